@@ -1,0 +1,73 @@
+/* Running one operation at once. core/operations.h lists the operations and their parameters. */
+#ifndef TNP_BINDING_OPERATION_H
+#define TNP_BINDING_OPERATION_H
+
+#include "binding/array.h"
+
+typedef struct tnp_graph tnp_graph;
+typedef struct tnp_operation tnp_operation;
+
+/* Work that is one C function on the host, such as a factorisation. It gets contiguous CPU arrays,
+ * with the results already allocated, and leaves its operands as they were. */
+typedef struct tnp_routine {
+  const char *name;
+  tnp_status (*call)(const tnp_operation *operation, const tnp_array *const *operands,
+                     int operand_count, tnp_array *const *results, int result_count);
+  int communicates; /* then a program never drops, merges, folds or reorders its calls */
+} tnp_routine;
+
+/* A user's compute shader, as one block of `word_count` SPIR-V words. */
+typedef struct tnp_shader {
+  const uint32_t *words;
+  size_t word_count;
+} tnp_shader;
+
+struct tnp_operation {
+  int32_t code;
+  int32_t device; /* where it runs and its results live; operands are moved there. Views stay put */
+  int32_t dtype;  /* of the result, for a cast, a sum or a product */
+  int32_t axis;   /* from 0 */
+  int32_t count;  /* of `values` */
+  int64_t values[3 * TNP_MAX_DIMS];
+  const tnp_routine *routine;
+  const tnp_shader *shader;
+  tnp_graph *bodies[2];
+  char label[32]; /* the user's function, to name in an error that surfaces later */
+};
+
+/* The code of the operation with this name, or -1. */
+TNP_API int tnp_opcode(const char *name);
+
+/* The operand types that an operation takes, as a bit for each tnp_dtype. */
+TNP_API uint32_t tnp_operation_types(int code);
+
+/* Checks the operands, which may be placeholders, and makes `result` the placeholder that tnp_apply
+ * would fill: for a view, with its strides and its `is_view` and `readonly` flags. */
+TNP_API tnp_status tnp_infer(const tnp_operation *operation, const tnp_array *const *operands,
+                             int operand_count, tnp_array *result);
+
+/* Runs an operation with one result. On failure, `result` holds no storage. */
+TNP_API tnp_status tnp_apply(const tnp_operation *operation, const tnp_array *const *operands,
+                             int operand_count, tnp_array *result);
+
+/* Runs a routine or a shader. The caller describes the results; this allocates and fills them. */
+TNP_API tnp_status tnp_apply_described(const tnp_operation *operation,
+                                       const tnp_array *const *operands, int operand_count,
+                                       tnp_array *const *results, int result_count);
+
+/* Runs an update, a scatter or an elementwise operation on the first operand's device and into that
+ * operand, as if every operand were read first; counts a write. On the CPU a failure writes
+ * nothing. */
+TNP_API tnp_status tnp_apply_in_place(const tnp_operation *operation, tnp_array *const *operands,
+                                      int operand_count);
+
+/* The short way through an elementwise operation. Each returns 1 when it has filled `result`, and
+ * 0, with `result` untouched, for anything but stored CPU operands of one type that the operation
+ * takes, with shapes that broadcast. A number must be whole and in range beside integers, and is
+ * refused beside booleans. */
+TNP_API int tnp_try_unary(int code, const tnp_array *x, tnp_array *result);
+TNP_API int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp_array *result);
+TNP_API int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result);
+TNP_API int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result);
+
+#endif
