@@ -1,0 +1,23 @@
+/* The pool of threads that every kernel shares. */
+#ifndef TNP_CPU_THREADS_H
+#define TNP_CPU_THREADS_H
+
+#include <stdint.h>
+
+enum { MAX_THREADS = 256 };
+
+/* How many threads, the caller among them, pay for work that one would finish in about this time.
+ * Always 1 inside a task. */
+int threads_for(double nanoseconds);
+
+/* `worker` is below the call's `threads`, and no two tasks of a call have the same one at once. */
+typedef void (*Task)(void *context, int64_t index, int worker);
+
+/* Runs the task for each index below `count`, on up to `threads` threads, and returns when all are
+ * done. Each thread starts on its own run of neighbouring indices, so that a series of calls finds
+ * its data in the same cache, and then takes what others have not begun. The caller may end up
+ * doing everything, so tasks must not wait for each other. A task's error message would stay on its
+ * own thread: allocate before the call. */
+void parallel_for(int64_t count, int threads, Task task, void *context);
+
+#endif
