@@ -6,23 +6,46 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+option(TNP_WERROR "Treat compiler warnings as errors" OFF)
+set(TNP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wshadow)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${TNP_WERROR}>:-Werror>)
+# Quoted includes only, so that error.h and memory.h do not hide the system's.
+add_compile_options("SHELL:-iquote \"${PROJECT_SOURCE_DIR}/core\"")
+
+if(TNP_SANITIZE)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${TNP_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TNP_SANITIZE})
+endif()
 
 find_package(Threads REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c core/program/*.c)
 add_library(tnp SHARED ${core_sources})
 target_include_directories(tnp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
-# Quoted includes only, so that error.h and memory.h do not hide the system's.
-add_compile_options("SHELL:-iquote ${PROJECT_SOURCE_DIR}/core")
-target_compile_options(tnp PRIVATE "SHELL:-iquote ${PROJECT_SOURCE_DIR}/core")
 target_compile_definitions(tnp PRIVATE TNP_BUILDING TNP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tnp PRIVATE Threads::Threads m)
+
+if(APPLE)
+  # Lua looks along package.cpath, where names end in .so on macOS too.
+  set_target_properties(tnp PROPERTIES SUFFIX .so)
+  target_link_options(tnp PRIVATE LINKER:-exported_symbol,_tnp_*)
+elseif(UNIX)
+  # The library outlives lua_close, since its threads do. Static libraries inside it stay hidden.
+  file(CONFIGURE OUTPUT exports.map CONTENT "{ global: tnp_*; local: *; };\n")
+  target_link_options(tnp PRIVATE LINKER:-z,nodelete
+                      LINKER:--version-script,${PROJECT_BINARY_DIR}/exports.map)
+endif()
 
 include(core/binding/declarations.cmake)
 include(core/cpu/cpu.cmake OPTIONAL)
 include(core/vulkan/vulkan.cmake OPTIONAL)
+
+if(TNP_ROCK_LUADIR)
+  include(rocks/install.cmake)
+endif()

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs the committed tree as a rock, by git URL, and uses it from outside the checkout.
+./dev need luarocks liblua5.1-0-dev git
+./dev build
+
+git init --quiet --bare "$SCRATCH/tnp"
+git -C "$SCRATCH/tnp" fetch --quiet --update-shallow "$PWD" HEAD:refs/tags/candidate
+rockspec=$(rocks/release "git+file://$SCRATCH/tnp" candidate "$SCRATCH")
+cp rocks/check_installed.lua "$SCRATCH"
+cd "$SCRATCH" || exit
+
+CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) luarocks --lua-version 5.1 --tree tree install "$rockspec" |
+  grep -v -E '^(-- |\[ *[0-9]+%\])'
+unset LUA_PATH LUA_CPATH
+eval "$(luarocks --lua-version 5.1 --tree tree path)"
+VK_ICD_FILENAMES=/nonexistent luajit check_installed.lua
+
+library=tree/lib/lua/5.1/libtnp.so
+if nm -D --defined-only $library | grep -v ' tnp_'; then
+  echo "only tnp_ symbols may be exported"
+  exit 1
+fi
+if ldd $library | grep -i vulkan; then
+  echo "the library must load where Vulkan is not installed"
+  exit 1
+fi

@@ -1,0 +1,8 @@
+-- Exercises each layer of an installed tnp, on a machine with no Vulkan driver.
+local tnp = require "tnp"
+
+local slope = tnp.compile(tnp.grad(function(x) return tnp.sum(tnp.matmul(x, x)) end))
+assert(tnp.array_equal(slope(tnp.array { { 1, 2 }, { 3, 4 } }), { { 7, 11 }, { 9, 13 } }))
+assert(#tnp.list_logical_devices("GPU") == 0)
+
+print("the installed rock works, from " .. package.searchpath("tnp", package.path))
