@@ -7,7 +7,7 @@
 enum { MAX_THREADS = 256 };
 
 /* How many threads, the caller among them, pay for work that one would finish in about this time.
- * Always 1 inside a task. */
+ * Always 1 inside one task of several. */
 int threads_for(double nanoseconds);
 
 /* `worker` is below the call's `threads`, and no two tasks of a call have the same one at once. */
