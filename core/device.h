@@ -48,7 +48,10 @@ struct Device {
 
 /* The registry keeps the pointer for good. */
 tnp_status device_register(Device *device);
-Device *device_at(int index);
+Device *device_at(int index); /* NULL if there is none */
+
+/* Records that work goes to the CPU for want of `missing`, or fails if placement is strict. */
+tnp_status device_fall_back(const Device *device, const char *missing);
 
 /* Launches a kernel without slots, on the CPU if the device lacks something and that is allowed. */
 tnp_status device_launch(Device *device, const Kernel *kernel);

@@ -38,7 +38,7 @@ typedef struct Instruction {
   uint64_t constant[2];
 } Instruction;
 
-/* No axis has length 0, except the reduced axes of a sum, product or matmul.
+/* No axis has length 0: an empty sum, product or matmul is lowered as a map of a constant.
  *
  * MAP       runs the instructions at every point of `shape`. Loads come before stores. A stored
  *           operand is either exactly a loaded one, of the same item size, or overlaps no other.
@@ -82,15 +82,24 @@ void kernel_operand_span(const Kernel *kernel, int operand, int64_t *low, int64_
  * to the others, and one axis always remains. Back ends get kernels that have been through this. */
 void kernel_merge_axes(Kernel *kernel);
 
-/* Where lowering sends its kernels: straight to a device, or into a program. */
+/* Where lowering sends its kernels: straight to a device, or into a program. They arrive with their
+ * axes not yet merged, the result as operand 0, and a stride of 0 along each axis of length 1. */
 typedef struct Emitter {
   tnp_status (*emit)(struct Emitter *emitter, Kernel *kernel);
 } Emitter;
 
+/* Launches each kernel on `device` as it arrives. */
+typedef struct Launcher {
+  Emitter emitter;
+  int device;
+} Launcher;
+Launcher launcher_for(int device);
+
 /* Emits the kernels that compute `result` from `operands`, all already on one device. Only their
  * layouts, buffers and addresses are read, so a compiler can pass stand-ins. `result` may have any
  * strides. An update or scatter whose result is its first operand skips copying the base. A reshape
- * is lowered as a copy; other views, routines and control flow are not lowered. */
+ * is lowered as a copy; other views, routines and control flow are not lowered. As an exception, a
+ * single CPU value that a map reads on another device becomes a constant. */
 tnp_status lower_operation(const tnp_operation *operation, const tnp_array *const *operands,
                            int operand_count, const tnp_array *result, Emitter *emitter);
 

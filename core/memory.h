@@ -3,6 +3,7 @@
 #define TNP_MEMORY_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "binding/array.h"
 #include "binding/runtime.h"
@@ -16,6 +17,18 @@ void heap_free(void *block);
  * this sets the error and returns NULL. */
 void *pool_take(size_t bytes);
 void pool_give(void *block, size_t bytes);
+void pool_trim(void);
+
+typedef struct PoolUsage {
+  int64_t idle_bytes;
+  int64_t blocks_taken;
+} PoolUsage;
+PoolUsage pool_usage(void);
+
+/* Whether a test has ordered the allocation that is about to be made to fail. */
+bool allocation_must_fail(void);
+
+tnp_status fail_allocation(double bytes);
 
 struct tnp_buffer {
   atomic_int references;

@@ -202,4 +202,19 @@ extern const OperationInfo operation_info[OPERATION_COUNT];
 extern const char *const dtype_names[DTYPE_COUNT];
 extern const uint8_t dtype_sizes[DTYPE_COUNT];
 
+/* The type that a rule other than RESULT_GIVEN gives, for operands of type `dtype`. */
+static inline tnp_dtype result_dtype(ResultType rule, tnp_dtype dtype) {
+  switch (rule) {
+  case RESULT_BOOL: return TNP_BOOL;
+  case RESULT_POSITION: return TNP_INT64;
+  case RESULT_COMPLEX: return dtype == TNP_FLOAT32 ? TNP_COMPLEX64 : TNP_COMPLEX128;
+  case RESULT_REAL:
+    return dtype == TNP_COMPLEX64 ? TNP_FLOAT32 : dtype == TNP_COMPLEX128 ? TNP_FLOAT64 : dtype;
+  default: return dtype;
+  }
+}
+
+/* Stores a number as an element of a type other than float16. An integer type must hold it. */
+void store_number(tnp_dtype dtype, double number, void *element);
+
 #endif

@@ -45,4 +45,16 @@ void on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(voi
 int processor_count(void);
 int64_t monotonic_nanoseconds(void);
 
+/* Keeps this library loaded for good, since its threads outlive the Lua state that loaded it. */
+void pin_library(void);
+
+/* Memory aligned to a cache line, from the C library. NULL if there is none. */
+enum { CACHE_LINE_BYTES = 64 };
+void *aligned_allocate(size_t bytes);
+void aligned_free(void *block);
+
+/* Whole pages straight from the system, huge ones where it has them. NULL if there are none. */
+void *pages_map(size_t bytes);
+void pages_unmap(void *pages, size_t bytes);
+
 #endif

@@ -13,6 +13,7 @@ typedef enum tnp_counter {
   TNP_TRANSFERS,
   TNP_CPU_FALLBACKS,
   TNP_POOLED_BYTES,
+  TNP_HOST_BLOCKS, /* every block of host memory in use, bookkeeping included: shows leaks */
   TNP_COUNTER_COUNT
 } tnp_counter;
 
@@ -36,5 +37,9 @@ TNP_API tnp_status tnp_set_num_threads(int count);
 
 /* Gives idle pooled memory back to the system. */
 TNP_API void tnp_trim_pools(void);
+
+/* For tests: lets `spared` host allocations through, then fails `count` of them. Returns how many
+ * the previous call's order made fail. */
+TNP_API int tnp_fail_allocations(int spared, int count);
 
 #endif
