@@ -1,0 +1,140 @@
+/* Tells the formats apart by their first bytes, and reads any of them in the same steps. */
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "error.h"
+#include "io/filesystem.h"
+#include "io/formats.h"
+#include "memory.h"
+
+typedef enum Format { NPY, NPZ, SAFETENSORS } Format;
+
+struct tnp_archive {
+  Source source;
+  Format format;
+  Directory directory;
+  Layout layout; /* of the selected array */
+  Stream stream;
+};
+
+tnp_status member_set_name(Member *member, const char *name, size_t length) {
+  member->name = heap_allocate(length + 1, 1);
+  if (!member->name)
+    return TNP_OUT_OF_MEMORY;
+  memcpy(member->name, name, length);
+  return TNP_OK;
+}
+
+static tnp_status read_directory(tnp_archive *archive) {
+  const Source *source = &archive->source;
+  if (source->size == 0)
+    return FAIL(TNP_INVALID, "it is empty");
+  uint8_t start[32] = {0};
+  TRY(source_read(source, 0, start, source->size < sizeof start ? source->size : sizeof start));
+
+  if (memcmp(start, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) {
+    archive->format = NPY;
+    return TNP_OK;
+  }
+  if (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0) {
+    archive->format = NPZ;
+    return zip_read_directory(source, &archive->directory);
+  }
+  /* This format has no signature, but text never has a zero where its length's top byte is. */
+  if (start[7] == 0 && start[8] == '{') {
+    archive->format = SAFETENSORS;
+    return safetensors_read_directory(source, &archive->directory);
+  }
+  TRY(refuse_foreign_format(start, sizeof start));
+  return FAIL(TNP_INVALID,
+              "it is not an .npy, .npz or safetensors file; for text, use tnp.loadtxt");
+}
+
+/* Takes over the source's file, even when it fails. */
+static tnp_status open_source(Source source, tnp_archive **result) {
+  tnp_archive *archive = heap_allocate(1, sizeof *archive);
+  if (!archive) {
+    if (source.file)
+      fclose(source.file);
+    return TNP_OUT_OF_MEMORY;
+  }
+  archive->source = source;
+  tnp_status status = read_directory(archive);
+  if (status == TNP_OK)
+    *result = archive;
+  else
+    tnp_archive_close(archive);
+  return status;
+}
+
+tnp_status tnp_archive_open(const char *path, tnp_archive **archive) {
+  FILE *file = file_open_to_read(path);
+  if (!file)
+    return FAIL(TNP_INVALID, "%s", strerror(errno));
+  int64_t size = file_size(file);
+  if (size < 0) {
+    fclose(file);
+    return FAIL(TNP_INVALID, "it is a folder, a pipe or a device; for bytes, use tnp.loads");
+  }
+  return open_source((Source){.file = file, .size = size}, archive);
+}
+
+tnp_status tnp_archive_open_bytes(const void *bytes, size_t count, tnp_archive **archive) {
+  return open_source((Source){.bytes = bytes, .size = count}, archive);
+}
+
+void tnp_archive_close(tnp_archive *archive) {
+  stream_close(&archive->stream);
+  for (int i = 0; i < archive->directory.count; i++)
+    heap_free(archive->directory.members[i].name);
+  heap_free(archive->directory.members);
+  json_decref(archive->directory.json);
+  if (archive->source.file)
+    fclose(archive->source.file);
+  heap_free(archive);
+}
+
+int tnp_archive_count(const tnp_archive *archive) {
+  return archive->format == NPY ? 1 : archive->directory.count;
+}
+
+const char *tnp_archive_name(const tnp_archive *archive, int index) {
+  return archive->format == NPY ? NULL : archive->directory.members[index].name;
+}
+
+static tnp_status select_member(tnp_archive *archive, const Member *member) {
+  Stream *stream = &archive->stream;
+  if (archive->format == NPZ) {
+    TRY(zip_open_member(&archive->source, member, stream));
+    TRY(npy_read_header(stream, &archive->layout));
+  } else {
+    TRY(stream_open(stream, &archive->source, member->extent));
+    TRY(safetensors_describe(member, &archive->layout));
+  }
+  if (archive->layout.stored_bytes != stream->remaining)
+    return FAIL(TNP_INVALID, "its shape accounts for %zu of its %" PRIu64 " bytes",
+                archive->layout.stored_bytes, stream->remaining);
+  return TNP_OK;
+}
+
+tnp_status tnp_archive_select(tnp_archive *archive, int index, tnp_stored_array *array) {
+  archive->layout = (Layout){0};
+  if (archive->format == NPY) {
+    /* As in NumPy, more may follow the array: a program can save several to one open file. */
+    Extent whole = {.stored_size = archive->source.size, .size = archive->source.size};
+    TRY(stream_open(&archive->stream, &archive->source, whole));
+    TRY(npy_read_header(&archive->stream, &archive->layout));
+  } else {
+    TRY(select_member(archive, &archive->directory.members[index]));
+  }
+  *array = archive->layout.array;
+  return TNP_OK;
+}
+
+tnp_status tnp_archive_read(tnp_archive *archive, void *destination) {
+  TRY(stream_read(&archive->stream, destination, archive->layout.stored_bytes));
+  layout_decode(&archive->layout, destination);
+  return TNP_OK;
+}

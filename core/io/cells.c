@@ -1,0 +1,179 @@
+#include "io/cells.h"
+
+#include <string.h>
+
+#include "io/number.h"
+
+enum { SPACE = 1, DELIMITER = 2, LINE_END = 4, COMMENT_START = 8, NOT_ASCII = 16 };
+
+void scanner_start(Scanner *scanner, const tnp_text *text, const tnp_dialect *dialect,
+                   tnp_cursor cursor) {
+  *scanner = (Scanner){.at = text->bytes + cursor.offset,
+                       .lines_passed = cursor.line,
+                       .dialect = dialect,
+                       .comment_length = strlen(dialect->comment)};
+  uint8_t *classes = scanner->classes;
+  memset(classes + 0x80, NOT_ASCII, 0x80);
+  uint8_t blank = dialect->delimiter == ' ' ? SPACE | DELIMITER : SPACE;
+  classes[' '] = classes['\t'] = classes['\f'] = classes['\v'] = blank;
+  if (dialect->delimiter != ' ')
+    classes[(uint8_t)dialect->delimiter] = DELIMITER;
+  classes[(uint8_t)dialect->comment[0]] |= COMMENT_START;
+  classes['\n'] = classes['\r'] = classes['\0'] = LINE_END;
+}
+
+static bool is(const Scanner *scanner, const char *at, int classes) {
+  return scanner->classes[(uint8_t)*at] & classes;
+}
+
+/* The length of the space, no-break space or stray byte order mark at `at`, or 0. */
+static int space_length(const Scanner *scanner, const char *at) {
+  if (!is(scanner, at, NOT_ASCII))
+    return is(scanner, at, SPACE);
+  if (at[0] == '\xC2' && at[1] == '\xA0')
+    return 2;
+  return strncmp(at, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+static const char *skip_spaces(const Scanner *scanner, const char *at) {
+  for (int length; (length = space_length(scanner, at)) > 0;)
+    at += length;
+  return at;
+}
+
+static tnp_cell trimmed(const Scanner *scanner, const char *start, const char *end) {
+  while (end > start && is(scanner, end - 1, SPACE | NOT_ASCII)) {
+    int length = is(scanner, end - 1, SPACE) ? 1 : 2;
+    if (end - start < length || space_length(scanner, end - length) != length)
+      break;
+    end -= length;
+  }
+  return (tnp_cell){.text = start, .length = end - start};
+}
+
+/* A row that starts with one of these would otherwise vanish as a comment. */
+static bool is_spreadsheet_error(const char *at) {
+  static const char *const errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                       "#NAME?", "#NUM!",   "#NULL!"};
+  for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+    if (strncmp(at, errors[i], strlen(errors[i])) == 0)
+      return true;
+  }
+  return false;
+}
+
+static bool is_comment(const Scanner *scanner, const char *at) {
+  return is(scanner, at, COMMENT_START) &&
+         strncmp(at, scanner->dialect->comment, scanner->comment_length) == 0 &&
+         !is_spreadsheet_error(at);
+}
+
+static bool ends_cell(const Scanner *scanner, const char *at) {
+  return is(scanner, at, DELIMITER | LINE_END) || is_comment(scanner, at);
+}
+
+/* In a cell that starts with a letter, as "Item #" and "C#" do, only " # " starts a comment. */
+static bool is_part_of_word(const Scanner *scanner, const char *start, const char *at) {
+  bool after_letter = at > start && (*start | 0x20) >= 'a' && (*start | 0x20) <= 'z';
+  return after_letter && !(at[-1] == ' ' && at[scanner->comment_length] == ' ');
+}
+
+static void scan_plain(Scanner *scanner, tnp_cell *cell) {
+  const char *start = scanner->at, *at = start;
+  for (;; at++) {
+    while (!is(scanner, at, DELIMITER | LINE_END | COMMENT_START))
+      at++;
+    if (is(scanner, at, DELIMITER | LINE_END) ||
+        (is_comment(scanner, at) && !is_part_of_word(scanner, start, at)))
+      break;
+  }
+  *cell = trimmed(scanner, start, at);
+  scanner->at = at;
+}
+
+/* Declines unless a closing quote ends the cell, so that a stray quote cannot swallow rows. */
+static bool scan_quoted(Scanner *scanner, tnp_cell *cell) {
+  char quote = scanner->dialect->quote;
+  if (!quote || *scanner->at != quote)
+    return false;
+  const char *start = scanner->at + 1, *end = start;
+  int64_t lines = 0;
+  while (*end != quote || end[1] == quote) {
+    if (!*end)
+      return false;
+    lines += *end == '\n' || (*end == '\r' && end[1] != '\n');
+    end += *end == quote ? 2 : 1;
+  }
+  const char *after = is(scanner, end + 1, DELIMITER) ? end + 1 : skip_spaces(scanner, end + 1);
+  if (!ends_cell(scanner, after))
+    return false;
+  start = skip_spaces(scanner, start);
+  *cell = trimmed(scanner, start < end ? start : end, end);
+  scanner->at = after;
+  scanner->lines_passed += lines;
+  return true;
+}
+
+static void end_row(Scanner *scanner) {
+  const char *at = scanner->at;
+  while (!is(scanner, at, LINE_END))
+    at++;
+  /* Python's csv module on Windows often ends a line with CR CR LF. */
+  if (at[0] == '\r' && at[1] == '\r' && at[2] == '\n')
+    at++;
+  at += *at == '\r';
+  at += *at == '\n';
+  scanner->at = at;
+  scanner->lines_passed++;
+  scanner->in_row = false;
+}
+
+bool scanner_next_row(Scanner *scanner) {
+  scanner->line = scanner->lines_passed + 1;
+  scanner->in_row = *scanner->at != '\0';
+  return scanner->in_row;
+}
+
+bool scanner_next_cell(Scanner *scanner, tnp_cell *cell) {
+  if (!scanner->in_row)
+    return false;
+  scanner->at = skip_spaces(scanner, scanner->at);
+  if (scanner->dialect->delimiter == ' ' && ends_cell(scanner, scanner->at)) {
+    end_row(scanner);
+    return false;
+  }
+  if (!scan_quoted(scanner, cell))
+    scan_plain(scanner, cell);
+  if (is(scanner, scanner->at, DELIMITER))
+    scanner->at++;
+  else
+    end_row(scanner);
+  return true;
+}
+
+static tnp_cell_kind kind_of(const tnp_cell *cell, const tnp_dialect *dialect) {
+  Number number;
+  if (cell->length == 0)
+    return TNP_CELL_BLANK;
+  if ((dialect->decimal != ',' && number_parse(cell, '.', dialect->delimiter, &number)) ||
+      (dialect->decimal != '.' && number_parse(cell, ',', dialect->delimiter, &number)))
+    return TNP_CELL_NUMBER;
+  return cell_is_missing(cell) ? TNP_CELL_MISSING : TNP_CELL_TEXT;
+}
+
+int64_t tnp_text_row(const tnp_text *text, const tnp_dialect *dialect, tnp_cursor *cursor,
+                     tnp_cell *cells, int64_t capacity) {
+  Scanner scanner;
+  scanner_start(&scanner, text, dialect, *cursor);
+  if (!scanner_next_row(&scanner))
+    return -1;
+  int64_t count = 0;
+  for (tnp_cell cell; scanner_next_cell(&scanner, &cell); count++) {
+    if (count < capacity) {
+      cell.kind = kind_of(&cell, dialect);
+      cells[count] = cell;
+    }
+  }
+  *cursor = (tnp_cursor){scanner.at - text->bytes, scanner.lines_passed};
+  return count;
+}

@@ -1,0 +1,227 @@
+/* Reads a table in two passes: one to measure it, so that Lua can allocate, and one to convert. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "error.h"
+#include "io/cells.h"
+#include "io/formats.h"
+#include "io/number.h"
+#include "memory.h"
+
+/* A cell and where it is. The line is 0 where there is no such cell. */
+typedef struct Place {
+  tnp_cell cell;
+  int64_t line;
+  int64_t column; /* from 0 */
+} Place;
+
+static tnp_status fail_at(const Place *place, const char *problem) {
+  enum { MAX_SHOWN = 40 };
+  const tnp_cell *cell = &place->cell;
+  size_t shown = 0;
+  while (shown < cell->length && cell->text[shown] != '\n' && cell->text[shown] != '\r' &&
+         (shown < MAX_SHOWN || (cell->text[shown] & 0xC0) == 0x80))
+    shown++;
+  return FAIL(TNP_INVALID, "line %" PRId64 ", column %" PRId64 ": \"%.*s%s\" %s", place->line,
+              place->column + 1, (int)shown, cell->text, shown < cell->length ? "..." : "",
+              problem);
+}
+
+static tnp_status fail_doubtful(const Place *place) {
+  return fail_at(place, "may have a decimal mark or a thousands separator; "
+                        "pass decimal = \",\" or decimal = \".\"");
+}
+
+static tnp_status fail_ragged(const tnp_table *table, int64_t line, int64_t count) {
+  const char *remedy = "mend it, or leave it out with skiprows or max_rows";
+  if (table->dialect.delimiter == ',' && count <= 2 && table->width <= 2)
+    remedy = "mend it, or for one column with decimal commas pass decimal = \",\"";
+  return FAIL(TNP_INVALID,
+              "line %" PRId64 " has %" PRId64 " cell%s where the table has %" PRId64 "; %s", line,
+              count, count == 1 ? "" : "s", table->width, remedy);
+}
+
+/* Settles the decimal mark if the cell reads with only one, and notes it if it reads two ways. */
+static void weigh_decimal_marks(tnp_table *table, const Place *place, Place *doubtful) {
+  const tnp_cell *cell = &place->cell;
+  if (!memchr(cell->text, '.', cell->length) && !memchr(cell->text, ',', cell->length))
+    return;
+  Number number;
+  bool with_point = number_parse(cell, '.', table->dialect.delimiter, &number);
+  bool with_comma = number_parse(cell, ',', table->dialect.delimiter, &number);
+  if (with_point != with_comma) {
+    table->dialect.decimal = with_point ? '.' : ',';
+    table->decimal_line = place->line;
+    return;
+  }
+  /* Semicolons go with decimal commas, and other delimiters with points. */
+  char unusual_mark = table->dialect.delimiter == ';' ? '.' : ',';
+  if (with_point && !doubtful->line && memchr(cell->text, unusual_mark, cell->length))
+    *doubtful = *place;
+}
+
+tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table) {
+  Scanner scanner;
+  scanner_start(&scanner, text, &table->dialect, table->start);
+  Place doubtful = {0};
+  int64_t fewest_cells = table->width, shortest_line = 0;
+  table->rows = table->end_filled = table->decimal_line = 0;
+  table->first_filled = table->width;
+
+  while (table->rows < table->max_rows && scanner_next_row(&scanner)) {
+    Place place = {.line = scanner.line};
+    int64_t end_filled = 0;
+    for (; scanner_next_cell(&scanner, &place.cell); place.column++) {
+      if (place.cell.length == 0)
+        continue;
+      end_filled = place.column + 1;
+      if (place.column < table->first_filled)
+        table->first_filled = place.column;
+      if (!table->dialect.decimal && place.column < table->width && table->used[place.column])
+        weigh_decimal_marks(table, &place, &doubtful);
+    }
+    if (end_filled == 0)
+      continue;
+    if (end_filled > table->width)
+      return fail_ragged(table, place.line, place.column);
+    if (end_filled > table->end_filled)
+      table->end_filled = end_filled;
+    if (place.column < fewest_cells) {
+      fewest_cells = place.column;
+      shortest_line = place.line;
+    }
+    table->rows++;
+  }
+
+  if (fewest_cells < table->end_filled)
+    return fail_ragged(table, shortest_line, fewest_cells);
+  if (!table->dialect.decimal && doubtful.line)
+    return fail_doubtful(&doubtful);
+  if (!table->dialect.decimal)
+    table->dialect.decimal = table->dialect.delimiter == ';' ? ',' : '.';
+  return TNP_OK;
+}
+
+typedef union Value {
+  double real;
+  uint64_t integer;
+} Value;
+
+typedef struct Column {
+  uint8_t traits; /* of all its numbers */
+  Place doubtful;
+} Column;
+
+typedef struct Reader {
+  const tnp_table *table;
+  int dtype;
+  Column *columns;
+  tnp_cell *row;
+} Reader;
+
+static tnp_status fail_not_a_number(const tnp_table *table, const Place *place) {
+  Number number;
+  bool point = table->dialect.decimal == '.';
+  if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number))
+    return fail_at(place, "is not a number; choose the columns of numbers with usecols");
+  char problem[128];
+  const char *found = point ? "comma" : "point", *expected = point ? "point" : "comma";
+  if (table->decimal_line)
+    snprintf(problem, sizeof problem, "has a decimal %s, but line %" PRId64 " has a decimal %s",
+             found, table->decimal_line, expected);
+  else
+    snprintf(problem, sizeof problem, "is not a number with a decimal %s", expected);
+  return fail_at(place, problem);
+}
+
+static bool to_integer(const Number *number, int dtype, uint64_t *integer) {
+  bool is_signed = dtype >= TNP_INT8 && dtype <= TNP_INT64;
+  int bits = dtype == TNP_BOOL ? 1 : 8 * stored_types[dtype].size - is_signed;
+  uint64_t largest = UINT64_MAX >> (64 - bits);
+  uint64_t limit = !number->negative ? largest : is_signed ? largest + 1 : 0;
+  uint64_t magnitude;
+  if (!number_to_magnitude(number, &magnitude) || magnitude > limit)
+    return false;
+  *integer = number->negative ? 0 - magnitude : magnitude;
+  return true;
+}
+
+static tnp_status convert_cell(const Reader *reader, const Place *place, Value *value) {
+  const tnp_dialect *dialect = &reader->table->dialect;
+  Number number;
+  if (!number_parse(&place->cell, dialect->decimal, dialect->delimiter, &number)) {
+    if (!cell_is_missing(&place->cell))
+      return fail_not_a_number(reader->table, place);
+    number = (Number){.kind = NUMBER_NAN};
+  }
+
+  Column *column = &reader->columns[place->column];
+  if (number.traits & ~column->traits & DOUBTFUL_GROUP)
+    column->doubtful = *place;
+  column->traits |= number.traits;
+
+  if (reader->dtype >= TNP_FLOAT16) {
+    value->real = number_to_double(&number);
+  } else if (!to_integer(&number, reader->dtype, &value->integer)) {
+    char problem[64];
+    snprintf(problem, sizeof problem, "does not fit %s; use a float dtype",
+             stored_types[reader->dtype].name);
+    return fail_at(place, problem);
+  }
+  return TNP_OK;
+}
+
+/* Fills the row with the next one that is not blank, padded with blank cells. */
+static void split_row(Scanner *scanner, tnp_cell *row, int64_t width) {
+  size_t length = 0;
+  while (length == 0 && scanner_next_row(scanner)) {
+    for (int64_t column = 0; column < width; column++) {
+      if (!scanner_next_cell(scanner, &row[column]))
+        row[column] = (tnp_cell){.text = ""};
+      length += row[column].length;
+    }
+    for (tnp_cell spare; scanner_next_cell(scanner, &spare);)
+      continue;
+  }
+}
+
+static tnp_status read_rows(const Reader *reader, const tnp_text *text, Value *values) {
+  const tnp_table *table = reader->table;
+  Scanner scanner;
+  scanner_start(&scanner, text, &table->dialect, table->start);
+  for (int64_t row = 0; row < table->rows; row++) {
+    split_row(&scanner, reader->row, table->width);
+    for (int64_t column = 0; column < table->width; column++) {
+      if (table->used[column])
+        TRY(convert_cell(reader, &(Place){reader->row[column], scanner.line, column}, values++));
+    }
+  }
+  return TNP_OK;
+}
+
+/* A column of 1.234 and 5,6 more likely holds a slip of the finger than thousands. */
+static tnp_status check_grouping(const Reader *reader) {
+  const Place *doubtful = NULL;
+  for (int64_t i = 0; i < reader->table->width; i++) {
+    const Column *column = &reader->columns[i];
+    if (column->traits & CERTAIN_GROUP)
+      return TNP_OK;
+    if (!doubtful && column->traits == (HAS_FRACTION | DOUBTFUL_GROUP))
+      doubtful = &column->doubtful;
+  }
+  return doubtful && reader->table->decimal_line ? fail_doubtful(doubtful) : TNP_OK;
+}
+
+tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table, int dtype,
+                          void *destination) {
+  Reader reader = {table, dtype, heap_allocate(table->width + 1, sizeof(Column)),
+                   heap_allocate(table->width + 1, sizeof(tnp_cell))};
+  tnp_status status =
+      reader.columns && reader.row ? read_rows(&reader, text, destination) : TNP_OUT_OF_MEMORY;
+  if (status == TNP_OK)
+    status = check_grouping(&reader);
+  heap_free(reader.columns);
+  heap_free(reader.row);
+  return status;
+}
