@@ -168,8 +168,8 @@ static void multiply_outer(const Product *tiles) {
 INLINE void total_each(Vector *sums, int count) {
   Indices evens = lane_numbers() * 2;
   UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
-    int left = count >> round;
-    UNROLLED for (int i = 0; i < (left > 1 ? left / 2 : 1); i++) {
+    int left = count >> round, pairs = left > 1 ? left / 2 : 1;
+    UNROLLED for (int i = 0; i < pairs; i++) {
       Vector first = sums[2 * i], second = left > 1 ? sums[2 * i + 1] : first;
       sums[i] = ADD(shuffle(first, second, evens), shuffle(first, second, evens + 1));
     }
