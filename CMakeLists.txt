@@ -24,10 +24,12 @@ if(TNP_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c core/program/*.c)
 add_library(tnp SHARED ${core_sources})
 target_include_directories(tnp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
+target_include_directories(tnp SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_compile_definitions(tnp PRIVATE TNP_BUILDING TNP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tnp PRIVATE Threads::Threads m)
 
@@ -49,4 +51,6 @@ include(core/vulkan/vulkan.cmake OPTIONAL)
 
 if(TNP_ROCK_LUADIR)
   include(rocks/install.cmake)
+else()
+  include(rocks/system_install.cmake)
 endif()

@@ -107,7 +107,9 @@ void buffer_release(tnp_buffer *buffer) {
     return;
   Device *owner = device_at(buffer->device);
   counter_add(TNP_LIVE_BYTES, -(int64_t)buffer->bytes);
-  if (buffer->bytes > 0)
+  if (buffer->release_foreign)
+    buffer->release_foreign(buffer->handle);
+  else if (buffer->bytes > 0)
     owner->backend->release(owner, buffer);
   pool_give(buffer, sizeof *buffer);
 }

@@ -37,6 +37,8 @@ struct tnp_buffer {
   size_t bytes;
   uintptr_t base; /* the address of its first byte: a pointer on the CPU, else 0 */
   void *handle;   /* the back end's */
+  /* If set, the memory is another library's: `bytes` is 0, and this gets `handle` at the end. */
+  void (*release_foreign)(void *handle);
 };
 
 tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "array.h"
+#include "device.h"
 
 /* The span along the axes whose stride in bytes is no multiple of `period`; 0 takes them all. */
 static void partial_span(const tnp_array *array, int64_t period, int64_t *low, int64_t *high) {
@@ -62,8 +63,7 @@ static bool interleaved(const tnp_array *a, const tnp_array *b) {
 
 bool arrays_may_overlap(const tnp_array *a, const tnp_array *b) {
   /* On the CPU, foreign memory can be an alias of any buffer. */
-  bool same_memory = a->device == b->device &&
-                     (a->buffer == b->buffer || (a->device == 0 && (!a->buffer || !b->buffer)));
+  bool same_memory = a->device == b->device && (a->device == CPU || a->buffer == b->buffer);
   if (!same_memory || a->size == 0 || b->size == 0)
     return false;
   int64_t a_low, a_high, b_low, b_high, distance = (int64_t)(b->address - a->address);
