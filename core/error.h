@@ -4,9 +4,10 @@
 
 #include "tnp.h"
 
-/* Sets this thread's message, in printf's way. Lua puts the caller's line and function before it.
- */
-#ifdef __GNUC__
+/* Sets this thread's message, as printf would. Lua puts the caller's line and name before it. */
+#if defined(__MINGW32__) && !defined(__clang__)
+__attribute__((format(gnu_printf, 1, 2)))
+#else
 __attribute__((format(printf, 1, 2)))
 #endif
 void set_error(const char *format, ...);
