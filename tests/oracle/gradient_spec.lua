@@ -1,0 +1,3 @@
+local suite = require "tests.oracle.suite"
+
+suite.describe("gradient", "CPU", function(topic) return topic ~= "types" end)

@@ -1,0 +1,4 @@
+local suite = require "tests.oracle.suite"
+
+suite.describe("compiled", "CPU")
+suite.describe("mapped", "CPU")
