@@ -1,4 +1,5 @@
 -- Kinds of fault that users have reported against other array libraries.
+local ffi = require "ffi"
 local suite = require "tests.oracle.suite"
 local tnp = require "tnp"
 
@@ -44,7 +45,7 @@ describe("an intermediate", function()
     check_everywhere(60000, tnp.mean, A({ 60000, 60000 }, "float16"))
     check_everywhere(5e200, tnp.hypot, A(3e200), A(4e200))
     check_everywhere(5e-200, tnp.hypot, A(3e-200), A(4e-200))
-    check_everywhere(5e200, function(x) return tnp.abs(x * 3 + x * 4i) end, A(1e200))
+    check_everywhere(5e200, tnp.abs, A(ffi.new("complex", 3e200, 4e200)))
     check_everywhere(1000 + math.log(2), tnp.logaddexp, A(1000), A(1000))
   end)
 end)
@@ -85,7 +86,8 @@ describe("integer division", function()
       check_everywhere({ 1, 0, 0 }, tnp.remainder, x, y)
       check_everywhere({ -1, 0, 0 }, tnp.fmod, x, y)
     end
-    check_everywhere(-2LL ^ 63, tnp.floor_divide, A(-2LL ^ 63, "int64"), tnp.int64(-1))
+    local least = ffi.new("int64_t", -2 ^ 63)
+    check_everywhere(least, tnp.floor_divide, A(least, "int64"), tnp.int64(-1))
   end)
 end)
 

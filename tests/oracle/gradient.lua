@@ -1,9 +1,11 @@
 -- Checks a case's derivatives against finite differences in float64, along a random direction.
 -- A complex input is made from two real ones, so no convention about conjugates comes into it.
 local cases = require "tests.oracle.cases"
+local ffi = require "ffi"
 local tensor = require "tests.oracle.tensor"
 local tnp = require "tnp"
 
+local I = ffi.new("complex", 0, 1)
 local STEP = 1e-5
 local RELATIVE_ERROR = 1e-6 -- far above truncation, STEP^2, and rounding, epsilon / STEP
 
@@ -89,7 +91,9 @@ local function loss_of(case)
     for i, input in ipairs(case.inputs) do
       arguments[i] = constants[i] or variables[used + 1]
       if not constants[i] then used = used + tensor.width(input) end
-      if not constants[i] and tensor.is_complex(input) then arguments[i] = arguments[i] + variables[used] * 1i end
+      if not constants[i] and tensor.is_complex(input) then
+        arguments[i] = arguments[i] + variables[used] * I
+      end
     end
     return weighted_sum(fn(unpack(arguments)))
   end
@@ -148,7 +152,10 @@ local function directions(point)
 end
 
 local function gradient_way(name, differentiate)
-  return { name = name, slope = function(loss, arrays, point) return slope_of(differentiate(loss)(arrays), point) end }
+  return {
+    name = name,
+    slope = function(loss, arrays, point) return slope_of(differentiate(loss)(arrays), point) end,
+  }
 end
 
 -- The last row's gradient, from a batch of two whose first row is elsewhere.
@@ -163,7 +170,9 @@ local REVERSE = gradient_way("grad", function(loss) return tnp.grad(loss) end)
 local SECOND_ORDER = gradient_way("grad of grad", function(loss) return tnp.grad(loss) end)
 local FORWARD = {
   name = "jvp",
-  slope = function(loss, arrays, point) return select(2, tnp.jvp(loss, { arrays }, { directions(point) })):item() end,
+  slope = function(loss, arrays, point)
+    return select(2, tnp.jvp(loss, { arrays }, { directions(point) })):item()
+  end,
 }
 local TRACED = {
   gradient_way("compile of grad", function(loss) return tnp.compile(tnp.grad(loss)) end),
