@@ -20,4 +20,21 @@ typedef void (*Task)(void *context, int64_t index, int worker);
  * own thread: allocate before the call. */
 void parallel_for(int64_t count, int threads, Task task, void *context);
 
+/* How many tasks to cut `items` into, so that a thread that is held up leaves work to the others. */
+static inline int64_t tasks_for(int64_t items, int threads) {
+  const int64_t tasks = threads == 1 ? 1 : 8 * (int64_t)threads;
+  return tasks < items ? tasks : items;
+}
+
+typedef struct Range {
+  int64_t first, end;
+} Range;
+
+/* The items of one of `tasks` nearly equal tasks. */
+static inline Range share_of(int64_t items, int64_t tasks, int64_t task) {
+  if (tasks == 1)
+    return (Range){0, items};
+  return (Range){items * task / tasks, items * (task + 1) / tasks};
+}
+
 #endif

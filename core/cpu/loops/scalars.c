@@ -1,0 +1,145 @@
+/* The loops of real numbers that go one element at a time, and so are compiled only once. */
+#include <math.h>
+
+#include "each.h"
+
+enum { SCALAR_EFFORT = 40 };
+
+/* Integers are worked in 64 bits and wrap when stored. Division by 0 gives 0, and division by -1 is
+ * set apart because the processor traps when it overflows. */
+static uint64_t signed_quotient(int64_t a, int64_t b) {
+  if (b == 0 || b == -1)
+    return (uint64_t)a * (uint64_t)b;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+static int64_t signed_fmod(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+static int64_t signed_remainder(int64_t a, int64_t b) {
+  int64_t rest = signed_fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static uint64_t unsigned_power(uint64_t base, uint64_t exponent) {
+  uint64_t power = 1;
+  for (; exponent; exponent >>= 1, base *= base)
+    if (exponent & 1)
+      power *= base;
+  return power;
+}
+
+static uint64_t signed_power(int64_t base, int64_t exponent) {
+  if (exponent >= 0)
+    return unsigned_power(base, exponent);
+  return base == 1 || base == -1 ? unsigned_power(base, exponent & 1) : 0;
+}
+
+static uint64_t unsigned_gcd(uint64_t a, uint64_t b) {
+  while (b) {
+    uint64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+static uint64_t distance_from_zero(int64_t a) { return a < 0 ? -(uint64_t)a : (uint64_t)a; }
+
+/* Python's division: the remainder has the divisor's sign, and the quotient agrees with it. */
+#define DEFINE_FLOAT_DIVISION(Type, suffix)                                                        \
+  static Type Type##_remainder(Type a, Type b) {                                                   \
+    Type rest = fmod##suffix(a, b);                                                                \
+    if (rest == 0)                                                                                 \
+      return copysign##suffix(0, b);                                                               \
+    return (b < 0) != (rest < 0) ? rest + b : rest;                                                \
+  }                                                                                                \
+  static Type Type##_quotient(Type a, Type b) {                                                    \
+    if (b == 0)                                                                                    \
+      return a / b;                                                                                \
+    Type rest = fmod##suffix(a, b);                                                                \
+    Type nearly_whole = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));                     \
+    if (nearly_whole == 0)                                                                         \
+      return copysign##suffix(0, a / b);                                                           \
+    Type whole = floor##suffix(nearly_whole);                                                      \
+    return nearly_whole - whole > 0.5 ? whole + 1 : whole;                                         \
+  }
+
+DEFINE_FLOAT_DIVISION(float, f)
+DEFINE_FLOAT_DIVISION(double, )
+
+/* Each list is X(type's name, Type, CODE, expression). */
+#define SIGNED_OPERATIONS(X, NAME, Type)                                                           \
+  X(NAME, Type, FLOOR_DIVIDE, signed_quotient(a, b))                                               \
+  X(NAME, Type, REMAINDER, signed_remainder(a, b))                                                 \
+  X(NAME, Type, FMOD, signed_fmod(a, b))                                                           \
+  X(NAME, Type, POWER, signed_power(a, b))                                                         \
+  X(NAME, Type, GCD, unsigned_gcd(distance_from_zero(a), distance_from_zero(b)))
+
+#define UNSIGNED_OPERATIONS(X, NAME, Type)                                                         \
+  X(NAME, Type, FLOOR_DIVIDE, b ? a / b : 0)                                                       \
+  X(NAME, Type, REMAINDER, b ? a % b : 0)                                                          \
+  X(NAME, Type, FMOD, b ? a % b : 0)                                                               \
+  X(NAME, Type, POWER, unsigned_power(a, b))                                                       \
+  X(NAME, Type, GCD, unsigned_gcd(a, b))
+
+/* Few processors shift narrow lanes by a count for each. */
+#define NARROW_SHIFTS(X, NAME, Type)                                                               \
+  X(NAME, Type, LEFT_SHIFT, (uint32_t)b < 16 ? (uint32_t)a << b : 0)                               \
+  X(NAME, Type, RIGHT_SHIFT, a >> ((uint32_t)b < 16 ? b : 16))
+
+#define FLOAT_OPERATIONS(X, NAME, Type, suffix)                                                    \
+  X(NAME, Type, FLOOR_DIVIDE, Type##_quotient(a, b))                                               \
+  X(NAME, Type, REMAINDER, Type##_remainder(a, b))                                                 \
+  X(NAME, Type, FMOD, fmod##suffix(a, b))                                                          \
+  X(NAME, Type, NEXTAFTER, nextafter##suffix(a, b))
+
+#define SCALAR_OPERATIONS(X)                                                                       \
+  SIGNED_OPERATIONS(X, INT8, int8_t)                                                               \
+  SIGNED_OPERATIONS(X, INT16, int16_t)                                                             \
+  SIGNED_OPERATIONS(X, INT32, int32_t)                                                             \
+  SIGNED_OPERATIONS(X, INT64, int64_t)                                                             \
+  UNSIGNED_OPERATIONS(X, UINT8, uint8_t)                                                           \
+  UNSIGNED_OPERATIONS(X, UINT16, uint16_t)                                                         \
+  UNSIGNED_OPERATIONS(X, UINT32, uint32_t)                                                         \
+  UNSIGNED_OPERATIONS(X, UINT64, uint64_t)                                                         \
+  NARROW_SHIFTS(X, INT8, int8_t)                                                                   \
+  NARROW_SHIFTS(X, INT16, int16_t)                                                                 \
+  NARROW_SHIFTS(X, UINT8, uint8_t)                                                                 \
+  NARROW_SHIFTS(X, UINT16, uint16_t)                                                               \
+  FLOAT_OPERATIONS(X, FLOAT32, float, f)                                                           \
+  FLOAT_OPERATIONS(X, FLOAT64, double, )
+
+#define X(NAME, Type, CODE, expression) EACH_PAIR(NAME##_##CODE, Type, Type, (Type)(expression))
+SCALAR_OPERATIONS(X)
+#undef X
+
+#define ORDERED_TYPES(X)                                                                           \
+  X(BOOL, uint8_t)                                                                                 \
+  X(INT8, int8_t)                                                                                  \
+  X(INT16, int16_t)                                                                                \
+  X(INT32, int32_t)                                                                                \
+  X(INT64, int64_t)                                                                                \
+  X(UINT8, uint8_t)                                                                                \
+  X(UINT16, uint16_t)                                                                              \
+  X(UINT32, uint32_t)                                                                              \
+  X(UINT64, uint64_t)                                                                              \
+  X(FLOAT32, float)                                                                                \
+  X(FLOAT64, double)
+
+#define X(NAME, Type)                                                                              \
+  MERGE_LEADERS(NAME##_merge_argmax, Type, !(a <= b) && !isnan((double)b))                         \
+  MERGE_LEADERS(NAME##_merge_argmin, Type, !(a >= b) && !isnan((double)b))
+ORDERED_TYPES(X)
+#undef X
+
+void install_scalar_loops(Loops *loops) {
+#define X(NAME, Type, CODE, expression)                                                            \
+  set_loop(loops, OP_##CODE, 1U << TNP_##NAME, NAME##_##CODE, SCALAR_EFFORT);
+  SCALAR_OPERATIONS(X)
+#undef X
+#define X(NAME, Type)                                                                              \
+  loops->folds[OP_ARGMAX - OP_SUM][TNP_##NAME].merge = NAME##_merge_argmax;                        \
+  loops->folds[OP_ARGMIN - OP_SUM][TNP_##NAME].merge = NAME##_merge_argmin;
+  ORDERED_TYPES(X)
+#undef X
+}

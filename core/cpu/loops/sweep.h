@@ -1,0 +1,65 @@
+/* Turns an operation on vectors into a loop. The last elements of a row go through the same
+ * operation as a partial vector, so a result never depends on where its element lies. */
+#ifndef TNP_CPU_SWEEP_H
+#define TNP_CPU_SWEEP_H
+
+#include "vector.h"
+
+/* A row being read. One that repeats a value stands still on a vector full of it. */
+typedef struct Stream {
+  const char *next;
+  int64_t step;
+} Stream;
+
+INLINE Stream open_stream(const char *row, bool varies, int size, int64_t step, Bits *spare) {
+  if (varies)
+    return (Stream){row, step};
+  *spare = splat(row, size);
+  return (Stream){(const char *)spare, 0};
+}
+
+INLINE Bits read_vector(Stream *stream) {
+  Bits lanes = load(stream->next);
+  stream->next += stream->step;
+  return lanes;
+}
+
+INLINE Bits read_rest(Stream stream, int64_t count, int size) {
+  return load_part(stream.next, count, size, (Bits){0});
+}
+
+typedef enum Signature { UNARY, BINARY, TEST, COMPARISON } Signature;
+
+INLINE void sweep(LaneOperation operation, Signature signature, int size, LOOP_PARAMETERS) {
+  const bool pairs = signature == BINARY || signature == COMPARISON;
+  const bool truths = signature == TEST || signature == COMPARISON;
+  const int lanes = VECTOR_BYTES / size;
+  for (int64_t row = 0; row < extent.rows; row++) {
+    Bits spare_a, spare_b;
+    char *to = result + row * layout->row_bytes[0];
+    Stream a = open_stream(x + row * layout->row_bytes[1], !pairs || layout->column_bytes[1], size,
+                           VECTOR_BYTES, &spare_a);
+    Stream b = a;
+    if (pairs)
+      b = open_stream(y + row * layout->row_bytes[2], layout->column_bytes[2], size, VECTOR_BYTES,
+                      &spare_b);
+    int64_t left = extent.columns;
+    for (; left >= lanes; left -= lanes, to += truths ? lanes : VECTOR_BYTES) {
+      Bits values = operation(read_vector(&a), read_vector(&b));
+      truths ? store_truths(to, lanes, size, values) : store(to, values);
+    }
+    if (left > 0) {
+      Bits values = operation(read_rest(a, left, size), read_rest(b, left, size));
+      truths ? store_truths(to, left, size, values) : store_part(to, left, size, values);
+    }
+  }
+}
+
+/* Defines the LaneOperation `name` and the Loop `name_loop`. */
+#define SWEEP(name, signature, Vector, expression)                                                 \
+  LANEWISE(name, Vector, expression)                                                               \
+  static void name##_loop(LOOP_PARAMETERS) {                                                       \
+    sweep(name, signature, sizeof((Vector){0}[0]), LOOP_VALUES);                                   \
+  }
+
+#endif

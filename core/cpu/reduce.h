@@ -1,0 +1,18 @@
+/* Reductions. Each tile is folded to partial results, and those are merged pairwise. */
+#ifndef TNP_CPU_REDUCE_H
+#define TNP_CPU_REDUCE_H
+
+#include "tiling.h"
+
+/* Runs on as many threads as pay, with the same result on any number. */
+void reduce_run(const Kernel *kernel, const Tiling *tiling, const uintptr_t *addresses);
+
+/* Runs on this thread, in a box that has all of each reduced axis. */
+void reduce_run_box(const Kernel *kernel, const Tiling *tiling, const uintptr_t *addresses,
+                    const Box *box);
+
+/* A sum or product of no elements has no tiling. This makes the map that fills its result. */
+bool reduces_nothing(const Kernel *kernel);
+void identity_map(const Kernel *reduction, Kernel *map);
+
+#endif
