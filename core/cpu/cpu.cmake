@@ -4,14 +4,16 @@ find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 target_link_libraries(tnp PRIVATE ${SLEEF_LIBRARY})
 
-file(GLOB cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
-file(GLOB simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_simd.c)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_simd.c)
 list(FILTER cpu_sources EXCLUDE REGEX "_simd\\.c$")
 target_sources(tnp PRIVATE ${cpu_sources})
 
 # Neither errno nor the exception flags are ever read, and keeping them stops loops vectorising.
 # Contraction is off so that a vector loop and its tail round alike: ask for an FMA by name.
 set(simd_options -fno-math-errno -fno-trapping-math -ffp-contract=off)
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/loops/complex.c
+                            PROPERTIES COMPILE_OPTIONS "${simd_options}")
 
 function(add_instruction_set name vector_bytes)
   add_library(tnp_${name} OBJECT ${simd_sources})

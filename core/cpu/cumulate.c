@@ -15,12 +15,12 @@ typedef void (*Scan)(char *to, int64_t to_step, const char *from, int64_t from_s
     Type a = *(Type *)to = *(const Type *)from;                                                    \
     for (int64_t i = 1; i < count; i++) {                                                          \
       Type b = *(const Type *)(from + i * from_step);                                              \
-      *(Type *)(to + i * to_step) = a = expression;                                        \
+      *(Type *)(to + i * to_step) = a = expression;                                                \
     }                                                                                              \
   }
 
-#define DEFINE_SCANS(Type)                                                                   \
-  DEFINE_SCAN(add_##Type, Type, a + b)                                                       \
+#define DEFINE_SCANS(Type)                                                                         \
+  DEFINE_SCAN(add_##Type, Type, a + b)                                                             \
   DEFINE_SCAN(multiply_##Type, Type, (a * b))
 
 DEFINE_SCANS(uint32_t)
@@ -29,13 +29,12 @@ DEFINE_SCANS(float)
 DEFINE_SCANS(double)
 
 /* The common types, as (sum, product). The others go through their elementwise loops. */
-static const Scan scans[DTYPE_COUNT][2] = {
-    [TNP_INT32] = {add_uint32_t, multiply_uint32_t},
-    [TNP_UINT32] = {add_uint32_t, multiply_uint32_t},
-    [TNP_INT64] = {add_uint64_t, multiply_uint64_t},
-    [TNP_UINT64] = {add_uint64_t, multiply_uint64_t},
-    [TNP_FLOAT32] = {add_float, multiply_float},
-    [TNP_FLOAT64] = {add_double, multiply_double}};
+static const Scan scans[DTYPE_COUNT][2] = {[TNP_INT32] = {add_uint32_t, multiply_uint32_t},
+                                           [TNP_UINT32] = {add_uint32_t, multiply_uint32_t},
+                                           [TNP_INT64] = {add_uint64_t, multiply_uint64_t},
+                                           [TNP_UINT64] = {add_uint64_t, multiply_uint64_t},
+                                           [TNP_FLOAT32] = {add_float, multiply_float},
+                                           [TNP_FLOAT64] = {add_double, multiply_double}};
 
 /* Lines that lie next to each other advance together, `width` at a time, as rows of vectors. */
 typedef struct Cumulation {
@@ -98,7 +97,8 @@ tnp_status cpu_cumulate(const Kernel *kernel) {
   const bool multiplies = kernel->code == OP_CUMPROD;
   const int last = kernel->ndim - 1;
   Cumulation work = {.kernel = kernel,
-                     .loop = cpu_loops()->elementwise[multiplies ? OP_MULTIPLY : OP_ADD][result->dtype],
+                     .loop =
+                         cpu_loops()->elementwise[multiplies ? OP_MULTIPLY : OP_ADD][result->dtype],
                      .scan = scans[result->dtype][multiplies],
                      .size = dtype_sizes[result->dtype],
                      .width = 1,

@@ -50,12 +50,12 @@ bool cursor_advance(Cursor *cursor) {
 
 static void run_steps(const Tiling *tiling, const uintptr_t *bases, Extent tile) {
   const Extent packed = {1, tile.rows * tile.columns};
-  const Extent extents[FORM_COUNT] = {
-      [FORM_SCALAR] = {1, 1},
-      [FORM_ROW] = {1, tile.columns},
-      [FORM_COLUMN] = {1, tile.rows},
-      [FORM_GRID] = tile,
-      [FORM_PACKED] = tile.columns == tiling->tile.columns ? packed : tile};
+  const Extent extents[FORM_COUNT] = {[FORM_SCALAR] = {1, 1},
+                                      [FORM_ROW] = {1, tile.columns},
+                                      [FORM_COLUMN] = {1, tile.rows},
+                                      [FORM_GRID] = tile,
+                                      [FORM_PACKED] =
+                                          tile.columns == tiling->tile.columns ? packed : tile};
   for (const Step *step = tiling->steps; step < tiling->steps + tiling->step_count; step++)
     step->loop(&step->layout, extents[step->form], place_in(bases, step->places[0]),
                place_in(bases, step->places[1]), place_in(bases, step->places[2]),

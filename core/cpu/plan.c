@@ -70,11 +70,7 @@ static uint32_t iota_operands(const Kernel *kernel) {
 }
 
 tnp_status cpu_launch(Device *device, const Kernel *kernel) {
-  if (reduces_nothing(kernel)) {
-    Kernel map;
-    identity_map(kernel, &map);
-    return cpu_launch(device, &map);
-  }
+  (void)device;
   if (!has_tiling(kernel))
     return run_kernel(kernel, NULL, NULL);
   uintptr_t addresses[MAX_OPERANDS];
@@ -107,10 +103,7 @@ typedef struct Plan {
 
 static tnp_status prepare_stage(Stage *stage, const Kernel *original) {
   Kernel *kernel = &stage->kernel;
-  if (reduces_nothing(original))
-    identity_map(original, kernel);
-  else
-    *kernel = *original;
+  *kernel = *original;
 
   const uint32_t iotas = iota_operands(kernel);
   for (int i = 0; i < kernel->operand_count; i++) {

@@ -1,6 +1,7 @@
-/* A group is the tiles that reduce into the same results. Since the reduced axes come last, a cursor
- * meets them one after another. They are merged in a binary tree, whose shape depends only on their
- * number, so threads can take whole groups or subtrees without changing a bit of the result. */
+/* A group is the tiles that reduce into the same results. Since the reduced axes come last, a
+ * cursor meets them one after another. They are merged in a binary tree, whose shape depends only
+ * on their number, so threads can take whole groups or subtrees without changing a bit of the
+ * result. */
 #include "reduce.h"
 
 #include <string.h>
@@ -33,37 +34,26 @@ typedef struct Target {
 
 static bool gives_positions(Opcode code) { return code == OP_ARGMAX || code == OP_ARGMIN; }
 
-static void write_identity(Opcode code, tnp_dtype dtype, uint64_t item[2]) {
-  const float float_one = 1;
-  const double double_one = 1;
-  item[0] = code == OP_PROD;
-  item[1] = 0;
-  if (code == OP_PROD && (dtype == TNP_FLOAT32 || dtype == TNP_COMPLEX64))
-    memcpy(item, &float_one, sizeof float_one);
-  if (code == OP_PROD && (dtype == TNP_FLOAT64 || dtype == TNP_COMPLEX128))
-    memcpy(item, &double_one, sizeof double_one);
-}
-
 static void start_reduction(Reduction *reduction, const Kernel *kernel, const Tiling *tiling,
                             const uintptr_t *addresses, const Box *box) {
   const Instruction *last = &kernel->instructions[kernel->instruction_count - 1];
   const tnp_dtype dtype = kernel->instructions[last->inputs[0]].dtype;
   const int kept = kernel->ndim - kernel->reduced_ndim;
   const Loops *loops = cpu_loops();
-  *reduction = (Reduction){
-      .tiling = tiling,
-      .addresses = addresses,
-      .box = box,
-      .loops = loops,
-      .folds = loops->folds[kernel->code - OP_SUM][dtype],
-      .code = kernel->code,
-      .dtype = dtype,
-      .result = last->operand,
-      .folds_columns = tiling->axes.column >= kept,
-      .folds_rows = tiling->axes.row >= kept,
-      .partial_size = gives_positions(kernel->code) ? (int)sizeof(Leader) : dtype_sizes[dtype],
-      .groups = box_tile_count(box, tiling, 0, kept),
-      .group_tiles = box_tile_count(box, tiling, kept, kernel->ndim)};
+  *reduction = (Reduction){.tiling = tiling,
+                           .addresses = addresses,
+                           .box = box,
+                           .loops = loops,
+                           .folds = loops->folds[kernel->code - OP_SUM][dtype],
+                           .code = kernel->code,
+                           .dtype = dtype,
+                           .result = last->operand,
+                           .folds_columns = tiling->axes.column >= kept,
+                           .folds_rows = tiling->axes.row >= kept,
+                           .partial_size = gives_positions(kernel->code) ? (int)sizeof(Leader)
+                                                                         : dtype_sizes[dtype],
+                           .groups = box_tile_count(box, tiling, 0, kept),
+                           .group_tiles = box_tile_count(box, tiling, kept, kernel->ndim)};
   const int64_t count = reduction->folds_columns ? tiling->tile.rows : tiling->tile.columns;
   reduction->partial_bytes = (count * reduction->partial_size + 63) / 64 * 64;
 }
@@ -85,8 +75,8 @@ static void merge(const Reduction *reduction, Extent extent, char *partials, con
 static void fold_rows_by_merging(const Reduction *reduction, Extent extent, char *partials,
                                  const char *rows) {
   const int size = reduction->partial_size;
-  uint64_t identity[2];
-  write_identity(reduction->code, reduction->dtype, identity);
+  uint64_t identity[2] = {0};
+  store_number(reduction->dtype, reduction->code == OP_PROD, identity);
   if (reduction->code == OP_SUM || reduction->code == OP_PROD)
     copy_items(reduction, size, extent.columns, partials, size, (const char *)identity, 0);
   else
@@ -123,7 +113,8 @@ static Target fold_tile(const Reduction *reduction, Cursor *cursor, char *partia
 }
 
 /* Reduces the cursor's next `count` tiles. */
-static Target fold_tiles(const Reduction *reduction, Cursor *cursor, int64_t count, char *partials) {
+static Target fold_tiles(const Reduction *reduction, Cursor *cursor, int64_t count,
+                         char *partials) {
   if (count == 1)
     return fold_tile(reduction, cursor, partials);
   const Target target = fold_tiles(reduction, cursor, count / 2, partials);
@@ -176,7 +167,8 @@ static char *subtree_partials(Forest *forest, int64_t group, int64_t subtree) {
   return forest->partials + (group * forest->width + subtree) * forest->reduction->partial_bytes;
 }
 
-/* Tasks go through the groups first, so that a thread's share is one stretch of the reduced axes. */
+/* Tasks go through the groups first, so that a thread's share is one stretch of the reduced axes.
+ */
 static void reduce_subtree(void *context, int64_t task, int worker) {
   (void)worker;
   Forest *forest = context;
@@ -236,25 +228,4 @@ void reduce_run(const Kernel *kernel, const Tiling *tiling, const uintptr_t *add
     reduction.tasks = tasks_for(reduction.groups, threads);
     parallel_for(reduction.tasks, threads, reduce_groups, &reduction);
   }
-}
-
-bool reduces_nothing(const Kernel *kernel) {
-  for (int axis = 0; kernel->family == FAMILY_REDUCE && axis < kernel->ndim; axis++)
-    if (kernel->shape[axis] == 0)
-      return true;
-  return false;
-}
-
-void identity_map(const Kernel *reduction, Kernel *map) {
-  const Instruction *last = &reduction->instructions[reduction->instruction_count - 1];
-  *map = *reduction;
-  for (int axis = map->ndim - map->reduced_ndim; axis < map->ndim; axis++)
-    map->shape[axis] = 1;
-  map->family = FAMILY_MAP;
-  map->reduced_ndim = 0;
-  map->instruction_count = 2;
-  map->instructions[0] = (Instruction){.code = OP_CONSTANT, .dtype = last->dtype};
-  map->instructions[1] =
-      (Instruction){.code = OP_STORE, .dtype = last->dtype, .operand = last->operand};
-  write_identity(reduction->code, last->dtype, map->instructions[0].constant);
 }

@@ -11,8 +11,4 @@ void reduce_run(const Kernel *kernel, const Tiling *tiling, const uintptr_t *add
 void reduce_run_box(const Kernel *kernel, const Tiling *tiling, const uintptr_t *addresses,
                     const Box *box);
 
-/* A sum or product of no elements has no tiling. This makes the map that fills its result. */
-bool reduces_nothing(const Kernel *kernel);
-void identity_map(const Kernel *reduction, Kernel *map);
-
 #endif

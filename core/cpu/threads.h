@@ -20,7 +20,8 @@ typedef void (*Task)(void *context, int64_t index, int worker);
  * own thread: allocate before the call. */
 void parallel_for(int64_t count, int threads, Task task, void *context);
 
-/* How many tasks to cut `items` into, so that a thread that is held up leaves work to the others. */
+/* How many tasks to cut `items` into, so that a thread that is held up leaves work to the others.
+ */
 static inline int64_t tasks_for(int64_t items, int threads) {
   const int64_t tasks = threads == 1 ? 1 : 8 * (int64_t)threads;
   return tasks < items ? tasks : items;

@@ -34,7 +34,8 @@ static void weigh_operands(const Kernel *kernel, int ndim, double *weights) {
 }
 
 /* The axis along which operands lie closest together. The later one wins a tie. */
-static int nearest_axis(const Kernel *kernel, const double *weights, int first, int end, int taken) {
+static int nearest_axis(const Kernel *kernel, const double *weights, int first, int end,
+                        int taken) {
   int nearest = -1;
   double lowest_cost = 0;
   for (int axis = first; axis < end; axis++) {

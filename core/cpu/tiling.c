@@ -156,7 +156,8 @@ static int packed_copy(Compiler *compiler, int index) {
   return value->packed;
 }
 
-/* Where an instruction should put its value: straight into the operand that stores it, if it can. */
+/* Where an instruction should put its value: straight into the operand that stores it, if it can.
+ */
 static int add_result(Compiler *compiler, int instruction, Form form) {
   const Instruction *instructions = compiler->kernel->instructions;
   const int store = compiler->stores[instruction];
@@ -186,8 +187,9 @@ static int compile_load(Compiler *compiler, int index) {
 static int compile_constant(Compiler *compiler, const Instruction *instruction) {
   const int index = compiler->constant_count++;
   memcpy(compiler->tiling->constants[index], instruction->constant, sizeof instruction->constant);
-  return add_value(compiler, (Value){.place = {BASE_CONSTANTS, index * sizeof instruction->constant},
-                                     .size = dtype_sizes[instruction->dtype]});
+  return add_value(compiler,
+                   (Value){.place = {BASE_CONSTANTS, index * sizeof instruction->constant},
+                           .size = dtype_sizes[instruction->dtype]});
 }
 
 static int compile_iota(Compiler *compiler, int index) {
@@ -306,7 +308,8 @@ static void bind_step(const Compiler *compiler, Step *step, const int *arguments
     step->places[i] = value->place;
     step->layout.row_bytes[i] = value->row_bytes;
     /* A column runs as one row. */
-    step->layout.column_bytes[i] = step->form == FORM_COLUMN ? value->row_bytes : value->column_bytes;
+    step->layout.column_bytes[i] =
+        step->form == FORM_COLUMN ? value->row_bytes : value->column_bytes;
     packed = packed && is_packed(value, compiler->tiling->tile.columns);
   }
   if (packed)

@@ -1,7 +1,8 @@
-/* The interpreter behind maps and reductions. A kernel's space is cut into tiles of rows and columns
- * small enough for the first-level cache, and its instructions become steps: calls to loops, which
- * pass their values on through scratch memory. Operands are used where they lie if they can be, and
- * a value that is constant along rows or columns is computed only once for them. */
+/* The interpreter behind maps and reductions. A kernel's space is cut into tiles of rows and
+ * columns small enough for the first-level cache, and its instructions become steps: calls to
+ * loops, which pass their values on through scratch memory. Operands are used where they lie if
+ * they can be, and a value that is constant along rows or columns is computed only once for them.
+ */
 #ifndef TNP_CPU_TILING_H
 #define TNP_CPU_TILING_H
 
@@ -53,7 +54,7 @@ typedef struct Tiling {
   Step steps[MAX_STEPS]; /* last, so that a copy can leave out the unused ones */
 } Tiling;
 
-/* For a map, a reduction over at least one element, or a matmul's instructions. */
+/* For a map, a reduction or a matmul's instructions. */
 void tiling_compile(Tiling *tiling, const Kernel *kernel);
 
 /* The leading part of the struct that is in use. */

@@ -44,7 +44,8 @@ EACH_ONE(FLOAT32_to_half, uint16_t, float, float_to_half(a))
 EACH_ONE(FLOAT64_to_half, uint16_t, double, double_to_half(a))
 
 #define AS_IS(a) (a)
-#define TRUNCATED(a) ((a) >= 0x1p63F ? INT64_MAX : (a) > -0x1p63F ? (int64_t)(a) : (a) < 0 ? INT64_MIN : 0)
+#define TRUNCATED(a)                                                                               \
+  ((a) >= 0x1p63F ? INT64_MAX : (a) > -0x1p63F ? (int64_t)(a) : (a) < 0 ? INT64_MIN : 0)
 #define TRUNCATED_UNSIGNED(a)                                                                      \
   ((a) >= 0x1p64F ? UINT64_MAX : (a) >= 0x1p63F ? (uint64_t)(a) : (uint64_t)TRUNCATED(a))
 

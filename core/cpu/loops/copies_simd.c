@@ -10,7 +10,7 @@ typedef struct Move {
 } Move;
 
 INLINE Move with_axes_swapped(Move move) {
-  return (Move){move.to,        move.from,        move.columns, move.to_column,
+  return (Move){move.to,          move.from, move.columns, move.to_column,
                 move.from_column, move.rows, move.to_row,  move.from_row};
 }
 
@@ -116,9 +116,14 @@ INLINE bool spreads_short_rows(Move move, int size) {
 }
 
 INLINE void copy(int size, LOOP_PARAMETERS) {
-  Move move = {result,         x,
-               extent.rows,    layout->row_bytes[0],    layout->row_bytes[1],
-               extent.columns, layout->column_bytes[0], layout->column_bytes[1]};
+  Move move = {result,
+               x,
+               extent.rows,
+               layout->row_bytes[0],
+               layout->row_bytes[1],
+               extent.columns,
+               layout->column_bytes[0],
+               layout->column_bytes[1]};
   if (move.to_column != size && move.to_row == size)
     move = with_axes_swapped(move);
   const bool shuffles = size == 4 || size == 8;

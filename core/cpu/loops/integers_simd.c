@@ -62,7 +62,8 @@ DEFINE_WIDTH(64)
 
 /* A count that is negative or at least the width shifts every bit out. */
 #define DEFINE_SHIFTS(width)                                                                       \
-  SWEEP(left_shift##width, BINARY, Uint##width##s, (a << (b % width)) & (Uint##width##s)(b < width)) \
+  SWEEP(left_shift##width, BINARY, Uint##width##s,                                                 \
+        (a << (b % width)) & (Uint##width##s)(b < width))                                          \
   SWEEP(logical_shift##width, BINARY, Uint##width##s,                                              \
         (a >> (b % width)) & (Uint##width##s)(b < width))                                          \
   SWEEP(arithmetic_shift##width, BINARY, Int##width##s,                                            \

@@ -36,8 +36,8 @@ typedef struct Leader {
   int64_t position;
 } Leader;
 
-/* A fold reduces the tile x to contiguous partial results, which are items or Leaders. Then y points
- * to the int64_t position of the tile's first column or row. */
+/* A fold reduces the tile x to contiguous partial results, which are items or Leaders. Then y
+ * points to the int64_t position of the tile's first column or row. */
 typedef struct Folds {
   Loop columns; /* to one for each row */
   Loop rows;    /* to one for each column, from at most MAX_FOLDED_ROWS; NULL if `merge` will do */

@@ -72,7 +72,8 @@ INLINE Reals lower(Reals a, Reals b) { return SELECT(a < b, a, b); }
 /* a where it is NaN, and b elsewhere. */
 INLINE Reals keeping_nan(Reals a, Reals b) {
 #if VECTOR_BYTES == 64
-  return X86(mask_mov)(a, BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, a, _CMP_ORD_Q), b);
+  return X86(mask_mov)(a, BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, a, _CMP_ORD_Q),
+                       b);
 #else
   return SELECT(is_nan(a), a, b);
 #endif

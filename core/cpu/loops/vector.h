@@ -157,7 +157,8 @@ INLINE bool any_lane(Bits mask) { return first_lane(mask, 4) >= 0; }
 #ifdef __clang__
 #define SHUFFLE(Vector, a, b, ...) (Bits) __builtin_shufflevector((Vector)a, (Vector)b, __VA_ARGS__)
 #else
-#define SHUFFLE(Vector, a, b, ...) (Bits) __builtin_shuffle((Vector)a, (Vector)b, (Vector){__VA_ARGS__})
+#define SHUFFLE(Vector, a, b, ...)                                                                 \
+  (Bits) __builtin_shuffle((Vector)a, (Vector)b, (Vector){__VA_ARGS__})
 #endif
 
 /* The even or the odd lanes of a and then of b. Lanes narrower than 4 bytes move in groups of 4. */
