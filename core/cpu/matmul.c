@@ -106,6 +106,11 @@ static void multiply_rows(const MatmulPlan *plan, const Product *pass, int64_t r
   Product panel = *pass;
   panel.rows = rows;
   panel.a = matrix_from(pass->a, 0, row, 0);
+  panel.c = matrix_from(pass->c, 0, row, 0);
+  if (plan->permutes) {
+    plan->kernels->multiply_permuted(&panel, &plan->permutations);
+    return;
+  }
   if (plan->packs_a) {
     Matrix source = matrix_transposed(panel.a);
     plan->kernels->pack(scratch, plan->packed_a_step, &source, pass->inner, rows);
@@ -113,7 +118,20 @@ static void multiply_rows(const MatmulPlan *plan, const Product *pass, int64_t r
   }
   int64_t width = plan->method->columns;
   int64_t panel_step = plan->packs_b ? plan->panel_bytes : width * pass->b.column_step;
-  for (int64_t column = 0; column < pass->columns; column += width, panel.b.data += panel_step) {
+  int64_t column = 0;
+  if (rows <= plan->method->rows && pass->stacks == 1 && pass->columns >= 2 * width) {
+    /* With one tile to each panel, the method loops along the row of tiles. */
+    Product tiles = panel;
+    tiles.columns = width;
+    tiles.stacks = pass->columns / width;
+    tiles.a.stack_step = 0;
+    tiles.b.stack_step = panel_step;
+    tiles.c.stack_step = width * pass->c.column_step;
+    plan->method->multiply(&tiles);
+    column = tiles.stacks * width;
+    panel.b.data += tiles.stacks * panel_step;
+  }
+  for (; column < pass->columns; column += width, panel.b.data += panel_step) {
     panel.columns = smaller(width, pass->columns - column);
     panel.c.data = matrix_from(pass->c, 0, row, column).data;
     multiply_panel(plan->method, &panel);
@@ -190,6 +208,11 @@ tnp_status cpu_matmul(const Kernel *kernel, const Epilogue *epilogue) {
   matmul_plan(kernel, &job.plan);
   job.kernel = kernel;
   job.epilogue = epilogue;
+  if (job.plan.is_one_tile) {
+    job.plan.method->multiply(&job.plan.whole);
+    finish(&job, (ResultBlock){0, 1, 0, job.plan.whole.rows, 0, job.plan.whole.columns});
+    return TNP_OK;
+  }
   size_t bytes = job.plan.threads * job.plan.scratch_bytes;
   job.scratch = bytes <= sizeof local_scratch ? local_scratch : pool_take(bytes);
   if (!job.scratch)

@@ -28,12 +28,28 @@ typedef struct Method {
   int rows, columns; /* of the largest tile */
 } Method;
 
+enum { MAX_PERMUTED_INNER = 4, MAX_PERMUTED_VECTORS = 4, PERMUTED_BYTES = 64 };
+
+/* How to multiply matrices so small that a group of them fits two registers. Each term of the sums
+ * is a permutation of a times a permutation of b, whatever their layouts. */
+typedef struct Permutations {
+  bool by_rows;               /* the matrices are the rows of a, which share b */
+  int group;                  /* matrices at once */
+  int a_span, b_span, c_span; /* of one matrix, in elements */
+  int a_step, b_step;         /* from one matrix to the next */
+  /* For each term and each element of the group's result, the element to take. */
+  uint8_t a_lanes[MAX_PERMUTED_INNER][MAX_PERMUTED_VECTORS * PERMUTED_BYTES / 4];
+  uint8_t b_lanes[MAX_PERMUTED_INNER][MAX_PERMUTED_VECTORS * PERMUTED_BYTES / 4];
+} Permutations;
+
 typedef struct MatmulKernels {
   int lane_bits; /* a vector holds 2^lane_bits elements */
   /* Adds up rows of b, each times an element of a. The rows of b must be contiguous. */
   Method outer;
   /* Takes dot products. The rows of a and the columns of b must be contiguous. May be absent. */
   Method dot;
+  /* Needs a dense c, and registers of PERMUTED_BYTES. May be absent. */
+  void (*multiply_permuted)(const Product *product, const Permutations *permutations);
   /* Copies one matrix into rows `step` bytes apart, and fills up their last vector with zeros. */
   void (*pack)(char *target, int64_t step, const Matrix *source, int64_t rows, int64_t columns);
 } MatmulKernels;
@@ -64,16 +80,21 @@ typedef struct MatmulPlan {
   int item_size;
   const MatmulKernels *kernels;
   const Method *method;
-  bool uses_blis, packs_a, packs_b;
+  bool is_one_tile; /* then nothing below is set */
+  bool uses_blis, permutes, packs_a, packs_b;
   int64_t depth; /* how much of the inner axis one pass covers */
   int64_t task_stacks, task_rows, task_columns;
   int64_t stack_tasks, row_tasks, column_tasks, task_count;
   int threads;
   int64_t packed_a_step, packed_b_step;               /* between the lines that `pack` writes */
   int64_t packed_a_bytes, panel_bytes, scratch_bytes; /* for each thread */
+  Permutations permutations;
 } MatmulPlan;
 
 void matmul_plan(const Kernel *kernel, MatmulPlan *plan);
+
+/* Returns false unless the product is one of many matrices or rows, each small enough. */
+bool plan_permutations(const Product *product, int item_size, Permutations *permutations);
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -10,8 +10,9 @@ enum {
   NEAR_BYTES = 32 << 10,   /* about what the first-level cache holds */
   BLOCK_BYTES = 512 << 10, /* of b, to stay in the second-level cache while a streams past */
   OUTER_DEPTH = 512,
+  ONE_TILE_DEPTH = 64,
   DOT_DEPTH = 4096,
-  STREAMING_DEPTH = 16, /* as many rows at once as the hardware prefetches */
+  STREAMING_DEPTH = 8, /* as many rows at once as the hardware prefetches */
   BLIS_BLOCK = 384,
   TASKS_PER_THREAD = 4
 };
@@ -157,7 +158,7 @@ static void choose_packing(MatmulPlan *plan) {
   plan->packs_a = a_step > 4 * CACHE_LINE && whole->inner * a_step > 4 * NEAR_BYTES &&
                   whole->rows > plan->method->rows;
   bool streams_b = !plan->packs_b && b_scattered && whole->inner * b_step > BLOCK_BYTES;
-  plan->depth = even_piece(whole->inner, streams_b ? STREAMING_DEPTH : OUTER_DEPTH, 16);
+  plan->depth = even_piece(whole->inner, streams_b ? STREAMING_DEPTH : OUTER_DEPTH, 8);
 }
 
 /* BLIS has assembly for processors where the portable tiles get only the baseline instructions. */
@@ -200,7 +201,8 @@ static void choose_tasks(MatmulPlan *plan, int64_t matrices) {
   int64_t column_bytes = larger(plan->depth, 16) * size;
   if (whole->columns * column_bytes > BLOCK_BYTES)
     plan->task_columns = even_piece(whole->columns, larger(BLOCK_BYTES / column_bytes, unit), unit);
-  if (plan->threads > 1 && matrices < plan->threads * TASKS_PER_THREAD) {
+  if (plan->threads > 1 && matrices < plan->threads * TASKS_PER_THREAD &&
+      (!plan->permutes || plan->permutations.by_rows)) {
     split_matrix(plan, pieces(plan->threads * TASKS_PER_THREAD, matrices));
   } else if (whole->stacks > 1 && !plan->packs_a) {
     int64_t b_items = whole->inner * whole->columns;
@@ -224,6 +226,13 @@ static void size_scratch(MatmulPlan *plan) {
     plan->scratch_bytes += plan->task_stacks * pieces(plan->task_columns, unit) * plan->panel_bytes;
 }
 
+/* Planning would take longer than such a product does. */
+static bool fits_one_tile(const MatmulPlan *plan) {
+  const Product *whole = &plan->whole;
+  return whole->rows <= plan->method->rows && whole->columns <= plan->method->columns &&
+         whole->inner <= ONE_TILE_DEPTH && whole->b.column_step == plan->item_size;
+}
+
 void matmul_plan(const Kernel *kernel, MatmulPlan *plan) {
   int rows = kernel->ndim - 3, columns = rows + 1, inner = rows + 2;
   int dtype = kernel->operands[0].dtype;
@@ -240,10 +249,22 @@ void matmul_plan(const Kernel *kernel, MatmulPlan *plan) {
   plan->item_size = dtype_sizes[dtype];
   plan->kernels = kernels_for(dtype);
   plan->fold = fold_stack(whole);
+  plan->transposed = false;
+  plan->method = &plan->kernels->outer;
+  plan->is_one_tile = kernel->ndim == 3 && fits_one_tile(plan);
+  if (plan->is_one_tile)
+    return;
 
-  double cost = choose_method(plan);
-  choose_packing(plan);
-  plan->uses_blis = blis_is_faster(plan, dtype);
+  plan->permutes = plan->kernels->multiply_permuted &&
+                   plan_permutations(whole, plan->item_size, &plan->permutations);
+  plan->packs_a = plan->packs_b = plan->uses_blis = false;
+  plan->depth = whole->inner;
+  double cost = (double)(whole->rows * whole->columns) * (double)whole->inner / 8;
+  if (!plan->permutes) {
+    cost = choose_method(plan);
+    choose_packing(plan);
+    plan->uses_blis = blis_is_faster(plan, dtype);
+  }
 
   int64_t outer_stacks = 1;
   for (int axis = 0; axis < plan->outer_ndim; axis++)
@@ -251,7 +272,7 @@ void matmul_plan(const Kernel *kernel, MatmulPlan *plan) {
   double items = (double)whole->rows * (double)(whole->columns + whole->inner) +
                  (double)whole->inner * (double)whole->columns;
   double result_items = (double)whole->rows * (double)whole->columns;
-  double nanoseconds = cost * 0.25 + items * plan->item_size * 0.012 +
+  double nanoseconds = cost * 0.28 + items * plan->item_size * 0.012 +
                        result_items * kernel->instruction_count * 0.03;
   plan->threads = threads_for(nanoseconds * (double)(outer_stacks * whole->stacks));
 

@@ -22,6 +22,8 @@ enum { PARTS = 1, TILE_ROWS = 4, TILE_VECTORS = 1 };
 
 enum { ITEM_SIZE = PARTS * sizeof(Lane), ITEMS = LANES / PARTS, DOT_ROWS = 4, DOT_COLUMNS = 2 };
 
+enum { PREFETCHED_ROWS = 8, PREFETCHING_DEPTH = 128 };
+
 #ifdef BOOLEAN
 #define ADD(a, b) ((a) | (b))
 #else
@@ -120,12 +122,22 @@ INLINE void sum_rows(const Product *tiles, const char *a, const char *b, TileSum
   }
 }
 
+/* A long sum hides the wait for a result that has left the cache. */
+__attribute__((noinline)) static void prefetch_tile(const Product *tiles, const char *c) {
+  for (int64_t row = 0; row < tiles->rows; row++, c += tiles->c.row_step)
+    for (int64_t offset = 0; offset < tiles->columns * ITEM_SIZE; offset += 64)
+      __builtin_prefetch(c + offset, 1);
+  __asm__ volatile(""); /* or the call counts as having no effect */
+}
+
 INLINE void outer_tiles(const Product *tiles, int rows, int vectors) {
   int last_lanes = (int)tiles->columns * PARTS - (vectors - 1) * LANES;
   bool reads_whole_vectors = VECTOR_BYTES < 64 && (tiles->padded || last_lanes == LANES);
   const char *a = tiles->a.data, *b = tiles->b.data;
   char *c = tiles->c.data;
   for (int64_t left = tiles->stacks; left > 0; left--) {
+    if (tiles->inner >= PREFETCHING_DEPTH)
+      prefetch_tile(tiles, c);
     TileSums sums;
     UNROLLED for (int row = 0; row < rows; row++) {
       UNROLLED for (int v = 0; v < vectors; v++) sums[row][v] = (Vector){0};
@@ -240,12 +252,88 @@ static void multiply_dot(const Product *tiles) {
 }
 #endif
 
+#if defined(FLOATING) && VECTOR_BYTES == 64
+#define HAS_PERMUTATIONS
+
+/* Up to two vectors of elements. */
+typedef struct Pair {
+  Vector low, high;
+} Pair;
+
+INLINE Pair load_pair(const Lane *source, int count) {
+  if (count <= LANES)
+    return (Pair){load_first(source, count), {0}};
+  return (Pair){load(source), load_first(source + LANES, count - LANES)};
+}
+
+INLINE Vector permute(Pair pair, __m512i lanes) {
+  return sizeof(Lane) == 4
+             ? (Vector)_mm512_permutex2var_ps((__m512)pair.low, lanes, (__m512)pair.high)
+             : (Vector)_mm512_permutex2var_pd((__m512d)pair.low, lanes, (__m512d)pair.high);
+}
+
+INLINE __m512i widen_lanes(const uint8_t *lanes) {
+  return sizeof(Lane) == 4 ? _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)lanes))
+                           : _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)lanes));
+}
+
+/* Multiplies `count` groups of `group` matrices, one vector of each group's result at a time. */
+INLINE void permute_groups(const Lane *a, const Lane *b, Lane *c, int64_t count, int group,
+                           const Permutations *plan, int inner) {
+  int a_span = (group - 1) * plan->a_step + plan->a_span, a_step = group * plan->a_step;
+  int b_span = (group - 1) * plan->b_step + plan->b_span, b_step = group * plan->b_step;
+  int c_span = group * plan->c_span;
+  for (int lane = 0; lane < c_span; lane += LANES) {
+    __m512i a_lanes[MAX_PERMUTED_INNER], b_lanes[MAX_PERMUTED_INNER];
+    UNROLLED for (int term = 0; term < inner; term++) {
+      a_lanes[term] = widen_lanes(plan->a_lanes[term] + lane);
+      b_lanes[term] = widen_lanes(plan->b_lanes[term] + lane);
+    }
+    for (int64_t i = 0; i < count; i++) {
+      Pair x = load_pair(a + i * a_step, a_span), y = load_pair(b + i * b_step, b_span);
+      Vector sum = {0};
+      UNROLLED for (int term = 0; term < inner; term++) {
+        sum = multiply_add(permute(x, a_lanes[term]), permute(y, b_lanes[term]), sum);
+      }
+      store_first(c + i * c_span + lane, sum, (int)smaller(LANES, c_span - lane));
+    }
+  }
+}
+
+static void permute_run(const Lane *a, const Lane *b, Lane *c, int64_t count, int group,
+                        const Permutations *plan, int64_t inner) {
+  switch (inner) {
+  case 1: permute_groups(a, b, c, count, group, plan, 1); break;
+  case 2: permute_groups(a, b, c, count, group, plan, 2); break;
+  case 3: permute_groups(a, b, c, count, group, plan, 3); break;
+  default: permute_groups(a, b, c, count, group, plan, MAX_PERMUTED_INNER);
+  }
+}
+
+static void multiply_permuted(const Product *product, const Permutations *plan) {
+  int64_t runs = plan->by_rows ? product->stacks : 1;
+  int64_t length = plan->by_rows ? product->rows : product->stacks;
+  int64_t groups = length / plan->group, done = groups * plan->group;
+  for (int64_t run = 0; run < runs; run++) {
+    const Lane *a = (const Lane *)matrix_from(product->a, run, 0, 0).data;
+    const Lane *b = (const Lane *)matrix_from(product->b, run, 0, 0).data;
+    Lane *c = (Lane *)matrix_from(product->c, run, 0, 0).data;
+    permute_run(a, b, c, groups, plan->group, plan, product->inner);
+    if (done < length)
+      permute_run(a + done * plan->a_step, b + done * plan->b_step, c + done * plan->c_span, 1,
+                  (int)(length - done), plan, product->inner);
+  }
+}
+#endif
+
 static void pack_rows(char *target, int64_t step, Matrix source, int64_t rows, int64_t columns) {
   int64_t whole_bytes = columns / ITEMS * VECTOR_BYTES;
   int last_lanes = (int)(columns % ITEMS) * PARTS;
   for (int64_t row = 0; row < rows; row++, target += step, source.data += source.row_step) {
-    for (int64_t offset = 0; offset < whole_bytes; offset += VECTOR_BYTES)
+    for (int64_t offset = 0; offset < whole_bytes; offset += VECTOR_BYTES) {
+      __builtin_prefetch(source.data + PREFETCHED_ROWS * source.row_step + offset);
       store(target + offset, load(source.data + offset));
+    }
     if (last_lanes)
       store(target + whole_bytes, load_first(source.data + whole_bytes, last_lanes));
   }
@@ -297,6 +385,9 @@ const MatmulKernels FOR_THIS_ISA(KERNELS) = {
     .outer = {multiply_outer, TILE_ROWS, TILE_VECTORS *ITEMS},
 #ifndef COMPLEX
     .dot = {multiply_dot, DOT_ROWS, DOT_COLUMNS},
+#endif
+#ifdef HAS_PERMUTATIONS
+    .multiply_permuted = multiply_permuted,
 #endif
     .pack = pack,
 };

@@ -3,14 +3,14 @@
 #include "sort.h"
 
 #include <math.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "families.h"
 #include "memory.h"
 #include "threads.h"
 
-enum { TASK_ITEMS = 16384 };
+enum { ENCODED_PER_TASK = 16384, SORTED_PER_TASK = 2048 };
 
 typedef struct Job {
   const Kernel *kernel;
@@ -48,14 +48,14 @@ static Line contiguous_like(const Line *line, void *data) {
 
 static void find_positions(const Job *job, const Line *result, const Line *source, void *work) {
   int64_t *order = work;
-  sort_order(source, order, job->threads_per_line);
+  FOR_BEST_ISA(sort_order)(source, order, job->threads_per_line);
   const Line positions = *result;
   for (int64_t i = 0; i < positions.count; i++)
     *(int64_t *)item_at(&positions, i) = order[i] + 1;
 }
 
 static void sort_complex(const Job *job, const Line *result, const Line *source, void *work) {
-  sort_order(source, work, job->threads_per_line);
+  FOR_BEST_ISA(sort_order)(source, work, job->threads_per_line);
   copy_line(result, source, work);
 }
 
@@ -116,13 +116,7 @@ static int64_t count_below(const Line *sorted, double limit) {
 
 /* The keys put -0 before 0, and NaNs in the order of their bits. Stability wants the source's. */
 static void restore_ties(const Line *sorted, const Line *source) {
-  int64_t count = sorted->count, zero = count_below(sorted, 0);
-  bool has_nan = isnan(float_at(sorted, count - 1));
-  bool has_negative_zero =
-      zero < count && float_at(sorted, zero) == 0 && signbit(float_at(sorted, zero));
-  if (!has_nan && !has_negative_zero)
-    return;
-  int64_t nan = count_below(sorted, NAN);
+  int64_t count = sorted->count, zero = count_below(sorted, 0), nan = count_below(sorted, NAN);
   for (int64_t i = 0; i < count; i++) {
     double value = float_at(source, i);
     if (value == 0 || isnan(value))
@@ -133,32 +127,34 @@ static void restore_ties(const Line *sorted, const Line *source) {
 typedef struct Encoder {
   const Job *job;
   Line keys, source;
+  atomic_bool found_ties;
 } Encoder;
 
 static void encode_part(void *context, int64_t index, int worker) {
   (void)worker;
-  const Encoder *encoder = context;
+  Encoder *encoder = context;
   Line keys = encoder->keys, source = encoder->source;
-  int64_t start = index * TASK_ITEMS;
+  int64_t start = index * ENCODED_PER_TASK;
   keys.data = item_at(&keys, start);
   source.data = item_at(&source, start);
-  keys.count = keys.count - start < TASK_ITEMS ? keys.count - start : TASK_ITEMS;
+  keys.count = keys.count - start < ENCODED_PER_TASK ? keys.count - start : ENCODED_PER_TASK;
   if (source.step != keys.step) {
     copy_line(&keys, &source, NULL);
     source = keys;
   }
-  encoder->job->sorter->encode(keys.data, source.data, keys.count, encoder->job->encoding);
+  if (encoder->job->sorter->encode(keys.data, source.data, keys.count, encoder->job->encoding))
+    atomic_store_explicit(&encoder->found_ties, true, memory_order_relaxed);
 }
 
 static void sort_values(const Job *job, const Line *result, const Line *source, void *work) {
-  Encoder encoder = {job, contiguous_like(source, work), *source};
-  int64_t parts = (source->count + TASK_ITEMS - 1) / TASK_ITEMS;
+  Encoder encoder = {job, contiguous_like(source, work), *source, false};
+  int64_t parts = (source->count + ENCODED_PER_TASK - 1) / ENCODED_PER_TASK;
   if (parts == 1)
     encode_part(&encoder, 0, 0);
   else
     parallel_for(parts, job->threads_per_line, encode_part, &encoder);
   sort_keys(job->sorter, work, source->count, job->encoding, job->threads_per_line);
-  if (job->encoding == ENCODE_FLOAT)
+  if (atomic_load(&encoder.found_ties))
     restore_ties(&encoder.keys, source);
   if (work != result->data)
     copy_line(result, &encoder.keys, NULL);
@@ -175,10 +171,39 @@ static Line line_at(const Kernel *kernel, int operand, int64_t index) {
                 kernel->shape[last], array->dtype};
 }
 
+static bool has_adjacent_short_lines(const Job *job) {
+  const Kernel *kernel = job->kernel;
+  if (job->sort_line != sort_values || kernel->ndim != 2 ||
+      kernel->shape[1] > job->sorter->short_row)
+    return false;
+  const int64_t *result = kernel->operands[0].strides, *source = kernel->operands[1].strides;
+  return result[0] == kernel->shape[1] && result[1] == 1 && source[0] == result[0] && source[1] == 1;
+}
+
+/* Each stage takes all the lines at once, so that one line's loads never wait for another's stores. */
+static void sort_adjacent_lines(const Job *job, int64_t first, int64_t end) {
+  _Alignas(64) char keys[SORTED_PER_TASK * sizeof(int64_t)];
+  Line result = line_at(job->kernel, 0, first), source = line_at(job->kernel, 1, first);
+  int64_t items = (end - first) * source.count;
+  bool found_ties = job->sorter->encode(keys, source.data, items, job->encoding);
+  job->sorter->sort_rows(result.data, keys, end - first, (int)source.count);
+  job->sorter->decode(result.data, items, job->encoding);
+  for (int64_t i = first; found_ties && i < end; i++) {
+    restore_ties(&result, &source);
+    result.data = item_at(&result, result.count);
+    source.data = item_at(&source, source.count);
+  }
+}
+
 static void sort_lines(void *context, int64_t task, int worker) {
   const Job *job = context;
-  int64_t first = task * job->task_lines;
-  for (int64_t i = first; i < first + job->task_lines && i < job->line_count; i++) {
+  int64_t first = task * job->task_lines, end = first + job->task_lines;
+  end = end < job->line_count ? end : job->line_count;
+  if (has_adjacent_short_lines(job)) {
+    sort_adjacent_lines(job, first, end);
+    return;
+  }
+  for (int64_t i = first; i < end; i++) {
     Line result = line_at(job->kernel, 0, i), source = line_at(job->kernel, 1, i);
     void *work = job->scratch ? job->scratch + worker * job->scratch_bytes : result.data;
     job->sort_line(job, &result, &source, work);
@@ -224,12 +249,12 @@ tnp_status cpu_sort(const Kernel *kernel) {
     job.threads_per_line = threads;
     threads = 1;
   }
-  job.task_lines = 1 + TASK_ITEMS / 8 / (length + 8);
+  job.task_lines = length < SORTED_PER_TASK ? SORTED_PER_TASK / length : 1;
   size_t bytes = threads * job.scratch_bytes;
   if (bytes && !(job.scratch = pool_take(bytes)))
     return TNP_OUT_OF_MEMORY;
   int64_t tasks = (job.line_count + job.task_lines - 1) / job.task_lines;
-  if (threads > 1)
+  if (job.threads_per_line == 1)
     parallel_for(tasks, threads, sort_lines, &job);
   else /* outside any task, so that each line can use the pool */
     for (int64_t task = 0; task < tasks; task++)

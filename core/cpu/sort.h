@@ -3,6 +3,7 @@
 #ifndef TNP_CPU_SORT_H
 #define TNP_CPU_SORT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "isa.h"
@@ -22,12 +23,16 @@ typedef enum Encoding { ENCODE_SIGNED, ENCODE_UNSIGNED, ENCODE_FLOAT } Encoding;
 typedef struct KeySorter {
   int key_size;
   int64_t lowest, highest;
-  /* Of contiguous values as wide as the keys. Either may work in place. */
-  void (*encode)(void *keys, const void *values, int64_t count, Encoding encoding);
+  /* Of contiguous values as wide as the keys, in place or not. Returns whether there is a -0 or a
+   * NaN among them, which can equal a value with other bits. */
+  bool (*encode)(void *keys, const void *values, int64_t count, Encoding encoding);
   void (*decode)(void *keys, int64_t count, Encoding encoding);
   /* Partitions a range of at least MIN_SPLIT keys: it keeps the lower ones, and returns the rest. */
   KeyRange (*split)(KeyRange *range);
   void (*sort)(const KeyRange *range);
+  /* Sorts each of `count` adjacent rows of at most `short_row` keys, into another place. */
+  void (*sort_rows)(void *sorted, const void *keys, int64_t count, int length);
+  int short_row;
 } KeySorter;
 
 enum { MIN_SPLIT = 512 };
@@ -47,6 +52,7 @@ typedef struct Line {
 void sort_keys(const KeySorter *sorter, void *keys, int64_t count, Encoding encoding, int threads);
 
 /* Fills `order` with the indices, from 0, that sort the line stably. */
-void sort_order(const Line *line, int64_t *order, int threads);
+typedef void OrderFinder(const Line *line, int64_t *order, int threads);
+DECLARE_FOR_EACH_ISA(OrderFinder, sort_order);
 
 #endif

@@ -14,7 +14,7 @@
 enum {
   NETWORK_VECTORS = 16,
   NETWORK_KEYS = NETWORK_VECTORS * LANES,
-  BATCH_VECTORS = 4, /* read at once by a partition */
+  BATCH_VECTORS = 8, /* read at once by a partition */
   BATCH_KEYS = BATCH_VECTORS * LANES,
   NARROW = sizeof(Lane) == 4
 };
@@ -81,7 +81,7 @@ INLINE void network(Vector *vectors, int count) {
 }
 
 /* Sorts keys that fill more than half of `count` vectors, or any part of one. */
-INLINE void sort_by_network(Lane *keys, int key_count, int count) {
+INLINE void sort_by_network(Lane *sorted, const Lane *keys, int key_count, int count) {
   Vector vectors[NETWORK_VECTORS];
   int filled[NETWORK_VECTORS];
   UNROLLED for (int i = 0; i < count; i++) {
@@ -94,23 +94,23 @@ INLINE void sort_by_network(Lane *keys, int key_count, int count) {
   network(vectors, count);
   UNROLLED for (int i = 0; i < count; i++) {
     if (i < count / 2)
-      store(keys + i * LANES, vectors[i]);
+      store(sorted + i * LANES, vectors[i]);
     else
-      store_first(keys + i * LANES, vectors[i], filled[i]);
+      store_first(sorted + i * LANES, vectors[i], filled[i]);
   }
 }
 
-__attribute__((noinline)) static void sort_few(Lane *keys, int count) {
+__attribute__((noinline)) static void sort_few(Lane *sorted, const Lane *keys, int count) {
   if (count <= LANES)
-    sort_by_network(keys, count, 1);
+    sort_by_network(sorted, keys, count, 1);
   else if (count <= 2 * LANES)
-    sort_by_network(keys, count, 2);
+    sort_by_network(sorted, keys, count, 2);
   else if (count <= 4 * LANES)
-    sort_by_network(keys, count, 4);
+    sort_by_network(sorted, keys, count, 4);
   else if (count <= 8 * LANES)
-    sort_by_network(keys, count, 8);
+    sort_by_network(sorted, keys, count, 8);
   else
-    sort_by_network(keys, count, 16);
+    sort_by_network(sorted, keys, count, 16);
 }
 
 #if VECTOR_BYTES > 16
@@ -149,27 +149,23 @@ INLINE void place_vector(Gap *gap, Vector keys, Lane pivot) {
 #else
 #if VECTOR_BYTES == 32
   unsigned mask = _mm256_movemask_ps((__m256)(keys < pivot));
-  int below = __builtin_popcount(mask) / (NARROW ? 1 : 2);
+  int64_t below = __builtin_popcountll(mask) / (NARROW ? 1 : 2);
   __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)masked_first[mask]),
                                     _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
   keys = (Vector)_mm256_permutevar8x32_epi32((__m256i)keys, order);
 #else
   unsigned mask = NARROW ? _mm512_cmplt_epi32_mask((__m512i)keys, (__m512i)splat(pivot))
                          : _mm512_cmplt_epi64_mask((__m512i)keys, (__m512i)splat(pivot));
-  int below = __builtin_popcount(mask);
+  int64_t below = __builtin_popcountll(mask);
+  __m512i all = (__m512i)keys;
   if (NARROW) {
-    /* Compressing straight to memory is microcoded on AMD processors. */
-    __m512i all = (__m512i)keys;
-    store(gap->start, (Vector)_mm512_mask_compress_epi32(all, mask, all));
-    gap->start += below;
-    gap->end -= LANES - below;
-    store_first(gap->end, (Vector)_mm512_mask_compress_epi32(all, _knot_mask16(mask), all),
-                LANES - below);
-    return;
+    Vector others = (Vector)_mm512_mask_compress_epi32(all, _knot_mask16(mask), all);
+    keys = (Vector)_mm512_mask_compress_epi32((__m512i)swap_lanes(others, LANES - 1), mask, all);
+  } else {
+    __m512i order = _mm512_srlv_epi64(_mm512_set1_epi32((int)masked_first[mask]),
+                                      _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28));
+    keys = (Vector)_mm512_permutexvar_epi64(order, all);
   }
-  __m512i order = _mm512_srlv_epi64(_mm512_set1_epi32((int)masked_first[mask]),
-                                    _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28));
-  keys = (Vector)_mm512_permutexvar_epi64(order, (__m512i)keys);
 #endif
   store(gap->start, keys);
   store(gap->end - LANES, keys);
@@ -214,7 +210,7 @@ static Lane sample_median(const Lane *keys, int64_t count) {
   int64_t step = (count / size - 1) | 1;
   for (int i = 0; i < size; i++)
     sample[i] = keys[step / 2 + i * step];
-  sort_few(sample, size);
+  sort_few(sample, sample, size);
   return sample[size / 2];
 }
 
@@ -248,32 +244,52 @@ static void sort(const KeyRange *whole) {
     }
   }
   if (range.count > 1 && range.low < range.high)
-    sort_few(range.keys, (int)range.count);
+    sort_few(range.keys, range.keys, (int)range.count);
+}
+
+static void sort_rows(void *sorted, const void *keys, int64_t count, int length) {
+  for (int64_t row = 0; row < count; row++)
+    sort_few((Lane *)sorted + row * length, (const Lane *)keys + row * length, length);
 }
 
 typedef Bits BitVector __attribute__((vector_size(VECTOR_BYTES)));
 
+#define NANS_OF_ONE_SIGN ((Lane)(((Bits)1 << (NARROW ? 23 : 52)) - 1))
+
 /* Flipping the magnitude of negative floats orders them as integers, with the negative NaNs first.
  * Subtracting how many of those there are wraps them round to the end. */
 INLINE Vector recode(Vector bits, Encoding encoding, bool decodes) {
-  const Bits negative_nans = ((Bits)1 << (NARROW ? 23 : 52)) - 1;
   if (encoding != ENCODE_FLOAT)
     return bits ^ (encoding == ENCODE_UNSIGNED ? LOWEST_KEY : 0);
   if (decodes)
-    bits = (Vector)((BitVector)bits + negative_nans);
+    bits = (Vector)((BitVector)bits + (Bits)NANS_OF_ONE_SIGN);
   bits ^= (bits < 0) & HIGHEST_KEY;
-  return decodes ? bits : (Vector)((BitVector)bits - negative_nans);
+  return decodes ? bits : (Vector)((BitVector)bits - (Bits)NANS_OF_ONE_SIGN);
 }
 
-INLINE void recode_all(Lane *to, const Lane *from, int64_t count, Encoding encoding, bool decodes) {
-  for (; count >= LANES; count -= LANES, to += LANES, from += LANES)
+INLINE Indices is_ambiguous(Vector float_bits) {
+  return (float_bits == LOWEST_KEY) | ((float_bits & HIGHEST_KEY) > HIGHEST_KEY - NANS_OF_ONE_SIGN);
+}
+
+INLINE bool recode_all(Lane *to, const Lane *from, int64_t count, Encoding encoding, bool decodes) {
+  Indices ambiguous = {0};
+  for (; count >= LANES; count -= LANES, to += LANES, from += LANES) {
+    ambiguous |= is_ambiguous(load(from));
     store(to, recode(load(from), encoding, decodes));
-  if (count)
-    store_first(to, recode(load_first(from, (int)count), encoding, decodes), (int)count);
+  }
+  if (count) {
+    Vector last = load_first(from, (int)count);
+    ambiguous |= is_ambiguous(last);
+    store_first(to, recode(last, encoding, decodes), (int)count);
+  }
+  Lane any = 0;
+  for (int i = 0; i < LANES; i++)
+    any |= ambiguous[i];
+  return any && encoding == ENCODE_FLOAT;
 }
 
-static void encode(void *keys, const void *values, int64_t count, Encoding encoding) {
-  recode_all(keys, values, count, encoding, false);
+static bool encode(void *keys, const void *values, int64_t count, Encoding encoding) {
+  return recode_all(keys, values, count, encoding, false);
 }
 
 static void decode(void *keys, int64_t count, Encoding encoding) {
@@ -281,7 +297,16 @@ static void decode(void *keys, int64_t count, Encoding encoding) {
     recode_all(keys, keys, count, encoding, true);
 }
 
-const KeySorter FOR_THIS_ISA(SORTER) = {sizeof(Lane), LOWEST_KEY, HIGHEST_KEY, encode,
-                                        decode,       split,      sort};
+const KeySorter FOR_THIS_ISA(SORTER) = {
+    .key_size = sizeof(Lane),
+    .lowest = LOWEST_KEY,
+    .highest = HIGHEST_KEY,
+    .encode = encode,
+    .decode = decode,
+    .split = split,
+    .sort = sort,
+    .sort_rows = sort_rows,
+    .short_row = NETWORK_KEYS,
+};
 
 #endif

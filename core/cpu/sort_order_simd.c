@@ -6,7 +6,7 @@
 #include "operations.h"
 #include "sort.h"
 
-enum { KEY_BATCH = 256, COMPLEX_WORDS = 3 };
+enum { KEY_BATCH = 256, COMPLEX_WORDS = 3, MAX_RANKED = VECTOR_BYTES / 4 };
 
 #define TOP_BIT (UINT64_C(1) << 63)
 
@@ -42,31 +42,39 @@ static inline uint64_t complex_key(double real, double imaginary, int word) {
   return double_key(word == 1 ? real : imaginary);
 }
 
+/* Reads the keys of ascending indices. A run without gaps is read as a plain array. */
 static void read_keys(const Line *line, int word, const int64_t *indices, int count,
                       uint64_t *restrict keys) {
   const char *data = line->data;
   int64_t step = line->step;
-#define READ(type, key)                                                                            \
+  bool is_run = step == dtype_sizes[line->dtype] && indices[count - 1] - indices[0] == count - 1;
+#define READ_EACH(type, address, key)                                                              \
   for (int i = 0; i < count; i++) {                                                                \
-    const type *value = (const type *)(data + indices[i] * step);                                  \
+    const type *value = address;                                                                   \
     keys[i] = key;                                                                                 \
-  }                                                                                                \
+  }
+#define READ(type, parts, key)                                                                     \
+  if (is_run)                                                                                      \
+    READ_EACH(type, (const type *)data + (indices[0] + i) * parts, key)                            \
+  else                                                                                             \
+    READ_EACH(type, (const type *)(data + indices[i] * step), key)                                 \
   break
   switch (line->dtype) {
-  case TNP_INT8: READ(int8_t, signed_key(*value));
-  case TNP_INT16: READ(int16_t, signed_key(*value));
-  case TNP_INT32: READ(int32_t, signed_key(*value));
-  case TNP_INT64: READ(int64_t, signed_key(*value));
-  case TNP_UINT16: READ(uint16_t, *value);
-  case TNP_UINT32: READ(uint32_t, *value);
-  case TNP_UINT64: READ(uint64_t, *value);
-  case TNP_FLOAT32: READ(float, float_key(*value));
-  case TNP_FLOAT64: READ(double, double_key(*value));
-  case TNP_COMPLEX64: READ(float, complex_key(value[0], value[1], word));
-  case TNP_COMPLEX128: READ(double, complex_key(value[0], value[1], word));
-  default: READ(uint8_t, *value);
+  case TNP_INT8: READ(int8_t, 1, signed_key(*value));
+  case TNP_INT16: READ(int16_t, 1, signed_key(*value));
+  case TNP_INT32: READ(int32_t, 1, signed_key(*value));
+  case TNP_INT64: READ(int64_t, 1, signed_key(*value));
+  case TNP_UINT16: READ(uint16_t, 1, *value);
+  case TNP_UINT32: READ(uint32_t, 1, *value);
+  case TNP_UINT64: READ(uint64_t, 1, *value);
+  case TNP_FLOAT32: READ(float, 1, float_key(*value));
+  case TNP_FLOAT64: READ(double, 1, double_key(*value));
+  case TNP_COMPLEX64: READ(float, 2, complex_key(value[0], value[1], word));
+  case TNP_COMPLEX128: READ(double, 2, complex_key(value[0], value[1], word));
+  default: READ(uint8_t, 1, *value);
   }
 #undef READ
+#undef READ_EACH
 }
 
 static int bit_length(uint64_t number) { return number ? 64 - __builtin_clzll(number) : 0; }
@@ -123,10 +131,28 @@ static void refine(const Ordering *ordering, int word, int64_t *items, int64_t c
   }
 }
 
-void sort_order(const Line *line, int64_t *order, int threads) {
+/* In a very short line, an element's place is the count of those that come before it. */
+static void order_by_rank(const Line *line, int64_t *order) {
+  int count = (int)line->count;
+  uint64_t keys[MAX_RANKED] = {0};
+  int64_t ranks[MAX_RANKED] = {0};
+  read_keys(line, 0, order, count, keys);
+  for (int64_t other = 0; other < count; other++) {
+#pragma GCC unroll 1 /* so that it is still a loop to vectorise */
+    for (int64_t i = 0; i < MAX_RANKED; i++)
+      ranks[i] += (keys[other] < keys[i]) | ((keys[other] == keys[i]) & (other < i));
+  }
+  for (int i = 0; i < count; i++)
+    order[ranks[i]] = i;
+}
+
+void FOR_THIS_ISA(sort_order)(const Line *line, int64_t *order, int threads) {
   Ordering ordering = {line, FOR_BEST_ISA(sorter64), bit_length(line->count - 1),
                        COMPLEXES >> line->dtype & 1 ? COMPLEX_WORDS : 1, threads};
   for (int64_t i = 0, count = line->count; i < count; i++)
     order[i] = i;
-  refine(&ordering, 0, order, line->count);
+  if (line->count <= MAX_RANKED && ordering.word_count == 1)
+    order_by_rank(line, order);
+  else
+    refine(&ordering, 0, order, line->count);
 }
