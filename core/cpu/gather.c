@@ -52,12 +52,26 @@ typedef struct PositionCheck {
   int64_t bad_position;
 } PositionCheck;
 
+/* Tests sign bits alone, which every instruction set can vectorise. */
+static bool are_all_good(const uint64_t *positions, int64_t count, uint64_t extent) {
+  uint64_t signs = 0;
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t position = positions[i], zero = (position - 1) & ~position;
+    signs |= (extent - position) | (extent + position) | zero;
+  }
+  return signs >> 63 == 0;
+}
+
 static bool check_rows(const Rows *rows, void *context) {
   PositionCheck *check = context;
   int64_t step = rows->steps[POSITIONS], row_step = rows->row_steps[POSITIONS];
   int64_t length = step ? rows->length : 1, count = row_step ? rows->count : 1;
+  if (length == 1)
+    length = count, step = row_step, count = 1;
   for (int64_t row = 0; row < count; row++) {
     const char *position = rows->data[POSITIONS] + row * row_step;
+    if (step == sizeof(int64_t) && are_all_good((const uint64_t *)position, length, check->extent))
+      continue;
     for (int64_t i = 0; i < length; i++, position += step)
       if (index_of(position, check->extent) >= check->extent) {
         check->bad_position = *(const int64_t *)position;

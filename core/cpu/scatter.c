@@ -45,19 +45,25 @@ scatter_rows(const Rows *shared, const Share *context, Update update, int64_t si
   return true;
 }
 
-#define DEFINE_VISITOR(name, size, statement)                                                      \
-  static inline void name##_items(char *restrict target, const char *restrict patch,               \
-                                  int64_t count) {                                                 \
-    statement;                                                                                     \
+#define DEFINE_PUT(size)                                                                           \
+  static inline void put_items_##size(char *target, const char *patch, int64_t count) {            \
+    memcpy(target, patch, count *(size));                                                          \
   }                                                                                                \
-  static bool name(const Rows *rows, void *share) {                                                \
-    return scatter_rows(rows, share, name##_items, size);                                          \
+  static bool put_##size(const Rows *rows, void *share) {                                          \
+    return scatter_rows(rows, share, put_items_##size, size);                                      \
   }
-#define DEFINE_PUT(size) DEFINE_VISITOR(put_##size, size, memcpy(target, patch, count *size))
-#define DEFINE_ADD(name, type, parts, add)                                                         \
-  DEFINE_VISITOR(add_##name, parts * sizeof(type),                                                 \
-                 for (int64_t i = 0; i < count * parts; i++)((type *)target)[i] add(               \
-                     (const type *)patch)[i])
+
+#define DEFINE_ADD(name, type, parts, ADD_TO)                                                      \
+  static inline void add_items_##name(char *restrict target, const char *restrict patch,           \
+                                      int64_t count) {                                             \
+    type *sums = (type *)target;                                                                   \
+    const type *terms = (const type *)patch;                                                       \
+    for (int64_t i = 0; i < count * (parts); i++)                                                  \
+      sums[i] ADD_TO terms[i];                                                                     \
+  }                                                                                                \
+  static bool add_##name(const Rows *rows, void *share) {                                          \
+    return scatter_rows(rows, share, add_items_##name, (parts) * sizeof(type));                    \
+  }
 
 DEFINE_PUT(1)
 DEFINE_PUT(2)
@@ -77,14 +83,19 @@ DEFINE_ADD(complex128, double, 2, +=)
 static const RowVisitor put_by_size[] = {
     [1] = put_1, [2] = put_2, [4] = put_4, [8] = put_8, [16] = put_16};
 
-static const RowVisitor add_by_dtype[DTYPE_COUNT] = {
-    [TNP_BOOL] = add_bool,           [TNP_INT8] = add_uint8,
-    [TNP_UINT8] = add_uint8,         [TNP_INT16] = add_uint16,
-    [TNP_UINT16] = add_uint16,       [TNP_INT32] = add_uint32,
-    [TNP_UINT32] = add_uint32,       [TNP_INT64] = add_uint64,
-    [TNP_UINT64] = add_uint64,       [TNP_FLOAT32] = add_float32,
-    [TNP_FLOAT64] = add_float64,     [TNP_COMPLEX64] = add_complex64,
-    [TNP_COMPLEX128] = add_complex128};
+static const RowVisitor add_by_dtype[DTYPE_COUNT] = {[TNP_BOOL] = add_bool,
+                                                     [TNP_INT8] = add_uint8,
+                                                     [TNP_UINT8] = add_uint8,
+                                                     [TNP_INT16] = add_uint16,
+                                                     [TNP_UINT16] = add_uint16,
+                                                     [TNP_INT32] = add_uint32,
+                                                     [TNP_UINT32] = add_uint32,
+                                                     [TNP_INT64] = add_uint64,
+                                                     [TNP_UINT64] = add_uint64,
+                                                     [TNP_FLOAT32] = add_float32,
+                                                     [TNP_FLOAT64] = add_float64,
+                                                     [TNP_COMPLEX64] = add_complex64,
+                                                     [TNP_COMPLEX128] = add_complex128};
 
 typedef struct Scatter {
   const Kernel *kernel;

@@ -5,4 +5,4 @@ typedef int32_t Lane;
 typedef int32_t LaneIndex;
 typedef uint32_t Bits;
 #define SORTER sorter32
-#include "sort_keys.h"
+#include "keys.h"

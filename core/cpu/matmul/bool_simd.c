@@ -5,4 +5,4 @@ typedef uint8_t Lane;
 typedef int8_t LaneIndex;
 #define BOOLEAN
 #define KERNELS matmul_bool
-#include "matmul_tiles.h"
+#include "kernels.h"

@@ -5,4 +5,4 @@ typedef uint64_t Lane;
 typedef int64_t LaneIndex;
 #define INTEGER
 #define KERNELS matmul_uint64
-#include "matmul_tiles.h"
+#include "kernels.h"

@@ -5,4 +5,4 @@ typedef int64_t Lane;
 typedef int64_t LaneIndex;
 typedef uint64_t Bits;
 #define SORTER sorter64
-#include "sort_keys.h"
+#include "keys.h"

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "lanes.h"
+#include "cpu/lanes.h"
 #include "sort.h"
 
 #define HIGHEST_KEY ((Lane)((Bits)-1 >> 1))
@@ -87,9 +87,10 @@ INLINE void sort_by_network(Lane *sorted, const Lane *keys, int key_count, int c
   UNROLLED for (int i = 0; i < count; i++) {
     int left = key_count - i * LANES;
     filled[i] = left < 0 ? 0 : left < LANES ? left : LANES;
-    vectors[i] = i < count / 2 ? load(keys + i * LANES)
-                               : choose(lane_numbers() < filled[i],
-                                        load_first(keys + i * LANES, filled[i]), splat(HIGHEST_KEY));
+    vectors[i] = i < count / 2
+                     ? load(keys + i * LANES)
+                     : choose(lane_numbers() < filled[i], load_first(keys + i * LANES, filled[i]),
+                              splat(HIGHEST_KEY));
   }
   network(vectors, count);
   UNROLLED for (int i = 0; i < count; i++) {
@@ -118,8 +119,9 @@ __attribute__((noinline)) static void sort_few(Lane *sorted, const Lane *keys, i
  * the lanes in the mask, and then the others. */
 #define COUNT_BELOW(mask, lane) __builtin_popcount((mask) & ((1 << (lane)) - 1))
 #define PLACE(mask, lane)                                                                          \
-  ((uint32_t)(lane) << 4 * ((mask) >> (lane)&1 ? COUNT_BELOW(mask, lane)                           \
-                                               : COUNT_BELOW(mask, 8) + COUNT_BELOW(~(mask), lane)))
+  ((uint32_t)(lane) << 4 * ((mask) >> (lane)&1                                                     \
+                                ? COUNT_BELOW(mask, lane)                                          \
+                                : COUNT_BELOW(mask, 8) + COUNT_BELOW(~(mask), lane)))
 #define ORDER(m)                                                                                   \
   PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7)
 #define ORDERS_4(m) ORDER(m), ORDER(m + 1), ORDER(m + 2), ORDER(m + 3)
@@ -298,7 +300,6 @@ static void decode(void *keys, int64_t count, Encoding encoding) {
 }
 
 const KeySorter FOR_THIS_ISA(SORTER) = {
-    .key_size = sizeof(Lane),
     .lowest = LOWEST_KEY,
     .highest = HIGHEST_KEY,
     .encode = encode,

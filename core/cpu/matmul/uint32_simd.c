@@ -5,4 +5,4 @@ typedef uint32_t Lane;
 typedef int32_t LaneIndex;
 #define INTEGER
 #define KERNELS matmul_uint32
-#include "matmul_tiles.h"
+#include "kernels.h"

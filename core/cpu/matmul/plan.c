@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "blis_gemm.h"
+#include "cpu/threads.h"
 #include "matmul.h"
-#include "threads.h"
 
 enum {
   CACHE_LINE = 64,
@@ -12,7 +12,7 @@ enum {
   OUTER_DEPTH = 512,
   ONE_TILE_DEPTH = 64,
   DOT_DEPTH = 4096,
-  STREAMING_DEPTH = 8, /* as many rows at once as the hardware prefetches */
+  STREAMING_DEPTH = 16, /* as many rows at once as the hardware prefetches */
   BLIS_BLOCK = 384,
   TASKS_PER_THREAD = 4
 };
@@ -145,7 +145,6 @@ static double choose_method(MatmulPlan *plan) {
 static void choose_packing(MatmulPlan *plan) {
   const Product *whole = &plan->whole;
   if (plan->method == &plan->kernels->dot) {
-    plan->packs_a = false;
     plan->packs_b = whole->b.row_step != plan->item_size;
     plan->depth = even_piece(whole->inner, DOT_DEPTH, CACHE_LINE);
     return;
@@ -157,11 +156,11 @@ static void choose_packing(MatmulPlan *plan) {
                   (b_scattered && whole->rows > 2 * plan->method->rows);
   plan->packs_a = a_step > 4 * CACHE_LINE && whole->inner * a_step > 4 * NEAR_BYTES &&
                   whole->rows > plan->method->rows;
-  bool streams_b = !plan->packs_b && b_scattered && whole->inner * b_step > BLOCK_BYTES;
-  plan->depth = even_piece(whole->inner, streams_b ? STREAMING_DEPTH : OUTER_DEPTH, 8);
+  plan->streams_b = !plan->packs_b && b_scattered && whole->inner * b_step > BLOCK_BYTES;
+  plan->depth = even_piece(whole->inner, plan->streams_b ? STREAMING_DEPTH : OUTER_DEPTH, 8);
 }
 
-/* BLIS has assembly for processors where the portable tiles get only the baseline instructions. */
+/* The tiles match BLIS with AVX2 and AVX-512. Beyond those it has assembly for more processors. */
 static bool blis_is_faster(const MatmulPlan *plan, int dtype) {
   const Product *whole = &plan->whole;
   return smaller(smaller(whole->rows, whole->columns), whole->inner) >= 128 &&
@@ -203,7 +202,7 @@ static void choose_tasks(MatmulPlan *plan, int64_t matrices) {
     plan->task_columns = even_piece(whole->columns, larger(BLOCK_BYTES / column_bytes, unit), unit);
   if (plan->threads > 1 && matrices < plan->threads * TASKS_PER_THREAD &&
       (!plan->permutes || plan->permutations.by_rows)) {
-    split_matrix(plan, pieces(plan->threads * TASKS_PER_THREAD, matrices));
+    split_matrix(plan, pieces(plan->threads * (plan->streams_b ? 1 : TASKS_PER_THREAD), matrices));
   } else if (whole->stacks > 1 && !plan->packs_a) {
     int64_t b_items = whole->inner * whole->columns;
     int64_t bytes = (whole->rows * (whole->inner + whole->columns) + b_items) * size;
@@ -257,7 +256,7 @@ void matmul_plan(const Kernel *kernel, MatmulPlan *plan) {
 
   plan->permutes = plan->kernels->multiply_permuted &&
                    plan_permutations(whole, plan->item_size, &plan->permutations);
-  plan->packs_a = plan->packs_b = plan->uses_blis = false;
+  plan->packs_a = plan->packs_b = plan->streams_b = plan->uses_blis = false;
   plan->depth = whole->inner;
   double cost = (double)(whole->rows * whole->columns) * (double)whole->inner / 8;
   if (!plan->permutes) {

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "families.h"
+#include "cpu/families.h"
+#include "cpu/threads.h"
 #include "memory.h"
-#include "threads.h"
 
 enum { ENCODED_PER_TASK = 16384, SORTED_PER_TASK = 2048 };
 
@@ -177,10 +177,12 @@ static bool has_adjacent_short_lines(const Job *job) {
       kernel->shape[1] > job->sorter->short_row)
     return false;
   const int64_t *result = kernel->operands[0].strides, *source = kernel->operands[1].strides;
-  return result[0] == kernel->shape[1] && result[1] == 1 && source[0] == result[0] && source[1] == 1;
+  return result[0] == kernel->shape[1] && result[1] == 1 && source[0] == result[0] &&
+         source[1] == 1;
 }
 
-/* Each stage takes all the lines at once, so that one line's loads never wait for another's stores. */
+/* Each stage takes all the lines at once, so that one line's loads never wait for another's stores.
+ */
 static void sort_adjacent_lines(const Job *job, int64_t first, int64_t end) {
   _Alignas(64) char keys[SORTED_PER_TASK * sizeof(int64_t)];
   Line result = line_at(job->kernel, 0, first), source = line_at(job->kernel, 1, first);

@@ -5,4 +5,4 @@ typedef uint16_t Lane;
 typedef int16_t LaneIndex;
 #define INTEGER
 #define KERNELS matmul_uint16
-#include "matmul_tiles.h"
+#include "kernels.h"

@@ -3,10 +3,10 @@
 #include "matmul.h"
 
 #include "blis_gemm.h"
+#include "cpu/families.h"
+#include "cpu/threads.h"
 #include "error.h"
-#include "families.h"
 #include "memory.h"
-#include "threads.h"
 
 enum { LOCAL_SCRATCH_BYTES = 16 << 10, EPILOGUE_ITEMS = 4096 };
 

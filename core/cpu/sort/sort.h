@@ -1,12 +1,12 @@
 /* What the parts of sorting share. Every type is sorted as signed integer keys of 32 or 64 bits:
- * sort.c makes the keys, and sort_keys.h sorts them. */
+ * sort.c makes the keys, and keys.h sorts them. */
 #ifndef TNP_CPU_SORT_H
 #define TNP_CPU_SORT_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "isa.h"
+#include "cpu/isa.h"
 
 /* Keys to be sorted, all known to lie from `low` to `high`. */
 typedef struct KeyRange {
@@ -21,13 +21,13 @@ typedef struct KeyRange {
 typedef enum Encoding { ENCODE_SIGNED, ENCODE_UNSIGNED, ENCODE_FLOAT } Encoding;
 
 typedef struct KeySorter {
-  int key_size;
   int64_t lowest, highest;
   /* Of contiguous values as wide as the keys, in place or not. Returns whether there is a -0 or a
    * NaN among them, which can equal a value with other bits. */
   bool (*encode)(void *keys, const void *values, int64_t count, Encoding encoding);
   void (*decode)(void *keys, int64_t count, Encoding encoding);
-  /* Partitions a range of at least MIN_SPLIT keys: it keeps the lower ones, and returns the rest. */
+  /* Partitions a range of at least MIN_SPLIT keys: it keeps the lower ones, and returns the rest.
+   */
   KeyRange (*split)(KeyRange *range);
   void (*sort)(const KeyRange *range);
   /* Sorts each of `count` adjacent rows of at most `short_row` keys, into another place. */

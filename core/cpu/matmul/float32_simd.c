@@ -5,4 +5,4 @@ typedef float Lane;
 typedef int32_t LaneIndex;
 #define FLOATING
 #define KERNELS matmul_float32
-#include "matmul_tiles.h"
+#include "kernels.h"

@@ -5,4 +5,4 @@ typedef double Lane;
 typedef int64_t LaneIndex;
 #define FLOATING
 #define KERNELS matmul_float64
-#include "matmul_tiles.h"
+#include "kernels.h"

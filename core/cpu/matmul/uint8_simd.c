@@ -5,4 +5,4 @@ typedef uint8_t Lane;
 typedef int8_t LaneIndex;
 #define INTEGER
 #define KERNELS matmul_uint8
-#include "matmul_tiles.h"
+#include "kernels.h"

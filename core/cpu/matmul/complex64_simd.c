@@ -5,4 +5,4 @@ typedef float Lane;
 typedef int32_t LaneIndex;
 #define COMPLEX
 #define KERNELS matmul_complex64
-#include "matmul_tiles.h"
+#include "kernels.h"

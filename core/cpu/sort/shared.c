@@ -1,8 +1,8 @@
 /* Shares one long sort between threads: rounds of partitions, then a task for each range. */
 #include <stdbool.h>
 
+#include "cpu/threads.h"
 #include "sort.h"
-#include "threads.h"
 
 enum { MAX_RANGES = 256, RANGES_PER_THREAD = 8, MAX_ROUNDS = 12 };
 

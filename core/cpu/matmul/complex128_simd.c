@@ -5,4 +5,4 @@ typedef double Lane;
 typedef int64_t LaneIndex;
 #define COMPLEX
 #define KERNELS matmul_complex128
-#include "matmul_tiles.h"
+#include "kernels.h"

@@ -1,11 +1,11 @@
-/* What the parts of the matrix product share. matmul_plan.c chooses a method and cuts the result
- * into tasks; matmul.c walks them in cache-sized blocks; matmul_tiles.h does the arithmetic. */
+/* What the parts of the matrix product share. plan.c chooses a method and cuts the result into
+ * tasks; run.c walks them in cache-sized blocks; kernels.h does the arithmetic. */
 #ifndef TNP_CPU_MATMUL_H
 #define TNP_CPU_MATMUL_H
 
 #include <stdbool.h>
 
-#include "isa.h"
+#include "cpu/isa.h"
 #include "kernel.h"
 
 /* A stack of matrices. Steps are in bytes. */
@@ -82,7 +82,8 @@ typedef struct MatmulPlan {
   const Method *method;
   bool is_one_tile; /* then nothing below is set */
   bool uses_blis, permutes, packs_a, packs_b;
-  int64_t depth; /* how much of the inner axis one pass covers */
+  bool streams_b; /* it is large and read once, so in long runs */
+  int64_t depth;  /* how much of the inner axis one pass covers */
   int64_t task_stacks, task_rows, task_columns;
   int64_t stack_tasks, row_tasks, column_tasks, task_count;
   int threads;
