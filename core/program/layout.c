@@ -1,0 +1,127 @@
+#include "program/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Shape shape_of(int ndim, const int64_t *lengths) {
+  Shape shape = {.ndim = ndim};
+  for (int axis = 0; axis < ndim; axis++)
+    shape.lengths[axis] = lengths[axis];
+  return shape;
+}
+
+int64_t shape_size(const Shape *shape) {
+  uint64_t size = 1; /* may wrap on the way to a length of 0 */
+  for (int axis = 0; axis < shape->ndim; axis++)
+    size *= (uint64_t)shape->lengths[axis];
+  return (int64_t)size;
+}
+
+bool shapes_equal(const Shape *a, const Shape *b) {
+  return a->ndim == b->ndim && memcmp(a->lengths, b->lengths, a->ndim * sizeof(int64_t)) == 0;
+}
+
+Axes long_axes(const Shape *shape) {
+  Axes axes = 0;
+  for (int axis = 0; axis < shape->ndim; axis++)
+    axes |= (Axes)(shape->lengths[axis] > 1) << axis;
+  return axes;
+}
+
+Shape shape_select(const Shape *shape, Axes axes) {
+  Shape selected = {0};
+  for (int axis = 0; axis < shape->ndim; axis++)
+    if (axes >> axis & 1)
+      selected.lengths[selected.ndim++] = shape->lengths[axis];
+  return selected;
+}
+
+Access contiguous_access(const Shape *shape) {
+  Access access = {0};
+  int64_t stride = shape_size(shape) > 0;
+  for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+    access.strides[axis] = shape->lengths[axis] > 1 ? stride : 0;
+    stride *= shape->lengths[axis];
+  }
+  return access;
+}
+
+bool accesses_equal(const Access *a, const Access *b) { return memcmp(a, b, sizeof(Access)) == 0; }
+
+bool access_is_contiguous(const Access *access, const Shape *shape) {
+  Access contiguous = contiguous_access(shape);
+  contiguous.offset = access->offset;
+  return accesses_equal(access, &contiguous);
+}
+
+Axes moving_axes(const Access *access) {
+  Axes axes = 0;
+  for (int axis = 0; axis < TNP_MAX_DIMS; axis++)
+    axes |= (Axes)(access->strides[axis] != 0) << axis;
+  return axes;
+}
+
+Access access_select(const Access *access, Axes axes) {
+  Access selected = {.offset = access->offset};
+  for (int axis = 0, count = 0; axis < TNP_MAX_DIMS; axis++)
+    if (axes >> axis & 1)
+      selected.strides[count++] = access->strides[axis];
+  return selected;
+}
+
+Access access_spread(const Access *access, Axes axes) {
+  Access spread = {.offset = access->offset};
+  for (int axis = 0, count = 0; axis < TNP_MAX_DIMS; axis++)
+    if (axes >> axis & 1)
+      spread.strides[axis] = access->strides[count++];
+  return spread;
+}
+
+/* One place of a mixed-radix number: a run of inner axes that storage crosses in one stride. */
+typedef struct Digit {
+  int64_t radix, stride;
+  int64_t lowest, highest; /* of the values that the outer walk gives it */
+} Digit;
+
+/* Least significant first. */
+static int find_digits(const Shape *shape, const Access *access, Digit *digits) {
+  int count = 0;
+  for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+    int64_t length = shape->lengths[axis], stride = access->strides[axis];
+    if (length == 1)
+      continue;
+    if (count > 0 && stride == digits[count - 1].stride * digits[count - 1].radix)
+      digits[count - 1].radix *= length;
+    else
+      digits[count++] = (Digit){.radix = length, .stride = stride};
+  }
+  return count;
+}
+
+/* The composition is affine if no digit of the inner position ever carries. */
+bool access_compose(const Shape *outer_shape, const Access *outer, const Shape *inner_shape,
+                    const Access *inner, Access *composed) {
+  Digit digits[TNP_MAX_DIMS];
+  int count = find_digits(inner_shape, inner, digits);
+  Access result = {.offset = inner->offset};
+
+  int64_t rest = outer->offset;
+  for (Digit *digit = digits; digit < digits + count; rest /= digit++->radix) {
+    digit->lowest = digit->highest = rest % digit->radix;
+    result.offset += digit->lowest * digit->stride;
+  }
+
+  for (int axis = 0; axis < outer_shape->ndim; axis++) {
+    bool backwards = outer->strides[axis] < 0;
+    rest = llabs(outer->strides[axis]);
+    for (Digit *digit = digits; digit < digits + count && rest; rest /= digit++->radix) {
+      int64_t move = backwards ? -(rest % digit->radix) : rest % digit->radix;
+      *(backwards ? &digit->lowest : &digit->highest) += move * (outer_shape->lengths[axis] - 1);
+      if (digit->lowest < 0 || digit->highest >= digit->radix)
+        return false;
+      result.strides[axis] += move * digit->stride;
+    }
+  }
+  *composed = result;
+  return true;
+}

@@ -1,0 +1,213 @@
+/* Merging steps that walk the same shape: maps into kernels with several outputs, into reductions,
+ * and into the epilogues of matmuls. Each step in turn looks for an earlier one to join, either by
+ * moving up to it or by drawing it down. Both moves keep the steps in a valid order. */
+#include "program/step.h"
+
+typedef struct Merger {
+  Compiler *compiler;
+  Block *block;
+  int previous; /* the position of the last step that has had its turn, or 0 */
+} Merger;
+
+static bool is_map(const Step *step) {
+  return !step->node && !step->reduced && !step_is_update(step);
+}
+
+/* Has a map walk another shape of the same size. */
+static bool change_shape(Step *step, const Shape *shape) {
+  if (!is_map(step))
+    return false;
+  Access order = contiguous_access(shape), accesses[MAX_INSTRUCTIONS];
+  for (int i = 0; i < step->term_count; i++)
+    if (!access_compose(shape, &order, &step->shape, &step->terms[i].access, &accesses[i]))
+      return false;
+  for (int i = 0; i < step->term_count; i++)
+    step->terms[i].access = accesses[i];
+  for (int i = 0; i < step->store_count; i++)
+    step->stores[i].access = order;
+  step->shape = *shape;
+  return true;
+}
+
+static bool agree_on_shape(Step *host, Step *guest) {
+  if (shapes_equal(&host->shape, &guest->shape))
+    return true;
+  return shape_size(&host->shape) == shape_size(&guest->shape) &&
+         (change_shape(guest, &host->shape) || change_shape(host, &guest->shape));
+}
+
+static bool depends_on(const Step *guest, const Step *host) {
+  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++)
+    if (term->code == OP_LOAD && term->value->step == host)
+      return true;
+  return false;
+}
+
+/* Whether the guest needs, at each point, only what the host makes at that point. */
+static bool reads_pointwise(const Step *guest, const Step *host) {
+  Access own_point = contiguous_access(&host->shape);
+  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
+    if (term->code != OP_LOAD || term->value->step != host)
+      continue;
+    const Store *store = step_find_store(host, term->value);
+    if ((store && store->code != OP_STORE) || !accesses_equal(&term->access, &own_point))
+      return false;
+  }
+  return true;
+}
+
+static bool may_join(Step *host, Step *guest) {
+  if (host->device != guest->device || step_is_update(host) ||
+      (host->node && !step_is_matmul(host)) || (!is_map(host) && !is_map(guest)))
+    return false;
+  /* A matmul or a reduction has its own best order, which unrelated work should not have to keep.
+   */
+  if (!(is_map(host) && is_map(guest)) && !depends_on(guest, host))
+    return false;
+  return agree_on_shape(host, guest) && reads_pointwise(guest, host);
+}
+
+static bool is_needed(const Store *store) {
+  return store->value->readers > 0 || value_escapes(store->value);
+}
+
+/* Counts the guest's loads that the host already has, as gone or as back again. */
+static void count_shared_loads(const Step *guest, const int *indices, int host_terms, int change) {
+  for (int i = 0; i < guest->term_count; i++)
+    if (indices[i] < host_terms && guest->terms[i].code == OP_LOAD)
+      guest->terms[i].value->readers += change;
+}
+
+/* Moves the guest's work into the host, if one kernel can hold both. */
+static bool absorb(Compiler *compiler, Step *host, const Step *guest) {
+  int indices[MAX_INSTRUCTIONS];
+  int host_terms = host->term_count, added = 0, added_operands = 0;
+  for (int i = 0; i < guest->term_count; i++) {
+    const Term *term = &guest->terms[i];
+    indices[i] = step_find_term(host, term->value, &term->access);
+    if (indices[i] < 0) {
+      indices[i] = host_terms + added++;
+      added_operands += term->code == OP_LOAD || term->code == OP_IOTA;
+    }
+  }
+
+  count_shared_loads(guest, indices, host_terms, -1);
+  int stores = guest->store_count, iotas = 0;
+  for (int i = 0; i < host->store_count; i++)
+    stores -= host->stores[i].code == OP_STORE && !is_needed(&host->stores[i]);
+  for (int i = 0; i < guest->term_count; i++)
+    iotas += guest->terms[i].code == OP_IOTA;
+  if (!step_fits(host, added + stores + 2 * iotas, added_operands + stores)) {
+    count_shared_loads(guest, indices, host_terms, +1);
+    return false;
+  }
+
+  for (int i = 0; i < guest->term_count; i++) {
+    if (indices[i] < host_terms)
+      continue;
+    Term term = guest->terms[i];
+    for (int k = 0; k < 3; k++)
+      term.inputs[k] = indices[term.inputs[k]];
+    APPEND(compiler, host->terms, host->term_count, term);
+  }
+
+  int kept = 0;
+  for (int i = 0; i < host->store_count; i++)
+    if (host->stores[i].code != OP_STORE || is_needed(&host->stores[i]))
+      host->stores[kept++] = host->stores[i];
+  host->store_count = kept;
+  for (int i = 0; i < guest->store_count; i++) {
+    Store store = guest->stores[i];
+    store.term = indices[store.term];
+    store.value->step = host;
+    APPEND(compiler, host->stores, host->store_count, store);
+  }
+  host->reduced |= guest->reduced;
+  return true;
+}
+
+/* Whether the guest's operands are ready by the host, and an input that it would like to overwrite
+ * is done with. */
+static bool can_move_up(const Block *block, const Step *guest, const Step *host) {
+  for (int i = 0, count = step_read_count(guest); i < count; i++) {
+    const Value *value = step_read(guest, i);
+    if (value && value->step && value->step->position > host->position)
+      return false;
+  }
+  for (int i = 0; i < guest->store_count; i++) {
+    const Value *input = guest->stores[i].value->replaces;
+    if (input && (input->last_read > host->position || block->last_fallible > host->position))
+      return false;
+  }
+  return true;
+}
+
+/* Whether nothing in between needs the host's results, or would like to overwrite its operands. */
+static bool can_move_down(const Step *host, const Step *guest) {
+  for (int i = 0, count = step_write_count(host); i < count; i++)
+    if (step_write(host, i)->last_read > host->position)
+      return false;
+  for (int i = 0, count = step_read_count(host); i < count; i++) {
+    const Value *value = step_read(host, i);
+    if (value && value->overwritten_at > host->position && value->overwritten_at < guest->position)
+      return false;
+  }
+  return true;
+}
+
+/* Returns the merged step, or NULL. */
+static Step *try_merge(const Merger *merger, Step *host, Step *guest, bool downwards) {
+  if (!host || host->position >= guest->position || !may_join(host, guest) ||
+      !(downwards ? can_move_down(host, guest) : can_move_up(merger->block, guest, host)) ||
+      !absorb(merger->compiler, host, guest))
+    return NULL;
+  Step **steps = merger->block->steps;
+  steps[host->position - 1] = steps[guest->position - 1] = NULL;
+  if (downwards)
+    host->position = guest->position;
+  return steps[host->position - 1] = host;
+}
+
+static Step *step_at(const Merger *merger, int position) {
+  return position ? merger->block->steps[position - 1] : NULL;
+}
+
+/* Tries the producers of what the guest loads, then its other readers, then the step before. */
+static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool downwards) {
+  int count = guest->term_count;
+  for (int i = 0; i <= 2 * count; i++) {
+    const Value *value = i < 2 * count ? step_read(guest, i % count) : NULL;
+    Step *host = NULL;
+    if (i == 2 * count && !maps_only)
+      host = step_at(merger, merger->previous);
+    else if (value && i < count)
+      host = value->step;
+    else if (value && !maps_only)
+      host = step_at(merger, value->last_read);
+    if (host && (!maps_only || is_map(host)) && try_merge(merger, host, guest, downwards))
+      return host;
+  }
+  return NULL;
+}
+
+static Step *settle(const Merger *merger, Step *step) {
+  if (step->node || step_is_update(step))
+    return step;
+  for (Step *merged; (merged = find_host(merger, step, true, true));)
+    step = merged;
+  Step *merged = find_host(merger, step, false, false);
+  if (!merged)
+    merged = find_host(merger, step, false, true);
+  return merged ? merged : step;
+}
+
+void merge(Compiler *compiler, Block *block) {
+  Merger merger = {compiler, block, 0};
+  for (int i = 0; i < block->node_count; i++) {
+    if (!block->steps[i])
+      continue;
+    step_note_reads(settle(&merger, block->steps[i]));
+    if (block->steps[i])
+      merger.previous = i + 1;
+  }
+}

@@ -1,0 +1,66 @@
+#include "program/region.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "error.h"
+#include "memory.h"
+
+enum { ALIGNMENT = 16, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 1 << 20, SMALLEST_LIST = 2 };
+
+typedef struct Chunk {
+  struct Chunk *previous;
+  _Alignas(ALIGNMENT) char bytes[];
+} Chunk;
+
+static void *too_large(void) {
+  set_error("out of memory: the program is too large");
+  return NULL;
+}
+
+void *region_allocate(Region *region, size_t count, size_t size) {
+  if (size && count > SIZE_MAX / 2 / size)
+    return too_large();
+  size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+
+  if (bytes > region->left || !region->chunks) {
+    size_t room = region->bytes < LARGEST_CHUNK ? region->bytes + SMALLEST_CHUNK : LARGEST_CHUNK;
+    if (room < bytes)
+      room = bytes;
+    Chunk *chunk = heap_allocate(1, sizeof(Chunk) + room);
+    if (!chunk)
+      return NULL;
+    chunk->previous = region->chunks;
+    *region = (Region){chunk, chunk->bytes, room, region->bytes + room};
+  }
+
+  void *piece = region->next;
+  region->next += bytes;
+  region->left -= bytes;
+  return piece;
+}
+
+void *region_copy(Region *region, const void *items, size_t count, size_t size) {
+  void *copy = region_allocate(region, count, size);
+  return copy && count ? memcpy(copy, items, count * size) : copy;
+}
+
+/* A list's capacity is the next power of two, so it need not be stored. */
+void *region_grow(Region *region, void *items, int count, size_t size) {
+  if (count == 0)
+    return region_allocate(region, SMALLEST_LIST, size);
+  if (count < SMALLEST_LIST || (count & (count - 1)))
+    return items;
+  if (count > INT_MAX / 2)
+    return too_large();
+  void *larger = region_allocate(region, 2 * (size_t)count, size);
+  return larger ? memcpy(larger, items, count * size) : NULL;
+}
+
+void region_free(Region *region) {
+  for (Chunk *chunk = region->chunks, *previous; chunk; chunk = previous) {
+    previous = chunk->previous;
+    heap_free(chunk);
+  }
+  *region = (Region){0};
+}
