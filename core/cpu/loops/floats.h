@@ -1,6 +1,7 @@
 /* The loops of one floating type. float32_simd.c and float64_simd.c each include this once. */
+#include "division.h"
+#include "exponentials.h"
 #include "folds.h"
-#include "sleef_math.h"
 #include "sweep.h"
 
 INLINE Reals sign_of(Reals a) {
@@ -14,24 +15,24 @@ INLINE Reals sign_of(Reals a) {
   X(SIGN, UNARY, 2, sign_of(a))                                                                    \
   X(SQRT, UNARY, 4, square_root(a))                                                                \
   X(CBRT, UNARY, 40, SLEEF(cbrt, u10)(a))                                                          \
-  X(EXP, UNARY, 6, SLEEF(exp, u10)(a))                                                             \
+  X(EXP, UNARY, 5, exponential(a))                                                                 \
   X(EXP2, UNARY, 8, SLEEF(exp2, u10)(a))                                                           \
-  X(EXPM1, UNARY, 30, SLEEF_UP_TO(EXP_LIMIT, expm1, u10, a))                                       \
-  X(LOG, UNARY, 12, SLEEF(log, u10)(a))                                                            \
+  X(EXPM1, UNARY, 7, exponential_minus_one(a))                                                     \
+  X(LOG, UNARY, 7, logarithm(a))                                                                   \
   X(LOG2, UNARY, 15, SLEEF(log2, u10)(a))                                                          \
   X(LOG10, UNARY, 15, SLEEF(log10, u10)(a))                                                        \
-  X(LOG1P, UNARY, 20, SLEEF_UP_TO(SQUARE_LIMIT, log1p, u10, a))                                    \
+  X(LOG1P, UNARY, 10, logarithm_of_one_plus(a))                                                    \
   X(SIN, UNARY, 15, SLEEF(sin, u10)(a))                                                            \
   X(COS, UNARY, 15, SLEEF(cos, u10)(a))                                                            \
   X(TAN, UNARY, 25, SLEEF(tan, u10)(a))                                                            \
   X(ARCSIN, UNARY, 20, SLEEF(asin, u10)(a))                                                        \
   X(ARCCOS, UNARY, 20, SLEEF(acos, u10)(a))                                                        \
   X(ARCTAN, UNARY, 30, SLEEF(atan, u10)(a))                                                        \
-  X(SINH, UNARY, 40, SLEEF_UP_TO(EXP_LIMIT, sinh, u10, a))                                         \
-  X(COSH, UNARY, 40, SLEEF_UP_TO(EXP_LIMIT, cosh, u10, a))                                         \
-  X(TANH, UNARY, 40, SLEEF(tanh, u10)(a))                                                          \
-  X(ARCSINH, UNARY, 50, SLEEF_UP_TO(SQUARE_LIMIT, asinh, u10, a))                                  \
-  X(ARCCOSH, UNARY, 50, SLEEF_UP_TO(SQUARE_LIMIT, acosh, u10, a))                                  \
+  X(SINH, UNARY, 10, hyperbolic_sine(a))                                                           \
+  X(COSH, UNARY, 10, hyperbolic_cosine(a))                                                         \
+  X(TANH, UNARY, 8, hyperbolic_tangent(a))                                                         \
+  X(ARCSINH, UNARY, 50, SLEEF_UP_TO_SQUARES(asinh, a))                                             \
+  X(ARCCOSH, UNARY, 50, SLEEF_UP_TO_SQUARES(acosh, a))                                             \
   X(ARCTANH, UNARY, 40, SLEEF(atanh, u10)(a))                                                      \
   X(ERFC, UNARY, 80, SLEEF(erfc, u15)(a))                                                          \
   X(FLOOR, UNARY, 1, ROUNDED(floor, TO_NEG_INF, a))                                                \
@@ -43,6 +44,9 @@ INLINE Reals sign_of(Reals a) {
   X(SUBTRACT, BINARY, 1, a - b)                                                                    \
   X(MULTIPLY, BINARY, 1, (a * b))                                                                  \
   X(DIVIDE, BINARY, 3, a / b)                                                                      \
+  X(FLOOR_DIVIDE, BINARY, 12, floor_quotient(a, b))                                                \
+  X(REMAINDER, BINARY, 8, floor_remainder(a, b))                                                   \
+  X(FMOD, BINARY, 6, truncated_remainder(a, b))                                                    \
   X(POWER, BINARY, 60, SLEEF(pow, u10)(a, b))                                                      \
   X(MAXIMUM, BINARY, 1, keeping_nan(a, higher(a, b)))                                              \
   X(MINIMUM, BINARY, 1, keeping_nan(a, lower(a, b)))                                               \
@@ -57,6 +61,22 @@ INLINE Reals sign_of(Reals a) {
 #define X(CODE, signature, effort, expression) SWEEP(real_##CODE, signature, Reals, expression)
 FLOAT_OPERATIONS(X)
 #undef X
+
+SWEEP(square, UNARY, Reals, (a * a))
+SWEEP(reciprocal, UNARY, Reals, 1 / a)
+/* Unlike a square root, the power is positive at -0 and at minus infinity. */
+SWEEP(half_power, UNARY, Reals, magnitude(SELECT(a == -(Real)INFINITY, a, square_root(a))))
+
+/* The commonest exponents have a correctly rounded way that is far quicker. */
+static void power_loop(LOOP_PARAMETERS) {
+  const bool is_fixed = !layout->column_bytes[2] && !layout->row_bytes[2];
+  const Real exponent = is_fixed ? *(const Real *)y : 0;
+  const Loop loop = exponent == 2      ? square_loop
+                    : exponent == -1   ? reciprocal_loop
+                    : exponent == 0.5F ? half_power_loop
+                                       : real_POWER_loop;
+  loop(LOOP_VALUES);
+}
 
 /* NaN beats every number, for argmax and argmin alike. */
 LANEWISE(is_above, Reals, ~(a <= b) & ~is_nan(b))
@@ -102,6 +122,7 @@ void FOR_THIS_ISA(BY_PRECISION(install_float32_loops, install_float64_loops))(Lo
   set_loop(loops, OP_##CODE, type, real_##CODE##_loop, effort);
   FLOAT_OPERATIONS(X)
 #undef X
+  loops->elementwise[OP_POWER][BY_PRECISION(TNP_FLOAT32, TNP_FLOAT64)] = power_loop;
   set_folds(loops, OP_SUM, type, sum_columns, sum_rows);
   set_folds(loops, OP_PROD, type, product_columns, NULL);
   set_folds(loops, OP_MAX, type, highest_columns, highest_rows);

@@ -45,28 +45,6 @@ static uint64_t unsigned_gcd(uint64_t a, uint64_t b) {
 
 static uint64_t distance_from_zero(int64_t a) { return a < 0 ? -(uint64_t)a : (uint64_t)a; }
 
-/* Python's division: the remainder has the divisor's sign, and the quotient agrees with it. */
-#define DEFINE_FLOAT_DIVISION(Type, suffix)                                                        \
-  static Type Type##_remainder(Type a, Type b) {                                                   \
-    Type rest = fmod##suffix(a, b);                                                                \
-    if (rest == 0)                                                                                 \
-      return copysign##suffix(0, b);                                                               \
-    return (b < 0) != (rest < 0) ? rest + b : rest;                                                \
-  }                                                                                                \
-  static Type Type##_quotient(Type a, Type b) {                                                    \
-    if (b == 0)                                                                                    \
-      return a / b;                                                                                \
-    Type rest = fmod##suffix(a, b);                                                                \
-    Type nearly_whole = (a - rest) / b - (rest != 0 && (b < 0) != (rest < 0));                     \
-    if (nearly_whole == 0)                                                                         \
-      return copysign##suffix(0, a / b);                                                           \
-    Type whole = floor##suffix(nearly_whole);                                                      \
-    return nearly_whole - whole > 0.5 ? whole + 1 : whole;                                         \
-  }
-
-DEFINE_FLOAT_DIVISION(float, f)
-DEFINE_FLOAT_DIVISION(double, )
-
 /* Each list is X(type's name, Type, CODE, expression). */
 #define SIGNED_OPERATIONS(X, NAME, Type)                                                           \
   X(NAME, Type, FLOOR_DIVIDE, signed_quotient(a, b))                                               \
@@ -87,12 +65,6 @@ DEFINE_FLOAT_DIVISION(double, )
   X(NAME, Type, LEFT_SHIFT, (uint32_t)b < 16 ? (uint32_t)a << b : 0)                               \
   X(NAME, Type, RIGHT_SHIFT, a >> ((uint32_t)b < 16 ? b : 16))
 
-#define FLOAT_OPERATIONS(X, NAME, Type, suffix)                                                    \
-  X(NAME, Type, FLOOR_DIVIDE, Type##_quotient(a, b))                                               \
-  X(NAME, Type, REMAINDER, Type##_remainder(a, b))                                                 \
-  X(NAME, Type, FMOD, fmod##suffix(a, b))                                                          \
-  X(NAME, Type, NEXTAFTER, nextafter##suffix(a, b))
-
 #define SCALAR_OPERATIONS(X)                                                                       \
   SIGNED_OPERATIONS(X, INT8, int8_t)                                                               \
   SIGNED_OPERATIONS(X, INT16, int16_t)                                                             \
@@ -106,8 +78,8 @@ DEFINE_FLOAT_DIVISION(double, )
   NARROW_SHIFTS(X, INT16, int16_t)                                                                 \
   NARROW_SHIFTS(X, UINT8, uint8_t)                                                                 \
   NARROW_SHIFTS(X, UINT16, uint16_t)                                                               \
-  FLOAT_OPERATIONS(X, FLOAT32, float, f)                                                           \
-  FLOAT_OPERATIONS(X, FLOAT64, double, )
+  X(FLOAT32, float, NEXTAFTER, nextafterf(a, b))                                                   \
+  X(FLOAT64, double, NEXTAFTER, nextafter(a, b))
 
 #define X(NAME, Type, CODE, expression) EACH_PAIR(NAME##_##CODE, Type, Type, (Type)(expression))
 SCALAR_OPERATIONS(X)

@@ -25,23 +25,22 @@
 #error "tnp's vector math needs x86-64 or AArch64"
 #endif
 
-static Reals redo_lanes(Real (*function)(Real), Wholes lanes, Reals a, Reals values) {
+static __attribute__((cold)) Reals redo_lanes(Real (*function)(Real), Wholes lanes, Reals a,
+                                              Reals values) {
   for (int i = 0; i < LANES; i++)
     if (lanes[i])
       values[i] = function(a[i]);
   return values;
 }
 
-/* Some of SLEEF's functions overflow before their results do. libm takes over beyond `limit`. */
-INLINE Reals mended(Reals values, Reals a, Real limit, Real (*function)(Real)) {
-  Wholes beyond = magnitude(a) > limit;
-  return any_lane((Bits)beyond) ? redo_lanes(function, beyond, a, values) : values;
+/* `values`, but for some rare lanes in which libm's function of `a` takes over. */
+INLINE Reals redone_where(Wholes lanes, Reals values, Reals a, Real (*function)(Real)) {
+  return any_lane((Bits)lanes) ? redo_lanes(function, lanes, a, values) : values;
 }
 
-#define SLEEF_UP_TO(limit, function, accuracy, a)                                                  \
-  mended(SLEEF(function, accuracy)(a), a, limit, LIBM(function))
-
-#define EXP_LIMIT BY_PRECISION(88, 709)
-#define SQUARE_LIMIT BY_PRECISION(1e18F, 1e150)
+/* SLEEF's inverse hyperbolic functions overflow where a square does. */
+#define SLEEF_UP_TO_SQUARES(function, a)                                                           \
+  redone_where(magnitude(a) > BY_PRECISION(1e18F, 1e150), SLEEF(function, u10)(a), a,              \
+               LIBM(function))
 
 #endif

@@ -24,8 +24,9 @@ INLINE Bits read_vector(Stream *stream) {
   return lanes;
 }
 
+/* The unused lanes hold an ordinary number of either floating type, which takes no slow path. */
 INLINE Bits read_rest(Stream stream, int64_t count, int size) {
-  return load_part(stream.next, count, size, (Bits){0});
+  return load_part(stream.next, count, size, (Bits){0} + 0x3F3F3F3F);
 }
 
 typedef enum Signature { UNARY, BINARY, TEST, COMPARISON } Signature;
