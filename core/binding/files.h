@@ -90,9 +90,8 @@ TNP_API int64_t tnp_text_row(const tnp_text *text, const tnp_dialect *dialect, t
 typedef struct tnp_table {
   tnp_dialect dialect;
   tnp_cursor start;
-  int64_t width;       /* cells in a row */
-  int64_t max_rows;    /* rows that are not blank */
-  const uint8_t *used; /* for each of `width` columns, whether to read it */
+  int64_t width;    /* cells in a row */
+  int64_t max_rows; /* rows that are not blank */
   /* Found by tnp_table_measure. The filled columns are [first_filled, end_filled). */
   int64_t rows;
   int64_t first_filled;
@@ -100,12 +99,14 @@ typedef struct tnp_table {
   int64_t decimal_line; /* the line that settled the decimal mark, or 0 */
 } tnp_table;
 
-/* Counts the rows, checks their widths, and settles the decimal mark. */
-TNP_API tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table);
+/* Counts the rows, checks their widths, and settles the decimal mark from the columns whose flag in
+ * `used` is set. */
+TNP_API tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8_t *used);
 
-/* Reads the used columns of a measured table, row by row. Floats are stored as doubles. Integers
- * are stored in 64 bits, and must fit `dtype`. */
-TNP_API tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table, int dtype,
+/* Reads these columns of a measured table, counted from 0, row by row. Floats are stored as
+ * doubles. Integers are stored in 64 bits, and must fit `dtype`. */
+TNP_API tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table,
+                                  const int64_t *columns, int64_t count, int dtype,
                                   void *destination);
 
 #endif

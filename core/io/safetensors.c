@@ -78,7 +78,7 @@ tnp_status safetensors_read_directory(const Source *source, Directory *directory
   uint64_t length;
   TRY(source_read(source, 0, &length, LENGTH_BYTES));
   TRY(parse_header(source, length, &directory->json));
-  directory->members = heap_allocate(json_object_size(directory->json) + 1, sizeof(Member));
+  directory->members = heap_allocate(json_object_size(directory->json), sizeof(Member));
   if (!directory->members)
     return TNP_OUT_OF_MEMORY;
   const char *name;
@@ -170,7 +170,7 @@ static tnp_status write_in_order(tnp_output *output, const char *const *names,
 
 tnp_status tnp_write_safetensors(tnp_output *output, const char *const *names,
                                  const tnp_array *const *arrays, int count) {
-  int *order = heap_allocate((size_t)count + 1, sizeof *order);
+  int *order = heap_allocate(count, sizeof *order);
   if (!order)
     return TNP_OUT_OF_MEMORY;
 

@@ -61,7 +61,7 @@ static void weigh_decimal_marks(tnp_table *table, const Place *place, Place *dou
     *doubtful = *place;
 }
 
-tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table) {
+tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8_t *used) {
   Scanner scanner;
   scanner_start(&scanner, text, &table->dialect, table->start);
   Place doubtful = {0};
@@ -78,7 +78,7 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table) {
       end_filled = place.column + 1;
       if (place.column < table->first_filled)
         table->first_filled = place.column;
-      if (!table->dialect.decimal && place.column < table->width && table->used[place.column])
+      if (!table->dialect.decimal && place.column < table->width && used[place.column])
         weigh_decimal_marks(table, &place, &doubtful);
     }
     if (end_filled == 0)
@@ -115,6 +115,8 @@ typedef struct Column {
 
 typedef struct Reader {
   const tnp_table *table;
+  const int64_t *wanted;
+  int64_t wanted_count;
   int dtype;
   Column *columns;
   tnp_cell *row;
@@ -192,9 +194,9 @@ static tnp_status read_rows(const Reader *reader, const tnp_text *text, Value *v
   scanner_start(&scanner, text, &table->dialect, table->start);
   for (int64_t row = 0; row < table->rows; row++) {
     split_row(&scanner, reader->row, table->width);
-    for (int64_t column = 0; column < table->width; column++) {
-      if (table->used[column])
-        TRY(convert_cell(reader, &(Place){reader->row[column], scanner.line, column}, values++));
+    for (int64_t i = 0; i < reader->wanted_count; i++) {
+      int64_t column = reader->wanted[i];
+      TRY(convert_cell(reader, &(Place){reader->row[column], scanner.line, column}, values++));
     }
   }
   return TNP_OK;
@@ -213,10 +215,14 @@ static tnp_status check_grouping(const Reader *reader) {
   return doubtful && reader->table->decimal_line ? fail_doubtful(doubtful) : TNP_OK;
 }
 
-tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table, int dtype,
-                          void *destination) {
-  Reader reader = {table, dtype, heap_allocate(table->width + 1, sizeof(Column)),
-                   heap_allocate(table->width + 1, sizeof(tnp_cell))};
+tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table, const int64_t *columns,
+                          int64_t count, int dtype, void *destination) {
+  Reader reader = {.table = table,
+                   .wanted = columns,
+                   .wanted_count = count,
+                   .dtype = dtype,
+                   .columns = heap_allocate(table->width, sizeof(Column)),
+                   .row = heap_allocate(table->width, sizeof(tnp_cell))};
   tnp_status status =
       reader.columns && reader.row ? read_rows(&reader, text, destination) : TNP_OUT_OF_MEMORY;
   if (status == TNP_OK)

@@ -126,7 +126,7 @@ static tnp_status read_entry(const Source *source, uint64_t *offset, uint8_t *sc
 static tnp_status read_entries(const Source *source, uint8_t *scratch, Directory *directory) {
   Zip64End end;
   TRY(read_end(source, scratch, &end));
-  directory->members = heap_allocate(end.count + 1, sizeof(Member));
+  directory->members = heap_allocate(end.count, sizeof(Member));
   if (!directory->members)
     return TNP_OUT_OF_MEMORY;
   uint64_t offset = end.directory_offset;

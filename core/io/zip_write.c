@@ -116,7 +116,7 @@ static tnp_status write_archive(tnp_output *output, const char *const *names,
 
 tnp_status tnp_write_npz(tnp_output *output, const char *const *names,
                          const tnp_array *const *arrays, int count, int compress) {
-  Written *members = heap_allocate((size_t)count + 1, sizeof *members);
+  Written *members = heap_allocate(count, sizeof *members);
   if (!members)
     return TNP_OUT_OF_MEMORY;
   tnp_status status = write_archive(output, names, arrays, count, compress, members);
