@@ -1,0 +1,174 @@
+-- Turns plain functions into public ones, which take keywords and are named in errors.
+--
+--   ---@class tnp
+--   local M, takes = api.module()
+--
+--   takes.sum = "a, axis?, dtype?, keepdims?"
+--   ---The sum of the elements, over all axes or the given ones.
+--   ---@param ...
+--   function M.sum(a, axis, dtype, keepdims) ... end
+--
+-- A parameter marked `?` is optional, and may also come by keyword. The function itself always gets
+-- its arguments by position, and tnp's own code calls it that way, as `M.sum`. After `...`, the
+-- arguments arrive untouched: see `api.variadic`. A function whose first parameter has one of
+-- ARRAY_NAMES is a method of arrays too.
+local errors = require "tnp.errors"
+
+local pass, raise, select, type = errors.pass, errors.raise, select, type
+
+local api = {}
+
+local ARRAY_NAMES = { a = true, x = true, x1 = true, m = true, v = true, y = true, condition = true }
+
+---The methods of arrays, by name.
+---@type table<string, function>
+api.methods = {}
+
+---@type table<table, table<string, string>>
+local signatures_of = {}
+
+---A new module, and the table in which to give the signatures of its public functions.
+---@return table module, table<string, string> takes
+function api.module()
+  local module, takes = {}, {}
+  signatures_of[module] = takes
+  return module, takes
+end
+
+---@param value any
+---@return boolean
+local function is_keywords(value)
+  return type(value) == "table" and type(value[1]) == "nil" and not getmetatable(value)
+end
+
+---@param name any
+---@param allowed string[]
+local function refuse_keyword(name, allowed)
+  if name == "out" then raise "there is no `out` keyword; write the result with target:assign(result)" end
+  if #allowed == 0 then raise("unknown keyword %s; it takes none", errors.show(name)) end
+  raise("unknown keyword %s; it takes %s", errors.show(name), table.concat(allowed, ", "))
+end
+
+---Checks a table of keywords, or nil, against the names allowed.
+---@param keywords any
+---@param allowed string[]
+---@return table<string, any>
+function api.keywords(keywords, allowed)
+  if type(keywords) == "nil" then return {} end
+  if type(keywords) ~= "table" then raise("expected a table of keywords, not %s", errors.show(keywords)) end
+  for name in pairs(keywords) do
+    local known = false
+    for _, candidate in ipairs(allowed) do
+      known = known or candidate == name
+    end
+    if not known then refuse_keyword(name, allowed) end
+  end
+  return keywords
+end
+
+---Splits `...` into a list, and the keywords in a last table.
+---@param allowed string[]
+---@return any[] values, table<string, any> keywords
+function api.variadic(allowed, ...)
+  local values, count = { ... }, select("#", ...)
+  local keywords = {}
+  if count > 0 and is_keywords(values[count]) then
+    keywords = api.keywords(values[count], allowed)
+    values[count], count = nil, count - 1
+  end
+  for i = 1, count do
+    if type(values[i]) == "nil" then raise("got nil in place %d of a list of arguments", i) end
+  end
+  return values, keywords
+end
+
+---@class tnp.Signature
+---@field names string[]
+---@field required integer
+---@field optional string[]
+---@field position table<string, integer> of each optional parameter
+---@field variadic boolean
+
+---@param text string
+---@return tnp.Signature
+local function parse_signature(text)
+  local signature = { names = {}, required = 0, optional = {}, position = {}, variadic = false }
+  for name, mark in text:gmatch "([%w_]+)(%??)" do
+    table.insert(signature.names, name)
+    if mark == "" then
+      signature.required = #signature.names
+    else
+      table.insert(signature.optional, name)
+      signature.position[name] = #signature.names
+    end
+  end
+  signature.variadic = text:find("...", 1, true) ~= nil
+  return signature
+end
+
+---Calls `fn` with any keywords moved to their positions, or says what is wrong with the arguments.
+---@param fn function
+---@param signature tnp.Signature
+local function call_with_keywords(fn, signature, ...)
+  local values, count = { ... }, select("#", ...)
+  if count < signature.required then raise("the argument `%s` is missing", signature.names[count + 1]) end
+  local keywords = values[count]
+  if is_keywords(keywords) then
+    values[count] = nil
+    for name, value in pairs(keywords) do
+      local position = signature.position[name] or refuse_keyword(name, signature.optional)
+      if type(values[position]) ~= "nil" then raise("`%s` is given both by position and by keyword", name) end
+      values[position] = value
+    end
+  end
+  for i = #signature.names + 1, count do
+    if type(values[i]) ~= "nil" then raise("takes at most %d arguments, not %d", #signature.names, count) end
+  end
+  if #signature.names > 4 then return fn(unpack(values, 1, #signature.names)) end
+  return fn(values[1], values[2], values[3], values[4]) -- LuaJIT cannot compile unpack
+end
+
+---@param name string as errors show it
+---@param fn function
+---@param signature tnp.Signature
+---@return function
+local function wrap(name, fn, signature)
+  local required, most = signature.required, #signature.names
+  if signature.variadic then
+    return errors.named(name, function(...) return pass(fn(...)) end)
+  end
+  return errors.named(name, function(...)
+    local count = select("#", ...)
+    if count == required or count > required and count <= most and not is_keywords((select(count, ...))) then
+      return pass(fn(...))
+    end
+    return pass(call_with_keywords(fn, signature, ...))
+  end)
+end
+
+---The public form of one function.
+---@param name string as errors show it
+---@param takes string
+---@param fn function
+---@return function
+function api.wrap(name, takes, fn) return wrap(name, fn, parse_signature(takes)) end
+
+---Puts the public form of each function that `module` gave a signature into `namespace`.
+---@generic T: table
+---@param namespace T
+---@param prefix string such as "tnp.linalg."; only "tnp." makes methods
+---@param module table
+---@return T
+function api.export(namespace, prefix, module)
+  for name, takes in pairs(signatures_of[module]) do
+    local signature = parse_signature(takes)
+    local public = wrap(prefix .. name, assert(module[name], name), signature)
+    rawset(namespace, name, public)
+    if prefix == "tnp." and ARRAY_NAMES[signature.names[1]] then
+      api.methods[name] = api.methods[name] or public
+    end
+  end
+  return namespace
+end
+
+return api

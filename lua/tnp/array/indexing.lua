@@ -1,0 +1,138 @@
+-- Reading and writing `x[index]`.
+local constants = require "tnp.constants"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local ffi = require "ffi"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local selection = require "tnp.array.selection"
+local shapes = require "tnp.shapes"
+local storage = require "tnp.storage"
+local values = require "tnp.array.values"
+local writes = require "tnp.array.writes"
+
+local indexing = {}
+
+---The offset of `x[position]`, if that is one element which nothing but memory knows about.
+---@param x tnp.Array
+---@param position number
+---@return any
+local function plain_offset(x, position)
+  if x._ndim ~= 1 or x._device ~= 0 or not storage.is_stored(x) then return nil end
+  if scopes.open > 0 and scopes.current().stack then return nil end
+  local length = tonumber(x._shape[0])
+  if position < 0 then position = position + length + 1 end
+  if position >= 1 and position <= length and position % 1 == 0 then return (position - 1) * x._strides[0] end
+end
+
+---One selected element: a Lua value, unless a transform has to follow it.
+---@param element tnp.Array
+---@return any
+local function as_element(element)
+  if dtypes.of(element) ~= dtypes.bool and dispatch.is_followed(element) then return ops.copy(element) end
+  return values.item(element, "a boolean element")
+end
+
+---@param x tnp.Array
+---@param index any
+---@return any
+function indexing.get(x, index)
+  if type(index) == "number" then
+    local offset = plain_offset(x, index)
+    if offset then return values.read(x, offset) end
+    if x._ndim > 1 then return ops.select(x, 1, shapes.position(index, shapes.length(x, 1))) end
+  end
+  local chosen = selection.of(x, index)
+  local result = chosen.view
+  if #chosen.picks > 0 then
+    local joined, positions = selection.join(chosen)
+    result = ops.take(joined, positions, chosen.axis)
+  end
+  if result._ndim == 0 and not chosen.has_ellipsis then return as_element(result) end
+  return result
+end
+
+---Writes through a lone mask without counting it, so that it works under every transform. Declines if
+---the value differs from one selected element to the next.
+---@param chosen tnp.Selection
+---@param value tnp.Array
+---@param accumulates boolean
+---@return boolean done
+local function write_where(chosen, value, accumulates)
+  local view, pick = chosen.view, chosen.picks[1]
+  if #chosen.picks > 1 or not pick.is_mask then return false end
+  local shape, lengths = shapes.of(view), shapes.of(value)
+  local trailing = #shape + 1 - pick.axis - pick.count
+  if (lengths[#lengths - trailing] or 1) ~= 1 then return false end
+
+  local selected_shape = shapes.splice(shape, pick.axis, pick.count, { 1 })
+  local patch = ops.pad_rank(writes.patch(value, view, selected_shape), #selected_shape)
+  patch = ops.reshape(patch, shapes.splice(shapes.of(patch), pick.axis, 1, shapes.filled(pick.count, 1)))
+  local mask = ops.pad_rank(pick.array, pick.count + trailing, pick.count + 1)
+  writes.assign(view, ops.where(mask, accumulates and view + patch or patch, view))
+  return true
+end
+
+---@param chosen tnp.Selection
+---@param value tnp.Array
+---@param name "scatter"|"scatter_add"
+local function write_picked(chosen, value, name)
+  local joined, positions = selection.join(chosen)
+  local shape, axis = shapes.of(joined), chosen.axis
+  local selected_shape = shapes.splice(shape, axis, 1, shapes.of(positions))
+  local patch = writes.patch(value, joined, selected_shape)
+  if patch._size == 1 then
+    patch = ops.reshape(patch, shapes.filled(#shape, 1))
+  else
+    patch =
+      ops.reshape(ops.stretch(patch, selected_shape), shapes.splice(shape, axis, 1, { positions._size }))
+  end
+  positions = ops.reshape(positions, shapes.splice(shapes.filled(#shape, 1), axis, 1, { positions._size }))
+  writes.scatter(name, joined, positions, patch, axis)
+  if joined._is_view == 0 then writes.assign(chosen.view, ops.reshape(joined, shapes.of(chosen.view))) end
+end
+
+---@param x tnp.Array
+---@param index any
+---@param value tnp.ArrayLike
+---@param accumulates boolean
+local function write(x, index, value, accumulates)
+  writes.check_writable(x)
+  local chosen = selection.of(x, index)
+  if #chosen.picks == 0 then
+    if accumulates then return writes.accumulate("add", chosen.view, value) end
+    return writes.assign(chosen.view, value)
+  end
+  if accumulates then writes.check_accumulable(x, value) end
+  local patch = writes.cast(value, x)
+  if not write_where(chosen, patch, accumulates) then
+    write_picked(chosen, patch, accumulates and "scatter_add" or "scatter")
+  end
+end
+
+---@param x tnp.Array
+---@param index any
+---@param value tnp.ArrayLike
+function indexing.set(x, index, value)
+  if
+    type(index) == "number"
+    and (type(value) == "number" or type(value) == "boolean")
+    and x._readonly == 0
+  then
+    local offset, dtype = plain_offset(x, index), dtypes.of(x)
+    if offset and dtype ~= dtypes.float16 then
+      ffi.cast(dtype.pointer, x._address)[offset] = constants.storable(value, dtype)
+      x._version[0] = x._version[0] + 1
+      return
+    end
+  end
+  write(x, index, value, false)
+end
+
+---Adds `value` at the index, once for each time that a position is named.
+---@param x tnp.Array
+---@param index any
+---@param value tnp.ArrayLike
+function indexing.add(x, index, value) write(x, index, value, true) end
+
+return indexing

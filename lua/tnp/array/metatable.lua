@@ -1,0 +1,106 @@
+-- How arrays behave in Lua code: operators, properties, indexing and iteration.
+local api = require "tnp.api"
+local constants = require "tnp.constants"
+local devices = require "tnp.devices"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local indexing = require "tnp.array.indexing"
+local ops = require "tnp.primitives"
+local printing = require "tnp.array.printing"
+local shapes = require "tnp.shapes"
+local storage = require "tnp.storage"
+local values = require "tnp.array.values"
+
+require "tnp.array.methods"
+
+local methods, named, pass, raise = api.methods, errors.named_operator, errors.pass, errors.raise
+
+local Shape = { __tostring = shapes.text }
+function Shape.__index(shape, axis)
+  if axis == 0 then raise "there is no axis 0: tnp counts from 1, and -1 is the last" end
+  if type(axis) == "number" and axis < 0 then return rawget(shape, #shape + 1 + axis) end
+end
+function Shape.__eq(a, b) return shapes.text(a) == shapes.text(b) end
+function Shape.__concat(a, b) return tostring(a) .. tostring(b) end
+
+---@type table<string, fun(x: tnp.Array): any>
+local properties = {
+  shape = function(x) return setmetatable(shapes.of(x), Shape) end,
+  ndim = function(x) return x._ndim end,
+  size = function(x) return x._size end,
+  dtype = dtypes.of,
+  device = function(x) return devices.at(x._device) end,
+  T = function(x) return ops.transpose(x) end,
+  real = function(x) return dtypes.of(x).kind == "c" and ops.real(x) or x end,
+  imag = ops.imag,
+}
+
+local metatable = {}
+
+metatable.__index = named("tnp indexing", function(x, key)
+  if type(key) == "string" then
+    if properties[key] then return pass(properties[key](x)) end
+    if methods[key] then return methods[key] end
+  end
+  return pass(indexing.get(x, key))
+end)
+
+metatable.__newindex = named("tnp indexing", function(x, key, value)
+  if type(key) == "string" and key:find "^[%a_]" then raise("the field %q of an array cannot be set", key) end
+  indexing.set(x, key, value)
+end)
+
+-- Each has its own body, so that LuaJIT specialises each to its operation.
+metatable.__add = named("tnp.add", function(x, y) return (ops.add(x, y)) end)
+metatable.__sub = named("tnp.subtract", function(x, y) return (ops.subtract(x, y)) end)
+metatable.__mul = named("tnp.multiply", function(x, y) return (ops.multiply(x, y)) end)
+metatable.__div = named("tnp.divide", function(x, y) return (ops.divide(x, y)) end)
+metatable.__mod = named("tnp.remainder", function(x, y) return (ops.remainder(x, y)) end)
+metatable.__pow = named("tnp.power", function(x, y) return (ops.power(x, y)) end)
+metatable.__unm = named("tnp.negative", function(x) return (ops.negative(x)) end)
+
+---@param name string of the elementwise function
+---@param method string
+---@return fun(x: any, y: any): boolean
+local function comparison(name, method)
+  return named("tnp comparison", function(x, y)
+    for _, side in ipairs { x, y } do
+      if storage.is_array(side) and side._size ~= 1 then
+        raise(
+          "an array of shape %s is not one value; for each element use tnp.%s(x, y) or x:%s(y)",
+          side.shape,
+          name,
+          method
+        )
+      end
+    end
+    return (values.item(ops[name](x, y), "a comparison in Lua"))
+  end)
+end
+
+local function is_comparable(value) return storage.is_array(value) or constants.kind_of(value) ~= nil end
+
+local equal = comparison("equal", "eq")
+function metatable.__eq(x, y) return is_comparable(x) and is_comparable(y) and equal(x, y) end
+metatable.__lt = comparison("less", "lt")
+metatable.__le = comparison("less_equal", "le")
+
+metatable.__len = named("tnp length", function(x)
+  if x._ndim == 0 then raise "a 0-d array has no first axis; use x.size or x:item()" end
+  return shapes.length(x, 1)
+end)
+
+local function next_row(x, position)
+  if position < #x then return position + 1, x[position + 1] end
+end
+
+function metatable.__ipairs(x) return next_row, x, 0 end
+metatable.__pairs = metatable.__ipairs
+
+metatable.__tostring = printing.text
+function metatable.__concat(a, b) return tostring(a) .. tostring(b) end
+
+metatable.__call = named("tnp", function() raise "an array cannot be called; index it with [ ]" end)
+
+ffi.metatype(storage.Array, metatable)

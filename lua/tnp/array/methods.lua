@@ -1,0 +1,148 @@
+-- The methods that are not also functions of the `tnp` table.
+local api = require "tnp.api"
+local devices = require "tnp.devices"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local indexing = require "tnp.array.indexing"
+local memory = require "tnp.memory"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
+local values = require "tnp.array.values"
+local writes = require "tnp.array.writes"
+
+---@class tnp.Array
+local Array = {}
+
+---The element of an array that has only one, as a Lua value.
+---@return any
+function Array:item() return values.item(self) end
+
+---The elements as nested Lua lists.
+---@return any
+function Array:tolist() return values.tolist(self) end
+
+---The elements' bytes in C order, as a string.
+---@return string
+function Array:tobytes()
+  local host = values.on_host(self)
+  local bytes = host._size > 0 and ffi.string(ffi.cast("void *", host._address), host._size * host._itemsize)
+  memory.hold(host)
+  return bytes or ""
+end
+
+---A typed pointer to the elements of a contiguous CPU array, valid while the array is held.
+---@return ffi.cdata*
+function Array:data()
+  if scopes.open > 0 or not storage.is_stored(self) then dispatch.check_readable(self, "a pointer") end
+  if self._device ~= 0 then errors.raise('the array is on %s; use x:to("CPU")', self.device) end
+  if self._contiguous == 0 then errors.raise "the array is not contiguous; use x:copy()" end
+  return ffi.cast(dtypes.of(self).pointer, self._address)
+end
+
+---The array on a device: itself if it is there already.
+---@param device tnp.DeviceLike
+---@return tnp.Array
+function Array:to(device)
+  local index = devices.parse(device)
+  storage.check_usable(self)
+  return self._device == index and self or ops.copy(self, nil, index)
+end
+
+---Frees the array now. Its views keep their values.
+function Array:free()
+  if not dispatch.is_hidden(self) then memory.free(self) end
+end
+
+---Overwrites the elements with a value that broadcasts, and returns the array.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function Array:assign(value)
+  writes.assign(self, value)
+  return self
+end
+
+---Adds a value in place, and returns the array.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function Array:assign_add(value)
+  writes.accumulate("add", self, value)
+  return self
+end
+
+---Subtracts a value in place, and returns the array.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function Array:assign_sub(value)
+  writes.accumulate("subtract", self, value)
+  return self
+end
+
+---A place in an array, from which to make an updated copy.
+---@class tnp.Place
+---@field array tnp.Array
+---@field index any
+---@field set fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value there
+---@field add fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value added there
+local Place = {}
+Place.__index = Place
+
+for name, write in pairs { set = indexing.set, add = indexing.add } do
+  Place[name] = api.wrap("at:" .. name, "place, value", function(place, value)
+    if getmetatable(place) ~= Place then errors.raise("call it with a colon: x:at(index):%s(value)", name) end
+    local copy = ops.copy(place.array)
+    write(copy, place.index, value)
+    return copy
+  end)
+end
+
+---The place `x[index]`, whose `set` and `add` return an updated copy of the array.
+---@param index any
+---@return tnp.Place
+function Array:at(index) return setmetatable({ array = self, index = index }, Place) end
+
+---Elementwise `<`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:lt(other) return ops.less(self, other) end
+
+---Elementwise `<=`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:le(other) return ops.less_equal(self, other) end
+
+---Elementwise `>`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:gt(other) return ops.greater(self, other) end
+
+---Elementwise `>=`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:ge(other) return ops.greater_equal(self, other) end
+
+---Elementwise `==`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:eq(other) return ops.equal(self, other) end
+
+---Elementwise `~=`.
+---@param other tnp.ArrayLike
+---@return tnp.Array
+function Array:ne(other) return ops.not_equal(self, other) end
+
+local TAKES_NOTHING = { item = true, tolist = true, tobytes = true, data = true, free = true }
+
+for name, method in pairs(Array) do
+  local most = TAKES_NOTHING[name] and 0 or 1
+  api.methods[name] = errors.named("array:" .. name, function(self, argument, extra)
+    if not storage.is_array(self) then errors.raise("call it with a colon, as x:%s(...)", name) end
+    if type(extra) ~= "nil" or most == 0 and type(argument) ~= "nil" then
+      errors.raise("takes %s", most == 0 and "no argument" or "one argument")
+    end
+    local result = method(self, argument)
+    return result
+  end)
+end

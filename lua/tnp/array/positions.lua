@@ -1,0 +1,73 @@
+-- Arrays of positions: from what a user gave, and from masks.
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
+
+local positions = {}
+
+local int64 = dtypes.int64
+
+---@param x tnp.Array of floats
+local function check_whole(x)
+  local fractional = ops.not_equal(x, ops.floor(x))
+  if ops.any(fractional):item() then
+    local first = ops.argmax(ops.ravel(fractional), { 1 }):item()
+    errors.raise("a position must be a whole number, not %s", ops.ravel(x)[first])
+  end
+end
+
+---A user's positions as int64. Whether they are in range is checked where they are used.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function positions.parse(value)
+  if not storage.is_array(value) and not constants.survey(value).array_type then
+    if dispatch.is_tracing() then return scopes.untransformed(positions.parse, value) end
+    value = convert.asarray(value, dtypes.float64)
+  end
+  local x = convert.asarray(value)
+  local dtype = dtypes.of(x)
+  if dtype.kind == "b" or dtype.kind == "c" then
+    errors.raise("positions must be whole numbers, not %s", dtype)
+  end
+  if dtype == dtypes.uint64 then x = ops.minimum(x, 2 ^ 62) end -- or it would wrap to a negative one
+  if dtype.integer then return ops.cast(x, int64) end
+  if dispatch.is_hidden(x) then -- A fraction becomes 0, which is refused when the program runs.
+    return ops.where(ops.equal(x, ops.floor(x)), ops.cast(x, int64), 0)
+  end
+  scopes.untransformed(check_whole, x)
+  return ops.cast(x, int64)
+end
+
+---Positions along an axis of this length as offsets from 0. A bad one is an error.
+---@param x tnp.Array of int64
+---@param length integer
+---@return tnp.Array
+function positions.offsets(x, length)
+  if length <= 4 * x._size + 4096 then return ops.take(ops.iota(length, x), x, 1) end
+  -- Gathering from a broadcast zero checks them without a table as long as the axis.
+  return ops.take(ops.zeros_view(x, { length }), x, 1) + ops.where(ops.less(x, 0), x + length, x - 1)
+end
+
+local function true_positions(mask)
+  local flat = ops.ravel(mask)
+  local count = ops.sum(flat):item()
+  local ranks = ops.where(flat, ops.cumsum(ops.cast(flat, int64), 1), count + 1)
+  local found = ops.scatter(ops.zeros_view(ranks, { count + 1 }), ranks, ops.iota(flat._size, flat) + 1, 1)
+  return ops.narrow(found, 1, 1, count)
+end
+
+---The positions, in C order and from 1, at which a bool array is true. Their number depends on its
+---values, so this is an error for a traced or mapped array.
+---@param mask tnp.Array
+---@return tnp.Array
+function positions.of_true(mask)
+  dispatch.check_readable(mask, "a shape that depends on data")
+  return scopes.untransformed(true_positions, mask)
+end
+
+return positions

@@ -1,0 +1,146 @@
+-- Which elements an index selects: a view, and positions along one axis if the index holds arrays.
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local positions = require "tnp.array.positions"
+local shapes = require "tnp.shapes"
+local subscripts = require "tnp.array.subscripts"
+
+local raise = errors.raise
+
+---An index array or a mask, and the axes of the view that it stands for.
+---@class tnp.Pick
+---@field array tnp.Array
+---@field is_mask boolean
+---@field axis integer the first
+---@field count integer
+
+---@class tnp.Selection
+---@field view tnp.Array with the picked axes next to each other
+---@field picks tnp.Pick[]
+---@field axis integer where the picked axes start
+---@field picked integer how many there are
+---@field has_ellipsis boolean
+
+local selection = {}
+
+---@param list tnp.Subscript[]
+---@param ndim integer
+---@return integer
+local function count_unnamed_axes(list, ndim)
+  local named, ellipses = 0, 0
+  for _, subscript in ipairs(list) do
+    if subscript.kind == "ellipsis" then
+      ellipses = ellipses + 1
+    elseif subscript.kind ~= "newaxis" then
+      named = named + (subscript.kind == "mask" and subscript.array._ndim or 1)
+    end
+  end
+  if ellipses > 1 then raise 'an index can have only one "..."' end
+  if named > ndim then
+    raise("%d indices are too many for %d dimensions; a list of positions is x[{ { 1, 3 } }]", named, ndim)
+  end
+  return ndim - named
+end
+
+local IS_BASIC = { slice = true, newaxis = true, ellipsis = true }
+
+---Whether a slice stands between the arrays and plain positions. NumPy then puts their axes first.
+---@param list tnp.Subscript[]
+---@return boolean
+local function is_scattered(list)
+  local runs = 0
+  for i, subscript in ipairs(list) do
+    if not IS_BASIC[subscript.kind] and (i == 1 or IS_BASIC[list[i - 1].kind]) then runs = runs + 1 end
+  end
+  return runs > 1
+end
+
+---@param chosen tnp.Selection
+local function move_picks_first(chosen)
+  local order, is_picked = {}, {}
+  for _, pick in ipairs(chosen.picks) do
+    local first = #order + 1
+    for axis = pick.axis, pick.axis + pick.count - 1 do
+      order[#order + 1], is_picked[axis] = axis, true
+    end
+    pick.axis = first
+  end
+  for axis = 1, chosen.view._ndim do
+    if not is_picked[axis] then order[#order + 1] = axis end
+  end
+  chosen.view = ops.transpose(chosen.view, order)
+end
+
+---@param x tnp.Array
+---@param index any
+---@return tnp.Selection
+function selection.of(x, index)
+  local list, lengths = subscripts.parse(index), shapes.of(x)
+  local unnamed = count_unnamed_axes(list, #lengths)
+  local chosen = { picks = {}, picked = 0, has_ellipsis = false }
+  local spans, shape, axis = {}, {}, 1
+
+  local function keep_axes(count)
+    for _ = 1, count do
+      shape[#shape + 1], axis = lengths[axis], axis + 1
+    end
+  end
+
+  for _, subscript in ipairs(list) do
+    local kind, array = subscript.kind, subscript.array
+    if kind == "position" then
+      spans[axis], axis = { shapes.position(subscript.position, lengths[axis]), 1, 0 }, axis + 1
+    elseif kind == "slice" then
+      spans[axis] = subscripts.span(subscript --[[@as tnp.Slice]], lengths[axis])
+      shape[#shape + 1], axis = spans[axis][2], axis + 1
+    elseif kind == "newaxis" then
+      shape[#shape + 1] = 1
+    elseif array then
+      local count = kind == "mask" and array._ndim or 1
+      if kind == "mask" and not shapes.has(array, { unpack(lengths, axis, axis + count - 1) }) then
+        raise("a mask of shape %s does not fit axis %d of shape %s", array.shape, axis, x.shape)
+      end
+      table.insert(
+        chosen.picks,
+        { array = array, is_mask = kind == "mask", axis = #shape + 1, count = count }
+      )
+      chosen.picked = chosen.picked + count
+      keep_axes(count)
+    else
+      chosen.has_ellipsis = true
+      keep_axes(unnamed)
+    end
+  end
+  keep_axes(#lengths + 1 - axis)
+
+  chosen.view = ops.slice(x, spans)
+  if chosen.view._ndim < #shape then chosen.view = ops.reshape(chosen.view, shape) end
+  if #chosen.picks > 0 and is_scattered(list) then move_picks_first(chosen) end
+  chosen.axis = #chosen.picks > 0 and chosen.picks[1].axis or 1
+  return chosen
+end
+
+---The view with its picked axes joined into one, which may take a copy, and the positions along that.
+---@param chosen tnp.Selection with at least one pick
+---@return tnp.Array joined, tnp.Array positions
+function selection.join(chosen)
+  local shape, joined = shapes.of(chosen.view), chosen.view
+  if chosen.picked ~= 1 then
+    local length = shapes.size(shape, chosen.axis, chosen.axis + chosen.picked - 1)
+    joined = ops.reshape(joined, shapes.splice(shape, chosen.axis, chosen.picked, { length }))
+  end
+  if #chosen.picks == 1 then
+    local pick = chosen.picks[1]
+    return joined, pick.is_mask and positions.of_true(pick.array) or pick.array
+  end
+
+  local offset
+  for _, pick in ipairs(chosen.picks) do
+    local length = shapes.size(shape, pick.axis, pick.axis + pick.count - 1)
+    local within = pick.is_mask and positions.of_true(pick.array) - 1 or positions.offsets(pick.array, length)
+    offset = offset and offset * length + within or within
+  end
+  return joined, offset + 1
+end
+
+return selection

@@ -1,0 +1,83 @@
+-- An array's elements as Lua values.
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local eager = require "tnp.eager"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local memory = require "tnp.memory"
+local shapes = require "tnp.shapes"
+
+local values = {}
+
+local Complex128 = ffi.typeof "complex double"
+
+---@param bits integer
+---@return number
+local function decode_float16(bits)
+  local exponent, fraction = bit.band(bit.rshift(bits, 10), 31), bit.band(bits, 1023)
+  local sign = bits >= 0x8000 and -1 or 1
+  if exponent == 31 then return fraction == 0 and sign * math.huge or 0 / 0 end
+  if exponent == 0 then return sign * fraction * 2 ^ -24 end
+  return sign * (1024 + fraction) * 2 ^ (exponent - 25)
+end
+
+---The element of a stored CPU array that is `offset` elements past its first.
+---@param x tnp.Array
+---@param offset integer|ffi.cdata*
+---@return any
+function values.read(x, offset)
+  local dtype = dtypes.of(x)
+  local value = ffi.cast(dtype.pointer, x._address)[offset]
+  if dtype.kind == "f" then return dtype.itemsize == 2 and decode_float16(value) or value end
+  if dtype.kind == "b" then return value ~= 0 end
+  if dtype.kind == "c" then return Complex128(value.re, value.im) end
+  if dtype.itemsize < 8 then return value end
+  local number = tonumber(value) --[[@as number]]
+  if math.abs(number) < 2 ^ 53 or number < dtype.limit and value == number then return number end
+  return value
+end
+
+---The same values, contiguous and on the CPU, where no transform sees them. Often `x` itself.
+---@param x tnp.Array
+---@param need? string what depends on the values, for the error if there are none
+---@return tnp.Array
+function values.on_host(x, need)
+  dispatch.check_readable(x, need)
+  if x._device == 0 and x._contiguous ~= 0 then return x end
+  local copy = memory.allocate(shapes.of(x), dtypes.of(x))
+  eager.assign(copy, x)
+  return copy
+end
+
+---@param x tnp.Array of one element
+---@param need? string
+---@return any
+function values.item(x, need)
+  if x._size ~= 1 then
+    errors.raise("an array of shape %s is not one value; index it, or use tolist", shapes.text_of(x))
+  end
+  local host = values.on_host(x, need)
+  local value = values.read(host, 0)
+  memory.hold(host)
+  return value
+end
+
+---@param x tnp.Array
+---@return any
+function values.tolist(x)
+  local host, shape, taken = values.on_host(x), shapes.of(x), -1
+  local function nest(axis)
+    if axis > #shape then
+      taken = taken + 1
+      return values.read(host, taken)
+    end
+    local list = {}
+    for i = 1, shape[axis] do
+      list[i] = nest(axis + 1)
+    end
+    return list
+  end
+  return (nest(1))
+end
+
+return values

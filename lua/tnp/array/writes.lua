@@ -1,0 +1,172 @@
+-- Writing into an array. With no transform open that is a plain store. Under one, the root's new value
+-- is computed with ordinary primitives, and each layer has the root stand for that value.
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local eager = require "tnp.eager"
+local elementwise = require "tnp.primitives.elementwise"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local shapes = require "tnp.shapes"
+local storage = require "tnp.storage"
+
+local raise = errors.raise
+
+local writes = {}
+
+---@param target tnp.Array
+function writes.check_writable(target)
+  storage.check_usable(target)
+  if target._readonly ~= 0 then
+    raise "the array is read-only; write to a copy, or use x:at(index):set(value)"
+  end
+end
+
+---A user's value as an array of the target's type.
+---@param value tnp.ArrayLike
+---@param target tnp.Array
+---@return tnp.Array
+function writes.cast(value, target)
+  local dtype = dtypes.of(target)
+  if storage.is_array(value) and dtypes.of(value).kind == "c" and dtype.kind ~= "c" and dtype.kind ~= "b" then
+    raise("%s cannot hold complex numbers; write their .real, or their absolute value", dtype)
+  end
+  return convert.asarray(value, dtype)
+end
+
+---As `cast`, and checked to broadcast to `shape`.
+---@param value tnp.ArrayLike
+---@param target tnp.Array
+---@param shape tnp.Shape
+---@return tnp.Array
+function writes.patch(value, target, shape)
+  local patch = writes.cast(value, target)
+  local lengths = shapes.of(patch)
+  for axis, length in ipairs(lengths) do
+    if length ~= 1 and length ~= shape[axis + #shape - #lengths] then
+      raise("cannot write values of shape %s into shape %s", shapes.text(lengths), shapes.text(shape))
+    end
+  end
+  if #lengths <= #shape then return patch end
+  return ops.reshape(patch, shapes.splice(lengths, 1, #lengths - #shape, {}))
+end
+
+---Whether a transform follows one of these arrays. A trace follows every write.
+---@param arrays tnp.Array[]
+---@return boolean
+local function is_followed(arrays)
+  for _, x in ipairs(arrays) do
+    if dispatch.is_followed(x) then return true end
+  end
+  local stack = scopes.current().stack
+  while stack and not stack.layer.is_barrier do
+    stack = stack.below
+  end
+  return stack ~= nil
+end
+
+---Lets each layer refuse the write, or keep the values that it is about to destroy.
+---@param stack tnp.Stack?
+---@param root tnp.Array
+local function announce(stack, root)
+  local keepers = {}
+  while stack do
+    if stack.layer:before_write(root) then keepers[#keepers + 1] = stack.layer end
+    stack = not stack.layer.is_barrier and stack.below or nil
+  end
+  local old_values = #keepers > 0 and ops.copy(root, nil, root._device)
+  for _, layer in ipairs(keepers) do
+    layer:note_overwritten(root, old_values)
+  end
+end
+
+---@param stack tnp.Stack
+---@param target tnp.Array
+---@param value tnp.Array of the target's shape and type
+local function rebind_root(stack, target, value)
+  local aliases, root = stack.layer.aliases, target
+  while aliases.origins[root] do
+    local origin = aliases.origins[root]
+    root, value = origin.base, origin.primitive.write_through(origin.base, value, origin.params)
+  end
+  value = ops.copy(value, nil, root._device)
+  announce(stack, root)
+  if dispatch.rebind(stack, root, value) then
+    aliases:count_rebind(root)
+  else
+    eager.assign(root, value)
+  end
+  dispatch.settle(stack, root)
+  aliases:outdate_views(root)
+end
+
+---Whether the write can go straight to memory. If so, the layers have been told of it.
+---@param stack tnp.Stack?
+---@param operands tnp.Array[] the target first
+---@return boolean
+local function is_plain_store(stack, operands)
+  if not stack then return true end
+  if is_followed(operands) then return false end
+  announce(stack, stack.layer.aliases:root_of(operands[1]))
+  return true
+end
+
+---@param target tnp.Array
+---@param value tnp.ArrayLike
+function writes.assign(target, value)
+  writes.check_writable(target)
+  local shape = shapes.of(target)
+  local patch, stack = writes.patch(value, target, shape), scopes.current().stack
+  if is_plain_store(stack, { target, patch }) then return eager.assign(target, patch) end
+  rebind_root(stack --[[@as tnp.Stack]], target, ops.stretch(patch, shape))
+end
+
+---Has `target` become `ops[name](target, positions, patch, axis)`.
+---@param name "scatter"|"scatter_add"
+---@param target tnp.Array
+---@param positions tnp.Array
+---@param patch tnp.Array
+---@param axis integer
+function writes.scatter(name, target, positions, patch, axis)
+  writes.check_writable(target)
+  local operands = { target, positions, patch }
+  if dtypes.of(target) ~= dtypes.float16 and is_plain_store(scopes.current().stack, operands) then
+    return eager.run_in_place(ops[name .. "_primitive"], { axis = axis }, operands)
+  end
+  writes.assign(target, ops[name](target, positions, patch, axis))
+end
+
+local KIND_RANKS = { b = 1, u = 2, i = 3, f = 4, c = 5 }
+
+---Refuses arithmetic whose result the target could hold only by losing its fraction or its sign.
+---@param target tnp.Array
+---@param value tnp.ArrayLike
+---@return tnp.DType of the result
+function writes.check_accumulable(target, value)
+  local dtype, wide = dtypes.of(target), convert.result_type({ target, value }, 2)
+  if KIND_RANKS[wide.kind] > KIND_RANKS[dtype.kind] then
+    raise("%s cannot hold a result of type %s; convert one of them with astype", dtype, wide)
+  end
+  return wide
+end
+
+---Has `target` become `ops[name](target, value)`.
+---@param name "add"|"subtract"
+---@param target tnp.Array
+---@param value tnp.ArrayLike
+function writes.accumulate(name, target, value)
+  writes.check_writable(target)
+  local dtype = dtypes.of(target)
+  if writes.check_accumulable(target, value) == dtype and dtype.kind ~= "b" and dtype ~= dtypes.float16 then
+    local patch = type(value) == "number" and constants.scalar(value, dtype)
+    local operands = { target, patch or writes.patch(value, target, shapes.of(target)) }
+    if is_plain_store(scopes.current().stack, operands) then
+      return eager.run_in_place(elementwise.primitives[name], nil, operands)
+    end
+  end
+  writes.assign(target, ops[name](target, value))
+end
+
+return writes

@@ -1,0 +1,83 @@
+-- Anything array-like as an array, and the type that several such values promote to.
+local constants = require "tnp.constants"
+local dtypes = require "tnp.dtypes"
+local ops = require "tnp.primitives.ops"
+local storage = require "tnp.storage"
+
+local is_array = storage.is_array
+
+local convert = {}
+
+---`value` itself if it is an array of the type. Lua values become a CPU array even in a device scope:
+---operations move it as needed.
+---@param value tnp.ArrayLike
+---@param dtype? tnp.DType
+---@return tnp.Array
+function convert.asarray(value, dtype)
+  if is_array(value) then
+    ---@cast value tnp.Array
+    return dtype and ops.cast(value, dtype) or value
+  end
+  if type(value) == "number" then return constants.scalar(value, dtype or dtypes.default_float) end
+
+  local survey = constants.survey(value)
+  dtype = dtype or constants.own_type(survey)
+  if not survey.array_type then return constants.from_list(value, survey.shape, dtype) end
+  local rows = {}
+  for i = 1, #value do
+    rows[i] = convert.asarray(value[i], dtype)
+  end
+  return ops.stack(rows, 1)
+end
+
+---The type of a result of all these values. Lua values are weak beside an array.
+---@param values tnp.ArrayLike[]
+---@param count? integer
+---@return tnp.DType dtype, boolean all_whole whether there were only whole Lua numbers and booleans
+function convert.result_type(values, count)
+  local strong, alone, kinds = nil, dtypes.bool, {}
+  for i = 1, count or #values do
+    local value = values[i]
+    if is_array(value) then
+      strong = dtypes.promote(strong or dtypes.bool, dtypes.of(value --[[@as tnp.Array]]))
+    elseif type(value) == "number" then
+      kinds[value % 1 == 0 and "i" or "f"] = true
+    else
+      local survey = constants.survey(value)
+      if survey.array_type then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
+      if survey.ffi_integer and alone ~= dtypes.uint64 then alone = survey.ffi_integer end
+      kinds[survey.kind or survey.array_type and "b" or "i"] = true
+    end
+  end
+  local kind = kinds.c and "c" or kinds.f and "f" or kinds.i and "i" or "b"
+  if strong then return dtypes.promote_weak(strong, kind), false end
+  return kind == "i" and alone.integer and alone or dtypes.alone(kind), kind == "i"
+end
+
+---The values as arrays of their common type, or of the one given.
+---@param values tnp.ArrayLike[]
+---@param dtype? tnp.DType
+---@return tnp.Array[]
+function convert.promote_all(values, dtype)
+  dtype = dtype or convert.result_type(values)
+  local arrays = {}
+  for i = 1, #values do
+    arrays[i] = convert.asarray(values[i], dtype)
+  end
+  return arrays
+end
+
+---Two values as arrays of their common type.
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.Array, tnp.Array
+function convert.promote(x, y)
+  if is_array(x) and is_array(y) and x._dtype == y._dtype then
+    return x, --[[@as tnp.Array]]
+      y --[[@as tnp.Array]]
+  end
+  local dtype = convert.result_type({ x, y }, 2)
+  return convert.asarray(x, dtype), convert.asarray(y, dtype)
+end
+
+return convert

@@ -1,0 +1,182 @@
+-- The one way in for every primitive. It enters at the top of the stack of open transforms, each
+-- layer passes it down or answers it, and the core runs what reaches the bottom.
+local Aliases = require "tnp.aliases"
+local eager = require "tnp.eager"
+local errors = require "tnp.errors"
+local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
+
+---An open transform. It knows arrays by identity, and wraps none.
+---@class tnp.Layer
+---@field birth integer arrays with at least this birth were made inside it
+---@field aliases tnp.Aliases shared by the whole stack
+---@field hides_values boolean whether the arrays that it follows have no values to read
+---@field is_barrier boolean? whether it answers everything, so that those below see nothing
+---@field apply fun(self, below: tnp.Stack?, primitive: tnp.Primitive, params: table?, operands: tnp.Array[], device: integer?): any
+---@field follows fun(self, x: tnp.Array): boolean
+---@field before_write fun(self, root: tnp.Array): boolean? refuses a write, or asks for the old values
+---@field note_overwritten? fun(self, root: tnp.Array, old_values: tnp.Array)
+---@field rebind fun(self, x: tnp.Array, value: tnp.Array): boolean has `x` stand for `value`; true if that settles it
+---@field after_rebind? fun(self, x: tnp.Array)
+
+local dispatch = {}
+
+---Passes a primitive to the top layer of `stack`.
+---@param stack tnp.Stack?
+---@param primitive tnp.Primitive
+---@param params table?
+---@param operands tnp.Array[]
+---@param device integer?
+---@return any result
+local function issue(stack, primitive, params, operands, device)
+  if stack then return stack.layer:apply(stack.below, primitive, params, operands, device) end
+  return eager.run(primitive, params, operands, device)
+end
+dispatch.issue = issue
+
+---Has `x` stand for `value` from now on. Returns false if no layer holds its values, so memory does.
+---@param stack tnp.Stack?
+---@param x tnp.Array
+---@param value tnp.Array
+---@return boolean
+function dispatch.rebind(stack, x, value)
+  while stack do
+    if stack.layer:rebind(x, value) then return true end
+    stack = stack.below
+  end
+  return false
+end
+
+---Tells the layers that the memory and the version of `x` have caught up with a `rebind`.
+---@param stack tnp.Stack?
+---@param x tnp.Array
+function dispatch.settle(stack, x)
+  while stack and not stack.layer.is_barrier do
+    if stack.layer.after_rebind then stack.layer:after_rebind(x) end
+    stack = stack.below
+  end
+end
+
+---Derives a view again if its root has been written.
+---@param stack tnp.Stack
+---@param view tnp.Array
+local function refresh(stack, view)
+  local aliases = stack.layer.aliases
+  if not aliases.stale[view] then return end
+  local origin = aliases.origins[view]
+  refresh(stack, origin.base)
+  dispatch.rebind(stack, view, issue(stack, origin.primitive, origin.params, { origin.base }, nil))
+  dispatch.settle(stack, view)
+  aliases:note(view, origin)
+end
+
+---@param stack tnp.Stack?
+local function refresh_all(stack)
+  if not stack or #stack.layer.aliases.went_stale == 0 then return end
+  local aliases = stack.layer.aliases
+  local views = aliases.went_stale
+  aliases.went_stale = {}
+  for _, view in ipairs(views) do
+    if storage.is_stored(view) or storage.is_placeholder(view) then refresh(stack, view) end
+  end
+end
+
+---Brings what the layers know of `x` up to date, before one of them is asked about it directly.
+---@param x tnp.Array
+function dispatch.refresh(x)
+  local stack = scopes.current().stack
+  if stack then refresh(stack, x) end
+end
+
+---@param primitive tnp.Primitive
+---@param params table? never changed afterwards
+---@param operands tnp.Array[] never changed afterwards
+---@return any result a list, if the primitive describes its own results
+function dispatch.apply(primitive, params, operands)
+  if scopes.open == 0 then return eager.run(primitive, params, operands, nil) end
+  local context = scopes.current()
+  local stack = context.stack
+  if not stack then return eager.run(primitive, params, operands, context.device) end
+
+  local aliases = stack.layer.aliases
+  if #aliases.went_stale > 0 then
+    for _, operand in ipairs(operands) do
+      refresh(stack, operand)
+    end
+  end
+  local result = stack.layer:apply(stack.below, primitive, params, operands, context.device)
+  if primitive.view and result._is_view ~= 0 then
+    aliases:note(result, { primitive = primitive, params = params, base = operands[1] })
+  end
+  return result
+end
+
+local function leave(...)
+  refresh_all(scopes.current().stack)
+  return ...
+end
+
+local function call_and_leave(fn, ...) return leave(fn(...)) end
+
+---As `pcall(fn, ...)`, with the frame's layer on top of the stack. No view is stale going in or out.
+---@param frame tnp.Frame
+---@param fn function
+---@return boolean ok, any ...
+function dispatch.protect(frame, fn, ...)
+  local layer, below =
+    frame.layer, --[[@as tnp.Layer]]
+    scopes.current().stack
+  refresh_all(below)
+  layer.aliases = below and below.layer.aliases or layer.aliases or Aliases.new()
+  return scopes.protect(frame, call_and_leave, fn, ...)
+end
+
+---@param x tnp.Array
+---@param only_hiding boolean
+---@return boolean
+local function any_layer_follows(x, only_hiding)
+  local stack = scopes.open > 0 and scopes.current().stack or nil
+  if stack then refresh(stack, x) end
+  while stack do
+    local layer = stack.layer
+    if (layer.hides_values or not only_hiding) and layer:follows(x) then return true end
+    stack = stack.below
+  end
+  return false
+end
+
+---Whether some transform follows `x`, so that its elements must stay arrays.
+---@param x tnp.Array
+---@return boolean
+function dispatch.is_followed(x) return any_layer_follows(x, false) end
+
+---Whether `x` is traced or mapped, and so has no values to read.
+---@param x tnp.Array
+---@return boolean
+function dispatch.is_hidden(x) return any_layer_follows(x, true) end
+
+---Whether a trace or a map is open, so that control flow must be traced too.
+---@return boolean
+function dispatch.is_tracing()
+  local stack = scopes.open > 0 and scopes.current().stack or nil
+  while stack and not stack.layer.hides_values do
+    stack = stack.below
+  end
+  return stack ~= nil
+end
+
+---Raises an error unless the values of `x` can be read now.
+---@param x tnp.Array
+---@param need? string what depends on them
+function dispatch.check_readable(x, need)
+  if dispatch.is_hidden(x) then
+    errors.raise(
+      "%s needs the values of an array, which are not known under compile or a map; "
+        .. "keep it an array, and choose with tnp.where or tnp.cond",
+      need or "a Lua value"
+    )
+  end
+  storage.check_stored(x)
+end
+
+return dispatch

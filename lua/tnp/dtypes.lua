@@ -1,0 +1,165 @@
+-- The element types, and NumPy 2's rules for combining them.
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+
+---@class tnp.DType
+---@field name string
+---@field kind "b"|"i"|"u"|"f"|"c" as in NumPy
+---@field itemsize integer
+---@field code integer the core's tnp_dtype
+---@field pointer ffi.ctype* to one element; float16 is seen as its bits
+---@field inexact boolean float or complex
+---@field integer boolean signed or unsigned
+---@field least number for an integer type
+---@field limit number for an integer type, one more than its greatest value
+---@overload fun(value: tnp.ArrayLike): tnp.Array
+
+---@alias tnp.DTypeLike tnp.DType|string|table
+
+local dtypes = {}
+
+---@type table<integer, tnp.DType>
+local by_code = {}
+---@type table<any, tnp.DType>
+local by_name = {}
+dtypes.by_code = by_code
+
+local DType = { __tnp_leaf = true }
+function DType.__tostring(dtype) return dtype.name end
+function DType.__concat(a, b) return tostring(a) .. tostring(b) end
+function DType.__call(dtype, value) return require("tnp.array.creation").array(value, dtype) end
+
+---@return tnp.DType
+local function define(name, kind, c_type)
+  local itemsize = ffi.sizeof(c_type)
+  local dtype = setmetatable({
+    name = name,
+    kind = kind,
+    itemsize = itemsize,
+    code = by_code[0] and #by_code + 1 or 0,
+    pointer = ffi.typeof(c_type .. " *"),
+    inexact = kind == "f" or kind == "c",
+    integer = kind == "i" or kind == "u",
+    least = kind == "i" and -2 ^ (8 * itemsize - 1) or 0,
+    limit = 2 ^ (8 * itemsize - (kind == "i" and 1 or 0)),
+  }, DType)
+  by_code[dtype.code], by_name[name], by_name[dtype] = dtype, dtype, dtype
+  return dtype
+end
+
+-- In the order of tnp_dtype.
+dtypes.bool = define("bool", "b", "uint8_t")
+dtypes.int8 = define("int8", "i", "int8_t")
+dtypes.int16 = define("int16", "i", "int16_t")
+dtypes.int32 = define("int32", "i", "int32_t")
+dtypes.int64 = define("int64", "i", "int64_t")
+dtypes.uint8 = define("uint8", "u", "uint8_t")
+dtypes.uint16 = define("uint16", "u", "uint16_t")
+dtypes.uint32 = define("uint32", "u", "uint32_t")
+dtypes.uint64 = define("uint64", "u", "uint64_t")
+dtypes.float16 = define("float16", "f", "uint16_t")
+dtypes.float32 = define("float32", "f", "float")
+dtypes.float64 = define("float64", "f", "double")
+dtypes.complex64 = define("complex64", "c", "complex float")
+dtypes.complex128 = define("complex128", "c", "complex double")
+
+---What a Lua number becomes, and what stands in wherever NumPy turns integers into float64.
+dtypes.default_float = dtypes.float64
+
+---@param x tnp.Array
+---@return tnp.DType
+function dtypes.of(x) return by_code[x._dtype] end
+
+---The type that `value` is or names, or nil.
+---@param value any
+---@return tnp.DType?
+function dtypes.find(value) return by_name[value] end
+
+---The type that a user's argument is or names. `default` stands in for nil.
+---@param value any
+---@param default? tnp.DType
+---@return tnp.DType
+function dtypes.parse(value, default)
+  if default and type(value) == "nil" then return default end
+  return by_name[value]
+    or errors.raise('%s is not a type; use one such as tnp.float32 or "int64"', errors.show(value))
+end
+
+---The type of this kind and size, or nil.
+---@param kind string
+---@param itemsize integer
+---@return tnp.DType?
+local function sized(kind, itemsize)
+  local prefix = ({ i = "int", u = "uint", f = "float", c = "complex" })[kind]
+  return by_name[prefix .. 8 * itemsize]
+end
+
+---The type of a complex type's parts; any other type itself.
+---@param dtype tnp.DType
+---@return tnp.DType
+function dtypes.real(dtype)
+  if dtype.kind ~= "c" then return dtype end
+  return dtype == dtypes.complex64 and dtypes.float32 or dtypes.float64
+end
+
+---The narrowest inexact type that holds the values of `dtype`, as `sqrt` would choose it.
+---@param dtype tnp.DType
+---@return tnp.DType
+function dtypes.inexact(dtype)
+  if dtype.inexact then return dtype end
+  return dtype.itemsize <= 2 and sized("f", 2 * dtype.itemsize) or dtypes.default_float
+end
+
+---The narrowest complex type that holds the values of `dtype`.
+---@param dtype tnp.DType
+---@return tnp.DType
+function dtypes.complex(dtype)
+  return dtypes.real(dtypes.inexact(dtype)).itemsize <= 4 and dtypes.complex64 or dtypes.complex128
+end
+
+---The type in which sums and products of `dtype` are taken.
+---@param dtype tnp.DType
+---@return tnp.DType
+function dtypes.accumulator(dtype)
+  if dtype.inexact then return dtype end
+  return dtype.kind == "u" and dtypes.uint64 or dtypes.int64
+end
+
+---@param a tnp.DType
+---@param b tnp.DType
+---@return tnp.DType
+function dtypes.promote(a, b)
+  if a == b or b.kind == "b" then return a end
+  if a.kind == "b" then return b end
+  if a.kind == b.kind then return a.itemsize > b.itemsize and a or b end
+  if a.integer and b.integer then
+    local signed, unsigned = a.kind == "i" and a or b, a.kind == "u" and a or b
+    return sized("i", math.max(signed.itemsize, 2 * unsigned.itemsize)) or dtypes.default_float
+  end
+  local float = dtypes.promote(dtypes.real(dtypes.inexact(a)), dtypes.real(dtypes.inexact(b)))
+  return (a.kind == "c" or b.kind == "c") and dtypes.complex(float) or float
+end
+
+---The kind of Python value that a Lua value acts as.
+---@alias tnp.WeakKind "b"|"i"|"f"|"c"
+
+---The type of an array's result with weak values of this kind.
+---@param dtype tnp.DType
+---@param kind tnp.WeakKind
+---@return tnp.DType
+function dtypes.promote_weak(dtype, kind)
+  if kind == "c" then return dtypes.complex(dtype.inexact and dtype or dtypes.default_float) end
+  if kind == "f" and not dtype.inexact then return dtypes.default_float end
+  if kind == "i" and dtype.kind == "b" then return dtypes.int64 end
+  return dtype
+end
+
+---The type of weak values with no array beside them.
+---@param kind tnp.WeakKind
+---@return tnp.DType
+function dtypes.alone(kind)
+  if kind == "b" then return dtypes.bool end
+  return kind == "c" and dtypes.complex(dtypes.default_float) or dtypes.default_float
+end
+
+return dtypes

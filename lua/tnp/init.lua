@@ -1,0 +1,77 @@
+-- tnp: NumPy for LuaJIT, with automatic differentiation, compilation and vectorization.
+
+-- FFI types last as long as the Lua state, so loading tnp again must find the same modules.
+local registry = debug.getregistry()
+if registry.tnp_modules then
+  for name, module in pairs(registry.tnp_modules) do
+    package.loaded[name] = module
+  end
+  return package.loaded.tnp
+end
+
+local api = require "tnp.api"
+local dtypes = require "tnp.dtypes"
+local ffi = require "ffi"
+local lib = require "tnp.ffi"
+
+require "tnp.array.metatable"
+
+---@class tnp
+local tnp = {
+  _VERSION = ffi.string(lib.tnp_version()),
+
+  pi = math.pi,
+  e = math.exp(1),
+  inf = math.huge,
+  nan = math.abs(0 / 0),
+  newaxis = require("tnp.array.subscripts").newaxis,
+
+  bool = dtypes.bool,
+  int8 = dtypes.int8,
+  int16 = dtypes.int16,
+  int32 = dtypes.int32,
+  int64 = dtypes.int64,
+  uint8 = dtypes.uint8,
+  uint16 = dtypes.uint16,
+  uint32 = dtypes.uint32,
+  uint64 = dtypes.uint64,
+  float16 = dtypes.float16,
+  float32 = dtypes.float32,
+  float64 = dtypes.float64,
+  complex64 = dtypes.complex64,
+  complex128 = dtypes.complex128,
+
+  tree = api.export({}, "tnp.tree.", require "tnp.tree"),
+}
+
+-- The modules whose public functions stand in the `tnp` table.
+local MODULES = {
+  "tnp.array.creation",
+  "tnp.memory",
+}
+
+-- What few programs need is loaded at first use. Each of these modules returns its namespace.
+local LAZY_NAMESPACES = {}
+
+-- Likewise for functions of the `tnp` table: the module that gives each a signature.
+local LAZY_FUNCTIONS = {}
+
+api.export(tnp, "tnp.", require("tnp.devices").public)
+for _, name in ipairs(MODULES) do
+  api.export(tnp, "tnp.", require(name))
+end
+
+setmetatable(tnp, {
+  __index = function(_, name)
+    if LAZY_NAMESPACES[name] then rawset(tnp, name, require(LAZY_NAMESPACES[name])) end
+    if LAZY_FUNCTIONS[name] then api.export(tnp, "tnp.", require(LAZY_FUNCTIONS[name])) end
+    return rawget(tnp, name)
+  end,
+})
+
+registry.tnp_modules = { tnp = tnp }
+for name, module in pairs(package.loaded) do
+  if type(name) == "string" and name:find "^tnp%." then registry.tnp_modules[name] = module end
+end
+
+return tnp

@@ -1,0 +1,142 @@
+-- Elementwise arithmetic. Complex gradients follow JAX: nothing is conjugated on the way back.
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local elementwise = require "tnp.primitives.elementwise"
+local errors = require "tnp.errors"
+local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
+
+---@class tnp.Ops
+local ops = require "tnp.primitives.ops"
+
+local unary, binary = elementwise.unary, elementwise.binary
+local same, inexact, numeric = elementwise.same, elementwise.inexact, elementwise.numeric
+
+local function unchanged(g) return g end
+local function negated(g) return -g end
+
+---@param x tnp.Array
+local function is_complex(x) return dtypes.of(x).kind == "c" end
+
+---Has an operation return a copy of any array whose kind is among `kinds`, such as "bu".
+---@param kinds string
+---@param operation fun(x: tnp.ArrayLike): tnp.Array
+---@return fun(x: tnp.ArrayLike): tnp.Array
+local function identity_for(kinds, operation)
+  local is_identity = {}
+  for code = 0, #dtypes.by_code do
+    is_identity[code] = kinds:find(dtypes.by_code[code].kind) ~= nil
+  end
+  return function(x)
+    x = convert.asarray(x)
+    if is_identity[x._dtype] then return ops.copy(x) end
+    return operation(x)
+  end
+end
+
+ops.negative = unary("negative", same, negated)
+ops.add = binary("add", same, unchanged, unchanged)
+ops.subtract = binary("subtract", same, unchanged, negated)
+ops.multiply = binary("multiply", same, function(g, _, y) return g * y end, function(g, x) return g * x end)
+
+ops.divide = binary(
+  "divide",
+  function(dtype) return dtype.inexact and dtype or dtypes.default_float end,
+  function(g, _, y) return g / y end,
+  function(g, _, y, quotient) return -(g / y) * quotient end
+)
+
+ops.floor_divide = binary("floor_divide", numeric)
+ops.remainder = binary(
+  "remainder",
+  numeric,
+  unchanged,
+  function(g, x, y) return -g * ops.floor_divide(x, y) end
+)
+ops.fmod = binary(
+  "fmod",
+  numeric,
+  unchanged,
+  function(g, x, y, rest) return -g * ops.rint((x - rest) / y) end
+)
+ops.gcd = binary("gcd", elementwise.integral)
+
+local power = binary("power", numeric, function(g, x, y)
+  return g * y * x ^ ops.where(ops.equal(y, 0), 1, y - 1) -- or 0^0 would give 0 * infinity
+end, function(g, x, _, result) return g * result * ops.log(ops.where(ops.equal(x, 0), 1, x)) end)
+
+local function has_negative(x) return ops.any(ops.less(x, 0)):item() end
+
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.Array
+function ops.power(x, y)
+  if storage.is_array(x) and type(y) == "number" and x._dtype ~= dtypes.bool.code then
+    if y == 2 then return ops.multiply(x, x) end
+    if y >= 0 then return power(x, y) end
+  end
+  local base, exponent = convert.promote(x, y)
+  if dtypes.of(exponent).kind == "i" and not dispatch.is_hidden(exponent) then
+    if scopes.untransformed(has_negative, exponent) then
+      errors.raise "an integer to a negative integer power is not an integer; convert with astype first"
+    end
+  end
+  return power(base, exponent)
+end
+
+ops.absolute = identity_for(
+  "b",
+  unary("absolute", same, function(g, x, magnitude)
+    if not is_complex(x) then return g * ops.sign(x) end
+    return g * ops.conjugate(x) / ops.where(ops.equal(magnitude, 0), 1, magnitude)
+  end)
+)
+
+---Of real numbers only.
+ops.sign = unary("sign", same)
+
+---The share of `g` that goes to a side: all if it won, and half at a tie.
+---@param g tnp.Array
+---@param won tnp.Array
+---@param tied tnp.Array
+local function share(g, won, tied) return ops.where(won, g, ops.where(tied, g * 0.5, 0)) end
+
+local function by_greater_first(g, x, y) return share(g, ops.less(y, x), ops.equal(x, y)) end
+local function by_lesser_first(g, x, y) return share(g, ops.less(x, y), ops.equal(x, y)) end
+
+ops.maximum = binary("maximum", same, by_greater_first, by_lesser_first)
+ops.minimum = binary("minimum", same, by_lesser_first, by_greater_first)
+
+ops.floor = identity_for("biu", unary("floor", same))
+ops.ceil = identity_for("biu", unary("ceil", same))
+ops.trunc = identity_for("biu", unary("trunc", same))
+ops.rint = unary("rint", inexact)
+
+ops.copysign = binary(
+  "copysign",
+  inexact,
+  function(g, x, y) return ops.where(ops.signbit(y), -g, g) * ops.sign(x) end
+)
+
+---Of float32 and float64 only: float16 would step by the wider type's spacing.
+ops.nextafter = binary("nextafter", inexact, unchanged)
+
+ops.complex = binary(
+  "complex",
+  inexact,
+  function(g) return ops.real(g) end,
+  function(g) return -ops.imag(g) end
+)
+ops.conjugate = identity_for("biuf", unary("conjugate", same, function(g) return ops.conjugate(g) end))
+ops.real = identity_for("biuf", unary("real", same, function(g, x) return ops.cast(g, dtypes.of(x)) end))
+
+local imag = unary("imag", same, function(g) return ops.complex(constants.scalar(0, dtypes.of(g)), -g) end)
+
+---@param x tnp.ArrayLike
+---@return tnp.Array
+function ops.imag(x)
+  x = convert.asarray(x)
+  return is_complex(x) and imag(x) or ops.zeros_like(x)
+end

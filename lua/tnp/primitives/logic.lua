@@ -1,0 +1,106 @@
+-- Comparisons, choice and bits.
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local elementwise = require "tnp.primitives.elementwise"
+local primitive = require "tnp.primitives.primitive"
+local storage = require "tnp.storage"
+
+---@class tnp.Ops
+local ops = require "tnp.primitives.ops"
+
+local binary, integral, is_array = elementwise.binary, elementwise.integral, storage.is_array
+
+local where
+where = primitive.define {
+  name = "where",
+  vjp = function(g, operands, _, _, wanted)
+    return {
+      nil,
+      wanted[2] and ops.sum_like(ops.where(operands[1], g, 0), operands[2]) or nil,
+      wanted[3] and ops.sum_like(ops.where(operands[1], 0, g), operands[3]) or nil,
+    }
+  end,
+  batch = function(operands, mapped) return dispatch.apply(where, nil, elementwise.align(operands, mapped)) end,
+}
+
+---@param condition tnp.ArrayLike
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.Array
+function ops.where(condition, x, y)
+  if is_array(x) and type(y) == "number" and dtypes.of(x).inexact then
+    y = constants.scalar(y, dtypes.of(x))
+  end
+  x, y = convert.promote(x, y)
+  return dispatch.apply(where, nil, { convert.asarray(condition, dtypes.bool), x, y })
+end
+
+---@param value any
+---@return boolean
+local function is_integer_array(value) return is_array(value) and dtypes.of(value).integer end
+
+---A weak value, as something that compares rightly with integers of a type that may not hold it.
+---@param value any
+---@param dtype tnp.DType
+---@return any
+local function comparable(value, dtype)
+  if type(value) == "table" then
+    local survey = constants.survey(value)
+    if survey.kind ~= "i" or survey.array_type then return value end
+    local fits, list = pcall(constants.from_list, value, survey.shape, dtype)
+    return fits and list or convert.asarray(value)
+  end
+  if constants.kind_of(value) ~= "i" or constants.fits(value, dtype) then return value end
+  return value < 0 and -math.huge or math.huge
+end
+
+---Makes a comparison exact for every mix of integers, which promotion alone would not.
+---@param name string
+---@param if_less boolean its answer when the first operand is the lesser
+---@param if_greater boolean
+---@return fun(x: tnp.ArrayLike, y: tnp.ArrayLike): tnp.Array
+local function comparison(name, if_less, if_greater)
+  local compare = binary(name, elementwise.same)
+  return function(x, y)
+    if is_integer_array(x) and not is_array(y) then y = comparable(y, dtypes.of(x)) end
+    if is_integer_array(y) and not is_array(x) then x = comparable(x, dtypes.of(y)) end
+    if not is_integer_array(x) or not is_integer_array(y) then return compare(x, y) end
+    if dtypes.promote(dtypes.of(x), dtypes.of(y)).integer then return compare(x, y) end
+
+    local unsigned = compare(ops.cast(x, dtypes.uint64), ops.cast(y, dtypes.uint64))
+    if dtypes.of(x).kind == "i" then return ops.where(ops.less(x, 0), if_less, unsigned) end
+    return ops.where(ops.less(y, 0), if_greater, unsigned)
+  end
+end
+
+ops.equal = comparison("equal", false, false)
+ops.not_equal = comparison("not_equal", true, true)
+ops.less = comparison("less", true, false)
+ops.less_equal = comparison("less_equal", true, false)
+
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.Array
+function ops.greater(x, y) return ops.less(y, x) end
+
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.Array
+function ops.greater_equal(x, y) return ops.less_equal(y, x) end
+
+ops.signbit = elementwise.unary("signbit", elementwise.inexact)
+
+---@type tnp.TypeRule
+local function shiftable(dtype, all_whole) return elementwise.numeric(integral(dtype, all_whole), false) end
+
+ops.invert = elementwise.unary("invert", integral)
+ops.bitwise_and = binary("bitwise_and", integral)
+ops.bitwise_or = binary("bitwise_or", integral)
+ops.bitwise_xor = binary("bitwise_xor", integral)
+ops.left_shift = binary("left_shift", shiftable)
+ops.right_shift = binary("right_shift", shiftable)
+
+---64 random bits for each int64 key and counter.
+ops.threefry = binary("threefry", integral)

@@ -1,0 +1,10 @@
+-- The table of operations that rules and NumPy functions are written with. The files of this folder
+-- fill it, and use each other's entries through it; require "tnp.primitives" to get it complete.
+--
+-- Elementwise operations, `where` and `matmul` take anything array-like and promote as NumPy does.
+-- The others take arrays, and axes that are already checked and positive.
+
+---@class tnp.Ops
+local ops = {}
+
+return ops

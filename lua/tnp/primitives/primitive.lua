@@ -1,0 +1,56 @@
+-- What a primitive is: how the core is asked for it, its derivative, and its batching rule. The core
+-- holds the shape rules, since programs need them too.
+local lib = require "tnp.ffi"
+
+---Given the gradient `g` of the result, the gradients of the operands that `wanted` marks. nil is zero.
+---@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[]): (tnp.Array?)[]
+
+---The result for `size` rows at once, along a new first axis. The operands that `mapped` marks have that
+---axis too, and there is at least one.
+---@alias tnp.BatchRule fun(operands: tnp.Array[], mapped: boolean[], params: any, size: integer): any
+
+---@class tnp.Primitive
+---@field name string
+---@field opcode string? the core's name for it, if that differs
+---@field code integer?
+---@field encode? fun(operation: any, params: any) fills in the core's tnp_operation
+---@field vjp tnp.VJP
+---@field batch tnp.BatchRule
+---@field linear boolean? its derivative reads only the shapes of the operands and the result
+---@field view boolean? its result may share the operand's memory
+---@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array base, with the view set
+---@field checks_positions boolean? it can fail on the values of an operand
+---@field describe? fun(operands: tnp.Array[], params: any, device: integer): tnp.Array[] placeholders for its results, which are then a list, in `vjp` and `batch` too
+---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any its own way to run, or nil for the usual one
+---@field record? fun(graph: any, node: tnp.Node, operation: any) adds to its tnp_operation for a program
+
+local primitive = {}
+
+---Every primitive defined so far.
+---@type tnp.Primitive[]
+primitive.all = {}
+
+---@param record tnp.Primitive
+---@return tnp.Primitive
+function primitive.define(record)
+  record.code = lib.tnp_opcode(record.opcode or record.name)
+  assert(record.code >= 0, record.name)
+  table.insert(primitive.all, record)
+  return record
+end
+
+---The derivative of a step function, or of one with no inexact result. A tape skips these.
+---@type tnp.VJP
+function primitive.no_gradient() return {} end
+
+---@param operation any
+---@param values number[]
+function primitive.set_values(operation, values)
+  assert(#values <= 3 * lib.TNP_MAX_DIMS)
+  operation.count = #values
+  for i = 1, #values do
+    operation.values[i - 1] = values[i]
+  end
+end
+
+return primitive

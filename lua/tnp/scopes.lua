@@ -1,0 +1,160 @@
+-- The scopes that are open: transforms, a device, a random stream, a memory scope.
+--
+-- Each coroutine has its own list of frames. Those of the coroutines that are running, or have
+-- resumed another, fold into one context.
+
+---@class tnp.Stack
+---@field layer tnp.Layer
+---@field below tnp.Stack?
+
+---@class tnp.Context
+---@field stack tnp.Stack? the open transforms, innermost first
+---@field device integer?
+---@field stream tnp.Stream?
+---@field memory table?
+
+---What one scope changes.
+---@class tnp.Frame
+---@field layer tnp.Layer? goes on top of the stack
+---@field beneath tnp.Layer|true|nil hides that layer and those above it, or every layer
+---@field device integer?
+---@field stream tnp.Stream?
+---@field memory table?
+---@field context tnp.Context? with this frame applied; kept only on the main thread
+
+local scopes = {
+  ---How many frames there are. While it is 0, hot paths skip everything else here.
+  open = 0,
+  ---Advances whenever a transform opens or closes. An array's birth is compared with it.
+  clock = 0,
+}
+
+---@type tnp.Context
+local NO_SCOPE = {}
+
+---@type tnp.Frame[]
+local main_frames = {}
+local main_context = NO_SCOPE
+
+---@type table<thread, { [integer]: tnp.Frame, seen: integer }>
+local coroutine_frames = setmetatable({}, { __mode = "k" })
+local sightings = 0
+
+---@param context tnp.Context
+---@param frame tnp.Frame
+---@return tnp.Context
+local function derive(context, frame)
+  local stack = context.stack
+  if frame.layer then
+    stack = { layer = frame.layer, below = stack }
+  elseif frame.beneath then
+    while stack and stack.layer ~= frame.beneath do
+      stack = stack.below
+    end
+    stack = stack and stack.below
+  end
+  return {
+    stack = stack,
+    device = frame.device or context.device,
+    stream = frame.stream or context.stream,
+    memory = frame.memory or context.memory,
+  }
+end
+
+local function seen_earlier(a, b) return a.seen < b.seen end
+
+---Lua does not say who resumed whom, but a resumer was last seen running before its callee was.
+---@return tnp.Context
+local function fold_coroutines()
+  local active, open = {}, #main_frames
+  for thread, frames in pairs(coroutine_frames) do
+    local status = coroutine.status(thread)
+    if status == "running" then
+      sightings = sightings + 1
+      frames.seen = sightings
+    end
+    if status == "running" or status == "normal" then active[#active + 1] = frames end
+    open = open + #frames
+  end
+  scopes.open = open -- forgets the scopes of coroutines that were abandoned and collected
+  if #active > 1 then table.sort(active, seen_earlier) end
+
+  local context = main_context
+  for _, frames in ipairs(active) do
+    for _, frame in ipairs(frames) do
+      context = derive(context, frame)
+    end
+  end
+  return context
+end
+
+---@return tnp.Context
+function scopes.current()
+  if scopes.open == #main_frames then return main_context end
+  return fold_coroutines()
+end
+
+---@param frame tnp.Frame
+---@return thread? owner nil for the main thread
+local function push(frame)
+  scopes.open = scopes.open + 1
+  local thread, is_main = coroutine.running()
+  if not thread or is_main then
+    main_context = derive(main_context, frame)
+    frame.context = main_context
+    main_frames[#main_frames + 1] = frame
+    return nil
+  end
+  sightings = sightings + 1
+  local frames = coroutine_frames[thread] or { seen = 0 }
+  frames[#frames + 1], frames.seen = frame, sightings
+  coroutine_frames[thread] = frames
+  return thread
+end
+
+---@param owner thread?
+local function pop(owner, ...)
+  scopes.open = scopes.open - 1
+  local frames = owner and coroutine_frames[owner] or main_frames
+  frames[#frames] = nil
+  if not owner then
+    main_context = #frames > 0 and frames[#frames].context or NO_SCOPE
+  elseif #frames == 0 then
+    coroutine_frames[owner] = nil
+  end
+  return ...
+end
+
+---As `pcall(fn, ...)`, inside the scope.
+---@param frame tnp.Frame
+---@param fn function
+---@return boolean ok, any ...
+function scopes.protect(frame, fn, ...) return pop(push(frame), pcall(fn, ...)) end
+
+---Returns the results of a `pcall`, or raises its error again.
+---@param ok boolean
+function scopes.unprotect(ok, ...)
+  if not ok then error((...), 0) end
+  return ...
+end
+
+---Calls `fn(...)` inside the scope.
+---@param frame tnp.Frame
+---@param fn function
+function scopes.run(frame, fn, ...) return scopes.unprotect(scopes.protect(frame, fn, ...)) end
+
+---Calls `fn(...)` where no transform sees it.
+---@param fn function
+function scopes.untransformed(fn, ...)
+  if scopes.open == 0 then return fn(...) end
+  return scopes.run({ beneath = true }, fn, ...)
+end
+
+---Advances the clock. Arrays made from now on have at least this birth.
+---@return integer
+function scopes.tick()
+  scopes.clock = scopes.clock + 1
+  return scopes.clock
+end
+
+return scopes
