@@ -94,6 +94,7 @@ typedef struct tnp_table {
   int64_t max_rows; /* rows that are not blank */
   /* Found by tnp_table_measure. The filled columns are [first_filled, end_filled). */
   int64_t rows;
+  tnp_cursor last_row;
   int64_t first_filled;
   int64_t end_filled;
   int64_t decimal_line; /* the line that settled the decimal mark, or 0 */

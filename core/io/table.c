@@ -71,6 +71,7 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
 
   while (table->rows < table->max_rows && scanner_next_row(&scanner)) {
     Place place = {.line = scanner.line};
+    tnp_cursor start = {scanner.at - text->bytes, scanner.lines_passed};
     int64_t end_filled = 0;
     for (; scanner_next_cell(&scanner, &place.cell); place.column++) {
       if (place.cell.length == 0)
@@ -92,6 +93,7 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
       shortest_line = place.line;
     }
     table->rows++;
+    table->last_row = start;
   }
 
   if (fewest_cells < table->end_filled)
@@ -126,7 +128,7 @@ static tnp_status fail_not_a_number(const tnp_table *table, const Place *place) 
   Number number;
   bool point = table->dialect.decimal == '.';
   if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number))
-    return fail_at(place, "is not a number; choose the columns of numbers with usecols");
+    return fail_at(place, "is not a number; mend it, or choose other columns with usecols");
   char problem[128];
   const char *found = point ? "comma" : "point", *expected = point ? "point" : "comma";
   if (table->decimal_line)

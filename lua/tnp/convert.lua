@@ -2,6 +2,7 @@
 local constants = require "tnp.constants"
 local dtypes = require "tnp.dtypes"
 local ops = require "tnp.primitives.ops"
+local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
 
 local is_array = storage.is_array
@@ -78,6 +79,15 @@ function convert.promote(x, y)
   end
   local dtype = convert.result_type({ x, y }, 2)
   return convert.asarray(x, dtype), convert.asarray(y, dtype)
+end
+
+---An array that Lua has just filled, as a result: on the scope's device, and traced under a trace.
+---@param x tnp.Array
+---@return tnp.Array
+function convert.placed(x)
+  if scopes.open == 0 then return x end
+  local context = scopes.current()
+  return (context.stack or context.device) and ops.copy(x) or x
 end
 
 return convert

@@ -54,7 +54,16 @@ local MODULES = {
 local LAZY_NAMESPACES = {}
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
-local LAZY_FUNCTIONS = {}
+local LAZY_FUNCTIONS = {
+  load = "tnp.io.archives",
+  loads = "tnp.io.archives",
+  save = "tnp.io.archives",
+  save_safetensors = "tnp.io.archives",
+  savez = "tnp.io.archives",
+  savez_compressed = "tnp.io.archives",
+  loadtxt = "tnp.io.loadtxt",
+  savetxt = "tnp.io.savetxt",
+}
 
 api.export(tnp, "tnp.", require("tnp.devices").public)
 for _, name in ipairs(MODULES) do

@@ -6,7 +6,6 @@ local errors = require "tnp.errors"
 local ffi = require "ffi"
 local memory = require "tnp.memory"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 local subscripts = require "tnp.array.subscripts"
@@ -14,15 +13,6 @@ local values = require "tnp.array.values"
 
 ---@class tnp
 local M, takes = api.module()
-
----An array that Lua has just filled, as a result: on the scope's device, and traced under a trace.
----@param x tnp.Array
----@return tnp.Array
-local function placed(x)
-  if scopes.open == 0 then return x end
-  local context = scopes.current()
-  return (context.stack or context.device) and ops.copy(x) or x
-end
 
 takes.array = "object, dtype?, copy?, ndmin?"
 ---A new array with the values of an array, a number or a nested list.
@@ -45,7 +35,7 @@ takes.asarray = "object, dtype?, copy?"
 ---@return tnp.Array
 function M.asarray(object, dtype, copy)
   local x = convert.asarray(object, type(dtype) ~= "nil" and dtypes.parse(dtype) or nil)
-  if not storage.is_array(object) then return placed(x) end
+  if not storage.is_array(object) then return convert.placed(x) end
   return copy and rawequal(x, object) and ops.copy(x) or x
 end
 
@@ -80,7 +70,7 @@ function M.frombuffer(buffer, dtype, count, offset)
   local stored = parsed == dtypes.bool and dtypes.uint8 or parsed -- a bool must be 0 or 1
   local x = memory.allocate({ count < 0 and available or count }, stored)
   ffi.copy(ffi.cast("void *", x._address), ffi.cast("const char *", buffer) + offset, x._size * x._itemsize)
-  return placed(ops.cast(x, parsed))
+  return convert.placed(ops.cast(x, parsed))
 end
 
 takes.is_array = "value"

@@ -1,0 +1,60 @@
+-- Arrays on their way to and from files.
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
+
+local arrays = {}
+
+local MAX_NAMES_SHOWN = 12
+
+---A user's value as an array whose values can be read now.
+---@param value any
+---@param what string how to refer to it
+---@return tnp.Array
+function arrays.to_save(value, what)
+  if dispatch.is_tracing() then
+    errors.raise "cannot save under compile or a map; return the arrays, and save them outside"
+  end
+  if type(value) == "table" and type((next(value))) == "string" and type(value[1]) == "nil" then
+    errors.raise("%s is a table with names of its own; use tnp.savez, with one name for each array", what)
+  end
+  local x = convert.asarray(value)
+  dispatch.check_readable(x)
+  return x
+end
+
+---The first element of a contiguous CPU array.
+---@param x tnp.Array
+---@return ffi.cdata*
+function arrays.data(x) return ffi.cast(dtypes.of(x).pointer, x._address) end
+
+---An array that the core has just filled, as a result: contiguous, and on the scope's device.
+---@param x tnp.Array
+---@param dtype tnp.DType
+---@param transposed boolean? whether to reverse its axes
+---@return tnp.Array
+function arrays.deliver(x, dtype, transposed)
+  if transposed then
+    local order = shapes.range(1, x._ndim)
+    table.sort(order, function(a, b) return a > b end)
+    return ops.copy(ops.transpose(x, order), dtype)
+  end
+  return dtype == dtypes.of(x) and convert.placed(x) or ops.copy(x, dtype)
+end
+
+---The first few of a file's names, for a message.
+---@param names string[]
+---@return string
+function arrays.show_names(names)
+  local shown = {}
+  for i = 1, math.min(#names, MAX_NAMES_SHOWN) do
+    shown[i] = errors.show(names[i])
+  end
+  return #names == 0 and "none" or table.concat(shown, ", ") .. (#names > #shown and ", ..." or "")
+end
+
+return arrays

@@ -1,0 +1,48 @@
+-- Tables that would read without a fault, but probably not as their author meant.
+local sample = require "tnp.io.sample"
+
+local doubts = {}
+
+local TOTALS = { total = true, totals = true, ["grand total"] = true, sum = true }
+
+---No format prints both 1.200 and 56 in one column, unless the mark separates thousands.
+---@param rows tnp.io.Row[]
+---@param columns integer[]
+---@param fail tnp.io.Fail
+function doubts.check_thousands(rows, columns, fail)
+  for _, column in ipairs(columns) do
+    local padded, has_integer
+    for _, row in ipairs(rows) do
+      local text = row:text(column)
+      padded = padded or text:find "^%-?[1-9]%d?%d?[.,]%d%d0$" and row
+      has_integer = has_integer or text:find "^%-?[1-9]%d?%d?$"
+    end
+    if padded and has_integer then
+      fail(
+        'line %d, column %d: %q may have a thousands separator; pass decimal = "," or decimal = "."',
+        padded.line,
+        column,
+        padded:text(column)
+      )
+    end
+  end
+end
+
+---With its label left out by `usecols`, a row of totals would pass for data.
+---@param text ffi.cdata*
+---@param measured any
+---@param fail tnp.io.Fail
+function doubts.check_totals(text, measured, fail)
+  local count = tonumber(measured.rows)
+  local last = count > 1 and sample.row(text, measured.dialect, measured.last_row)
+  if last and TOTALS[last:text(tonumber(measured.first_filled) + 1):lower():match "^(.-):?$"] then
+    fail(
+      "line %d looks like a row of totals; pass max_rows = %d to leave it out, or %d to keep it",
+      last.line,
+      count - 1,
+      count
+    )
+  end
+end
+
+return doubts

@@ -1,0 +1,60 @@
+-- The core's open files: closing them whatever happens, and naming them in errors.
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local lib = require "tnp.ffi"
+
+local handles = {}
+
+---The core keeps pointers into the strings and arrays that these functions close over.
+---@type table<function, function>
+local in_use = {}
+
+---Raises an error about one file, formatted as by `string.format`.
+---@alias tnp.io.Fail fun(format: string, ...): any
+
+---@param fail tnp.io.Fail
+---@param status integer
+function handles.check(fail, status)
+  if status ~= lib.TNP_OK then fail("%s", ffi.string(lib.tnp_last_error())) end
+end
+
+---@param path any
+---@return tnp.io.Fail
+function handles.check_path(path)
+  if type(path) ~= "string" or path == "" or path:find("\0", 1, true) then
+    errors.raise("the first argument must be the path of a file, not %s", errors.show(path))
+  end
+  return function(format, ...) return errors.raise("%s: %s", path, format:format(...)) end
+end
+
+---Calls `use(handle)` between `open(slot)`, which puts a handle in its slot, and closing it.
+---@param kind "archive"|"text"|"output"
+---@param fail tnp.io.Fail
+---@param open fun(slot: ffi.cdata*): integer
+---@param use fun(handle: ffi.cdata*): any, any
+---@return any, any
+function handles.with(kind, fail, open, use)
+  local slot = ffi.new(("tnp_%s *[1]"):format(kind))
+  handles.check(fail, open(slot))
+  in_use[use] = open
+  local ok, result, second = pcall(use, slot[0])
+  in_use[use] = nil
+  lib[("tnp_%s_close"):format(kind)](slot[0])
+  if not ok then error(result, 0) end
+  return result, second
+end
+
+---Replaces the file with what `write` writes, or leaves it as it was if that fails.
+---@param path string
+---@param gzip boolean
+---@param write fun(output: ffi.cdata*, fail: tnp.io.Fail)
+function handles.replace(path, gzip, write)
+  local fail = handles.check_path(path)
+  local function open(slot) return lib.tnp_output_open(path, gzip, slot) end
+  handles.with("output", fail, open, function(output)
+    write(output, fail)
+    handles.check(fail, lib.tnp_output_commit(output))
+  end)
+end
+
+return handles
