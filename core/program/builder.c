@@ -187,6 +187,13 @@ static Value *add_private_copy(Compiler *compiler, const View *view) {
                     shape_size(&view->shape));
 }
 
+View add_reshape(Compiler *compiler, const View *view, const Shape *shape) {
+  View result = view_of(view->base, shape);
+  if (!access_compose(shape, &result.access, &view->shape, &view->access, &result.access))
+    result.base = add_copy(compiler, view).base;
+  return result;
+}
+
 View make_contiguous(Compiler *compiler, const View *view) {
   return access_is_contiguous(&view->access, &view->shape) ? *view : add_copy(compiler, view);
 }
@@ -211,7 +218,7 @@ View move_to(Compiler *compiler, const View *view, int device) {
   View distinct = view_select(view, axes);
   if (shape_size(&distinct.shape) < view->base->size) {
     View part = add_transfer(compiler, make_contiguous(compiler, &distinct), device);
-    return view_spread(&part, &view->shape, axes);
+    return view_spread(&part, &view->shape, natural_order(axes));
   }
   Shape flat = shape_of(1, &view->base->size);
   View moved = *view;

@@ -14,10 +14,10 @@ bool view_is_whole(const View *view);
 bool views_equal(const View *a, const View *b);
 View view_broadcast(const View *view, const Shape *shape);
 View view_select(const View *view, Axes axes);
+View view_arrange(const View *view, Order order);
 
-/* Stretches a view along the axes of `shape` that are not among `axes`. */
-View view_spread(const View *view, const Shape *shape, Axes axes);
-bool view_reshape(const View *view, const Shape *shape, View *reshaped);
+/* The inverse of view_arrange, repeating along the axes of `shape` that the order lacks. */
+View view_spread(const View *view, const Shape *shape, Order order);
 
 /* Applies any view operation but a reshape. For an update, gives the slice that it writes. */
 View view_apply(Compiler *compiler, const tnp_operation *operation, const View *view);
@@ -64,6 +64,7 @@ View add_pure(Compiler *compiler, const Node *draft, tnp_dtype dtype, const Shap
 
 /* A contiguous copy, which later passes avoid where they can. */
 View add_copy(Compiler *compiler, const View *view);
+View add_reshape(Compiler *compiler, const View *view, const Shape *shape);
 View make_contiguous(Compiler *compiler, const View *view);
 View move_to(Compiler *compiler, const View *view, int device);
 

@@ -52,6 +52,8 @@ struct Value {
   Value *capture;  /* the input that stands for it in the body that used it last */
   Value *inner[2]; /* what a result of control flow needs from the bodies */
 
+  const struct Product *product; /* the matmul that it is the result of */
+
   bool live;
   Value *next_live;
 

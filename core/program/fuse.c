@@ -149,6 +149,18 @@ static bool try_inline(Compiler *compiler, const Node *node, const Use *use) {
   return true;
 }
 
+/* Whether a value that a step repeats would be computed again for each repeat. The CPU computes
+ * what is constant along a row only once for it. */
+static bool is_stretched(const Node *node, const Use *use) {
+  const Step *step = use->step;
+  int64_t size = shape_size(&step->shape);
+  if (size <= node->results[0]->size || size <= SMALL_KERNEL)
+    return false;
+  Axes moving = moving_axes(&step->terms[use->term].access);
+  bool only_leading_axes_move = (moving & (moving + 1)) == 0;
+  return node->device != CPU || !only_leading_axes_move;
+}
+
 static bool worth_inlining(const Node *node) {
   const Value *value = node->results[0];
   if (value->stored)
@@ -158,9 +170,8 @@ static bool worth_inlining(const Node *node) {
   double points = 0;
   bool stretched = false;
   for (const Use *use = value->uses; use; use = use->next, uses++) {
-    int64_t size = shape_size(&use->step->shape);
-    points += (double)size;
-    stretched |= size > value->size && size > SMALL_KERNEL;
+    points += (double)shape_size(&use->step->shape);
+    stretched |= is_stretched(node, use);
   }
   bool only_moves = operation_cost(node) == 0;
   bool cheap = node->recompute_cost <= MAX_RECOMPUTE_COST && uses <= MAX_RECOMPUTATIONS;
@@ -196,9 +207,10 @@ static void add_root_store(Compiler *compiler, Step *step, const Node *node) {
   if (node->kind == NODE_UPDATE) {
     store.access = *node->target;
   } else if (node->kind == NODE_REDUCE) {
-    Shape kept = shape_select(&node->shape, ~node->reduced);
-    Access dense = contiguous_access(&kept);
-    store.access = access_spread(&dense, ~node->reduced);
+    Order kept = natural_order(long_axes(&node->shape) & ~node->reduced);
+    Shape shape = shape_arrange(&node->shape, kept);
+    Access dense = contiguous_access(&shape);
+    store.access = access_spread(&dense, kept);
     store.code = node->code;
   }
   APPEND(compiler, step->stores, step->store_count, store);

@@ -3,6 +3,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+Order natural_order(Axes axes) {
+  Order order = {0};
+  for (int axis = 0; axes >> axis; axis++)
+    if (axes >> axis & 1)
+      order.axes[order.count++] = axis;
+  return order;
+}
+
+/* A repeating axis counts as the widest, so that it goes outermost. */
+static uint64_t stride_width(int64_t stride) { return (uint64_t)llabs(stride) - 1; }
+
+void sort_by_stride(Order *order, Axes axes, const Access *access) {
+  for (int i = 0; i < order->count; i++) {
+    for (int k = i + 1; k < order->count; k++) {
+      uint8_t outer = order->axes[i], inner = order->axes[k];
+      if ((axes >> outer & axes >> inner & 1) &&
+          stride_width(access->strides[outer]) < stride_width(access->strides[inner])) {
+        order->axes[i] = inner;
+        order->axes[k] = outer;
+      }
+    }
+  }
+}
+
 Shape shape_of(int ndim, const int64_t *lengths) {
   Shape shape = {.ndim = ndim};
   for (int axis = 0; axis < ndim; axis++)
@@ -29,11 +53,14 @@ Axes long_axes(const Shape *shape) {
 }
 
 Shape shape_select(const Shape *shape, Axes axes) {
-  Shape selected = {0};
-  for (int axis = 0; axis < shape->ndim; axis++)
-    if (axes >> axis & 1)
-      selected.lengths[selected.ndim++] = shape->lengths[axis];
-  return selected;
+  return shape_arrange(shape, natural_order(axes & ((1U << shape->ndim) - 1)));
+}
+
+Shape shape_arrange(const Shape *shape, Order order) {
+  Shape arranged = {.ndim = order.count};
+  for (int i = 0; i < order.count; i++)
+    arranged.lengths[i] = shape->lengths[order.axes[i]];
+  return arranged;
 }
 
 Access contiguous_access(const Shape *shape) {
@@ -61,19 +88,17 @@ Axes moving_axes(const Access *access) {
   return axes;
 }
 
-Access access_select(const Access *access, Axes axes) {
-  Access selected = {.offset = access->offset};
-  for (int axis = 0, count = 0; axis < TNP_MAX_DIMS; axis++)
-    if (axes >> axis & 1)
-      selected.strides[count++] = access->strides[axis];
-  return selected;
+Access access_arrange(const Access *access, Order order) {
+  Access arranged = {.offset = access->offset};
+  for (int i = 0; i < order.count; i++)
+    arranged.strides[i] = access->strides[order.axes[i]];
+  return arranged;
 }
 
-Access access_spread(const Access *access, Axes axes) {
+Access access_spread(const Access *access, Order order) {
   Access spread = {.offset = access->offset};
-  for (int axis = 0, count = 0; axis < TNP_MAX_DIMS; axis++)
-    if (axes >> axis & 1)
-      spread.strides[axis] = access->strides[count++];
+  for (int i = 0; i < order.count; i++)
+    spread.strides[order.axes[i]] = access->strides[i];
   return spread;
 }
 

@@ -13,44 +13,86 @@ static bool is_map(const Step *step) {
   return !step->node && !step->reduced && !step_is_update(step);
 }
 
+/* Those of the terms, then those of the stores. */
+static Access *access_at(Step *step, int index) {
+  return index < step->term_count ? &step->terms[index].access
+                                  : &step->stores[index - step->term_count].access;
+}
+
 /* Has a map walk another shape of the same size. */
 static bool change_shape(Step *step, const Shape *shape) {
   if (!is_map(step))
     return false;
-  Access order = contiguous_access(shape), accesses[MAX_INSTRUCTIONS];
-  for (int i = 0; i < step->term_count; i++)
-    if (!access_compose(shape, &order, &step->shape, &step->terms[i].access, &accesses[i]))
+  Access order = contiguous_access(shape), changed[MAX_INSTRUCTIONS];
+  int count = step->term_count + step->store_count;
+  for (int i = 0; i < count; i++)
+    if (!access_compose(shape, &order, &step->shape, access_at(step, i), &changed[i]))
       return false;
-  for (int i = 0; i < step->term_count; i++)
-    step->terms[i].access = accesses[i];
-  for (int i = 0; i < step->store_count; i++)
-    step->stores[i].access = order;
+  for (int i = 0; i < count; i++)
+    *access_at(step, i) = changed[i];
   step->shape = *shape;
   return true;
 }
 
-static bool agree_on_shape(Step *host, Step *guest) {
-  if (shapes_equal(&host->shape, &guest->shape))
-    return true;
-  return shape_size(&host->shape) == shape_size(&guest->shape) &&
-         (change_shape(guest, &host->shape) || change_shape(host, &guest->shape));
+/* How the host walks a value that it makes. */
+static Access written_access(const Step *host, const Value *value) {
+  const Store *store = step_find_store(host, value);
+  return store ? store->access : contiguous_access(&host->shape);
 }
 
-static bool depends_on(const Step *guest, const Step *host) {
+static bool loads_from(const Term *term, const Step *host) {
+  return term->code == OP_LOAD && term->value->step == host;
+}
+
+/* The guest's first load of something that the host makes, or NULL. */
+static const Term *find_link(const Step *guest, const Step *host) {
   for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++)
-    if (term->code == OP_LOAD && term->value->step == host)
-      return true;
-  return false;
+    if (loads_from(term, host))
+      return term;
+  return NULL;
+}
+
+/* Reorders the guest's axes so that it reads the link just as the host writes it. */
+static bool follow_host(Step *guest, const Step *host, const Term *link) {
+  if (guest->shape.ndim != host->shape.ndim)
+    return false;
+  Access written = written_access(host, link->value);
+  Order order = {0};
+  Axes reduced = 0;
+  for (int axis = 0; axis < host->shape.ndim; axis++) {
+    for (int own = 0; own < guest->shape.ndim && order.count == axis; own++) {
+      if (written.strides[axis] && link->access.strides[own] == written.strides[axis] &&
+          guest->shape.lengths[own] == host->shape.lengths[axis]) {
+        order.axes[order.count++] = own;
+        reduced |= (guest->reduced >> own & 1) << axis;
+      }
+    }
+  }
+  if (order.count < host->shape.ndim)
+    return false;
+
+  for (int i = 0; i < guest->term_count + guest->store_count; i++)
+    *access_at(guest, i) = access_arrange(access_at(guest, i), order);
+  guest->shape = host->shape;
+  guest->reduced = reduced;
+  return true;
+}
+
+static bool agree_on_shape(Step *host, Step *guest, const Term *link) {
+  if (shape_size(&host->shape) != shape_size(&guest->shape))
+    return false;
+  return (link && follow_host(guest, host, link)) || shapes_equal(&host->shape, &guest->shape) ||
+         change_shape(guest, &host->shape) || change_shape(host, &guest->shape);
 }
 
 /* Whether the guest needs, at each point, only what the host makes at that point. */
 static bool reads_pointwise(const Step *guest, const Step *host) {
-  Access own_point = contiguous_access(&host->shape);
   for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
-    if (term->code != OP_LOAD || term->value->step != host)
+    if (!loads_from(term, host))
       continue;
     const Store *store = step_find_store(host, term->value);
-    if ((store && store->code != OP_STORE) || !accesses_equal(&term->access, &own_point))
+    Access written = written_access(host, term->value);
+    if ((store && store->code != OP_STORE) || !accesses_equal(&term->access, &written))
       return false;
   }
   return true;
@@ -60,11 +102,10 @@ static bool may_join(Step *host, Step *guest) {
   if (host->device != guest->device || step_is_update(host) ||
       (host->node && !step_is_matmul(host)) || (!is_map(host) && !is_map(guest)))
     return false;
-  /* A matmul or a reduction has its own best order, which unrelated work should not have to keep.
-   */
-  if (!(is_map(host) && is_map(guest)) && !depends_on(guest, host))
-    return false;
-  return agree_on_shape(host, guest) && reads_pointwise(guest, host);
+  /* A matmul or a reduction has its own best order, which unrelated work should not keep. */
+  const Term *link = find_link(guest, host);
+  return (link || (is_map(host) && is_map(guest))) && agree_on_shape(host, guest, link) &&
+         reads_pointwise(guest, host);
 }
 
 static bool is_needed(const Store *store) {

@@ -93,6 +93,26 @@ static void choose_cheaper_operation(Compiler *compiler, Elementwise *work) {
   }
 }
 
+/* The axes to compute along: none where every operand repeats, and the rest in the order of the
+ * full-sized operands' memory if they agree on one, so that a transposition is put off. */
+static Order choose_order(const View *operands, int count) {
+  Axes axes = 0;
+  for (int i = 0; i < count; i++)
+    axes |= moving_axes(&operands[i].access);
+
+  Order natural = natural_order(axes), chosen = natural;
+  for (int i = 0, voters = 0; i < count && natural.count > 1; i++) {
+    if (moving_axes(&operands[i].access) != axes)
+      continue;
+    Order own = natural;
+    sort_by_stride(&own, axes, &operands[i].access);
+    if (voters++ > 0 && memcmp(&own, &chosen, sizeof own) != 0)
+      return natural;
+    chosen = own;
+  }
+  return chosen;
+}
+
 View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
                        const Shape *shape, const View *operands) {
   int count = operation_info[code].operand_count;
@@ -105,20 +125,17 @@ View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int dev
     return *identity;
   choose_cheaper_operation(compiler, &work);
 
-  /* Along an axis where every operand repeats, compute once and repeat the result. */
-  Axes axes = 0;
-  for (int i = 0; i < count; i++)
-    axes |= moving_axes(&work.operands[i].access);
+  Order order = choose_order(work.operands, count);
   bool constant = true;
   for (int i = 0; i < count; i++) {
-    work.operands[i] = view_select(&work.operands[i], axes);
+    work.operands[i] = view_arrange(&work.operands[i], order);
     constant &= work.operands[i].base->kind == VALUE_CONSTANT;
   }
 
   Node draft = {.kind = NODE_MAP,
                 .code = work.code,
                 .device = device,
-                .shape = shape_select(shape, axes),
+                .shape = shape_arrange(shape, order),
                 .operands = work.operands,
                 .operand_count = count};
   View result;
@@ -126,5 +143,5 @@ View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int dev
       !fold(compiler, &(tnp_operation){.code = work.code, .device = device, .dtype = dtype},
             work.operands, count, &draft.shape, &result))
     result = add_pure(compiler, &draft, dtype, &draft.shape, NULL);
-  return view_spread(&result, shape, axes);
+  return view_spread(&result, shape, order);
 }

@@ -1,24 +1,7 @@
 /* Translating a graph's operations into the few kinds of node that the later passes know. */
-#include "program/builder.h"
+#include "program/work.h"
 
-/* An operation with one result, which is not empty, and with its operands on its device. */
-typedef struct Work {
-  const tnp_operation *operation;
-  View *operands;
-  int operand_count;
-  tnp_dtype dtype;
-  int device;
-  Shape shape;
-} Work;
-
-static View reshape(Compiler *compiler, const View *view, const Shape *shape) {
-  View result;
-  if (view_reshape(view, shape, &result))
-    return result;
-  return view_of(add_copy(compiler, view).base, shape);
-}
-
-static Node draft_node(const Work *work, NodeKind kind) {
+Node draft_node(const Work *work, NodeKind kind) {
   return (Node){.kind = kind,
                 .code = work->operation->code,
                 .device = work->device,
@@ -28,69 +11,10 @@ static Node draft_node(const Work *work, NodeKind kind) {
                 .operand_count = work->operand_count};
 }
 
-static View build_whole(Compiler *compiler, const Work *work, NodeKind kind) {
-  Node draft = draft_node(work, kind);
+View build_lowered(Compiler *compiler, const Work *work) {
+  Node draft = draft_node(work, NODE_LOWERED);
   draft.fallible = draft.code == OP_GATHER;
   return add_pure(compiler, &draft, work->dtype, &work->shape, NULL);
-}
-
-/* A sum starts from 0, so that a sum of -0 alone is 0. */
-static View sum_of_one(Compiler *compiler, const Work *work, const View *term) {
-  if (!(INEXACT >> work->dtype & 1))
-    return *term;
-  View operands[] = {*term, zeros(compiler, work->dtype, work->device, &term->shape)};
-  return build_elementwise(compiler, OP_ADD, work->dtype, work->device, &term->shape, operands);
-}
-
-static View build_reduction(Compiler *compiler, const Work *work) {
-  Opcode code = work->operation->code;
-  View source = work->operands[0];
-  Axes requested = (Axes)work->operation->values[0];
-  Axes reduced = requested & long_axes(&source.shape);
-  bool has_identity = code == OP_SUM || code == OP_MAX || code == OP_MIN;
-  if (shape_size(&source.shape) == 0 || work->dtype == TNP_FLOAT16 || (!reduced && !has_identity))
-    return build_whole(compiler, work, NODE_LOWERED);
-
-  if (code == OP_SUM || code == OP_PROD)
-    source =
-        build_elementwise(compiler, OP_CAST, work->dtype, work->device, &source.shape, &source);
-  if (!reduced) {
-    View result = code == OP_SUM && requested ? sum_of_one(compiler, work, &source) : source;
-    return reshape(compiler, &result, &work->shape);
-  }
-
-  Axes kept = moving_axes(&source.access) & ~reduced;
-  View operand = view_select(&source, kept | reduced);
-  Node draft = draft_node(work, NODE_REDUCE);
-  draft.shape = operand.shape;
-  draft.operands = &operand;
-  for (int axis = source.shape.ndim - 1; axis >= 0; axis--)
-    if ((kept | reduced) >> axis & 1)
-      draft.reduced = draft.reduced << 1 | (reduced >> axis & 1);
-
-  Shape distinct = shape_select(&source.shape, kept);
-  View result = add_pure(compiler, &draft, work->dtype, &distinct, NULL);
-  result = view_spread(&result, &source.shape, kept);
-  result = view_select(&result, ~requested);
-  return reshape(compiler, &result, &work->shape);
-}
-
-static View build_matmul(Compiler *compiler, const Work *work) {
-  View *a = &work->operands[0], *b = &work->operands[1];
-  int64_t inner = a->shape.lengths[a->shape.ndim - 1];
-  if (inner == 0)
-    return zeros(compiler, work->dtype, work->device, &work->shape);
-  if (inner == 1 && !(COMPLEXES >> work->dtype & 1)) {
-    View product = build_elementwise(compiler, OP_MULTIPLY, work->dtype, work->device, &work->shape,
-                                     work->operands);
-    return sum_of_one(compiler, work, &product);
-  }
-
-  Shape left = work->shape, right = work->shape;
-  left.lengths[left.ndim - 1] = right.lengths[right.ndim - 2] = inner;
-  *a = view_broadcast(a, &left);
-  *b = view_broadcast(b, &right);
-  return build_whole(compiler, work, NODE_MATMUL);
 }
 
 /* `target` is a view of `initial`, which the patch is broadcast into. */
@@ -101,7 +25,7 @@ static View add_update(Compiler *compiler, const Work *work, const View *target,
   patch = view_broadcast(&patch, &target->shape);
   patch = view_select(&patch, axes);
   Access *access = NEW(compiler, Access, 1);
-  *access = access_select(&target->access, axes);
+  *access = access_arrange(&target->access, natural_order(axes));
 
   Node draft = {.kind = NODE_UPDATE,
                 .code = OP_UPDATE,
@@ -123,7 +47,7 @@ static View build_update(Compiler *compiler, const Work *work) {
     return *base;
   if (count == shape_size(&work->shape) && access_is_contiguous(&target.access, &target.shape)) {
     View filled = view_broadcast(patch, &target.shape);
-    return reshape(compiler, &filled, &work->shape);
+    return add_reshape(compiler, &filled, &work->shape);
   }
   target.base = make_initial(compiler, base);
   return add_update(compiler, work, &target, *patch);
@@ -194,7 +118,7 @@ static View build_work(Compiler *compiler, const Work *work) {
   case OP_SCATTER_ADD: return build_scatter(compiler, work);
   default:
     return operation_info[code].family == FAMILY_REDUCE ? build_reduction(compiler, work)
-                                                        : build_whole(compiler, work, NODE_LOWERED);
+                                                        : build_lowered(compiler, work);
   }
 }
 
@@ -205,7 +129,7 @@ static View translate_single(Compiler *compiler, const GraphNode *source,
   if (shape_size(&work.shape) == 0)
     return zeros(compiler, work.dtype, work.device, &work.shape);
   if (work.operation->code == OP_RESHAPE)
-    return reshape(compiler, operands, &work.shape);
+    return add_reshape(compiler, operands, &work.shape);
   if (operation_info[work.operation->code].family == FAMILY_VIEW)
     return view_apply(compiler, work.operation, operands);
 

@@ -24,19 +24,16 @@ View view_broadcast(const View *view, const Shape *shape) {
 }
 
 View view_select(const View *view, Axes axes) {
-  return (View){view->base, shape_select(&view->shape, axes), access_select(&view->access, axes)};
+  return view_arrange(view, natural_order(axes & ((1U << view->shape.ndim) - 1)));
 }
 
-View view_spread(const View *view, const Shape *shape, Axes axes) {
-  return (View){view->base, *shape, access_spread(&view->access, axes)};
+View view_arrange(const View *view, Order order) {
+  return (View){view->base, shape_arrange(&view->shape, order),
+                access_arrange(&view->access, order)};
 }
 
-bool view_reshape(const View *view, const Shape *shape, View *reshaped) {
-  View result = view_of(view->base, shape);
-  if (!access_compose(shape, &result.access, &view->shape, &view->access, &result.access))
-    return false;
-  *reshaped = result;
-  return true;
+View view_spread(const View *view, const Shape *shape, Order order) {
+  return (View){view->base, *shape, access_spread(&view->access, order)};
 }
 
 void view_describe(Compiler *compiler, const View *view, tnp_array *array) {

@@ -1,0 +1,25 @@
+/* What simplify.c shares with contract.c, which builds reductions and matmuls. */
+#ifndef TNP_PROGRAM_WORK_H
+#define TNP_PROGRAM_WORK_H
+
+#include "program/builder.h"
+
+/* An operation with one result, which is not empty, and with its operands on its device. */
+typedef struct Work {
+  const tnp_operation *operation;
+  View *operands;
+  int operand_count;
+  tnp_dtype dtype;
+  int device;
+  Shape shape;
+} Work;
+
+Node draft_node(const Work *work, NodeKind kind);
+
+/* The operation as it would run eagerly. */
+View build_lowered(Compiler *compiler, const Work *work);
+
+View build_reduction(Compiler *compiler, const Work *work);
+View build_matmul(Compiler *compiler, const Work *work);
+
+#endif
