@@ -48,24 +48,17 @@ INLINE void store(void *target, Vector vector) { memcpy(target, &vector, sizeof 
 INLINE Vector splat(Lane value) { return value - (Vector){0}; }
 
 INLINE Indices lane_numbers(void) {
-#define EIGHT_FROM(n) n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
-  static const union {
-    LaneIndex each[64];
-    Indices first;
-  } numbers = {{EIGHT_FROM(0), EIGHT_FROM(8), EIGHT_FROM(16), EIGHT_FROM(24), EIGHT_FROM(32),
-                EIGHT_FROM(40), EIGHT_FROM(48), EIGHT_FROM(56)}};
-#undef EIGHT_FROM
-  return numbers.first;
+  Indices numbers = {0};
+  UNROLLED for (int i = 0; i < LANES; i++) numbers[i] = (LaneIndex)i;
+  return numbers;
 }
 
 /* Lane i is lane indices[i] of `a` followed by `b`. Fast for constant indices. */
 INLINE Vector shuffle(Vector a, Vector b, Indices indices) {
 #ifdef __clang__
-  Vector result = a;
-  UNROLLED for (int i = 0; i < LANES; i++) {
-    result[i] = indices[i] < LANES ? a[indices[i] % LANES] : b[indices[i] % LANES];
-  }
-  return result;
+  Indices from_a = (Indices)(indices < LANES);
+  return (Vector)(((Indices)__builtin_shufflevector(a, indices) & from_a) |
+                  ((Indices)__builtin_shufflevector(b, indices) & ~from_a));
 #else
   return __builtin_shuffle(a, b, indices);
 #endif

@@ -179,9 +179,11 @@ static void split_matrix(MatmulPlan *plan, int64_t wanted) {
   plan->task_columns = pieces(panels, column_parts) * unit;
   column_parts = pieces(whole->columns, plan->task_columns);
 
-  if (plan->packs_b && row_parts * column_parts < wanted)
-    wanted = column_parts % plan->threads == 0 ? column_parts : plan->threads * column_parts;
-  int64_t rows = pieces(whole->rows, pieces(wanted, column_parts));
+  int64_t most_row_parts = pieces(wanted, column_parts);
+  row_parts = smaller(larger(row_parts, 1), most_row_parts);
+  while (row_parts < most_row_parts && row_parts * column_parts % plan->threads != 0)
+    row_parts++;
+  int64_t rows = pieces(whole->rows, row_parts);
   plan->task_rows = round_up(rows, plan->method->rows);
 }
 

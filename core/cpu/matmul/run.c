@@ -101,6 +101,23 @@ static void pack_b(const MatmulPlan *plan, Product *pass, char *target) {
   pass->padded = true;
 }
 
+/* Multiplies the whole panels of one product a row of tiles at a time, which keeps those rows of a
+ * in the nearest cache and writes c in long runs. */
+static void multiply_across(const Method *method, const Product *product, int64_t panel_step) {
+  Product tiles = *product;
+  tiles.columns = method->columns;
+  tiles.stacks = product->columns / method->columns;
+  tiles.a.stack_step = 0;
+  tiles.b.stack_step = panel_step;
+  tiles.c.stack_step = method->columns * product->c.column_step;
+  for (int64_t row = 0; row < product->rows; row += method->rows) {
+    tiles.rows = smaller(method->rows, product->rows - row);
+    tiles.a.data = matrix_from(product->a, 0, row, 0).data;
+    tiles.c.data = matrix_from(product->c, 0, row, 0).data;
+    method->multiply(&tiles);
+  }
+}
+
 static void multiply_rows(const MatmulPlan *plan, const Product *pass, int64_t row, int64_t rows,
                           char *scratch) {
   Product panel = *pass;
@@ -116,24 +133,16 @@ static void multiply_rows(const MatmulPlan *plan, const Product *pass, int64_t r
     plan->kernels->pack(scratch, plan->packed_a_step, &source, pass->inner, rows);
     panel.a = (Matrix){scratch, plan->item_size, plan->packed_a_step, 0};
   }
-  int64_t width = plan->method->columns;
+  int64_t width = plan->method->columns, done = 0;
   int64_t panel_step = plan->packs_b ? plan->panel_bytes : width * pass->b.column_step;
-  int64_t column = 0;
-  if (rows <= plan->method->rows && pass->stacks == 1 && pass->columns >= 2 * width) {
-    /* With one tile to each panel, the method loops along the row of tiles. */
-    Product tiles = panel;
-    tiles.columns = width;
-    tiles.stacks = pass->columns / width;
-    tiles.a.stack_step = 0;
-    tiles.b.stack_step = panel_step;
-    tiles.c.stack_step = width * pass->c.column_step;
-    plan->method->multiply(&tiles);
-    column = tiles.stacks * width;
-    panel.b.data += tiles.stacks * panel_step;
+  if (pass->stacks == 1 && pass->columns >= 2 * width) {
+    multiply_across(plan->method, &panel, panel_step);
+    done = pass->columns / width;
   }
-  for (; column < pass->columns; column += width, panel.b.data += panel_step) {
-    panel.columns = smaller(width, pass->columns - column);
-    panel.c.data = matrix_from(pass->c, 0, row, column).data;
+  for (; done * width < pass->columns; done++) {
+    panel.columns = smaller(width, pass->columns - done * width);
+    panel.b.data = pass->b.data + done * panel_step;
+    panel.c.data = matrix_from(pass->c, 0, row, done * width).data;
     multiply_panel(plan->method, &panel);
   }
 }
