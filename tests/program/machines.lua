@@ -136,6 +136,13 @@ function Tracer:apply(name, operands, parameters)
   return self:record(described, operands, { like(result) })[1]
 end
 
+-- Calls a routine whose one result is like its first operand.
+function Tracer:call(routine, parameters, operands)
+  local described = operation("routine", operands, parameters)
+  described.routine = routine
+  return self:record(described, operands, { like(operands[1]) })[1]
+end
+
 -- Returns the graph, and placeholders like its outputs.
 function machines.trace(fn, arguments)
   local graph = lib.tnp_graph_new()
