@@ -1,0 +1,64 @@
+/* Device memory. A few large blocks, each with one buffer over all of it, are divided into ranges.
+ *
+ * A range may be given back and taken again while queued work still uses it: the device then reuses
+ * it in order, behind a barrier. Only the host must wait before it touches one. */
+#ifndef TNP_VULKAN_ALLOCATOR_H
+#define TNP_VULKAN_ALLOCATOR_H
+
+#include <stdbool.h>
+#include <volk.h>
+
+#include "tnp.h"
+
+typedef struct Gpu Gpu;
+typedef struct Block Block;
+
+typedef enum MemoryUse { FOR_ARRAYS, FOR_UPLOADS, FOR_DOWNLOADS, MEMORY_USE_COUNT } MemoryUse;
+
+typedef struct Range {
+  Block *block;
+  VkDeviceSize offset;
+  VkDeviceSize size;
+  bool free;
+  struct Range *before, *after;  /* its neighbours in the block */
+  struct Range *previous, *next; /* when free, in its size class; else `next` is its owner's */
+} Range;
+
+struct Block {
+  uint64_t serial; /* never reused, unlike the address or the handles */
+  MemoryUse use;
+  VkDeviceMemory memory;
+  VkBuffer buffer;
+  VkDeviceSize size;
+  char *mapped; /* NULL unless the host can reach it */
+  Range *first;
+  Block *next;
+};
+
+enum { SIZE_CLASSES = 64 };
+
+typedef struct Memory {
+  VkPhysicalDeviceMemoryProperties properties;
+  Block *blocks;
+  Range *free_ranges[MEMORY_USE_COUNT][SIZE_CLASSES];
+  VkDeviceSize reserved[MEMORY_USE_COUNT];
+  VkDeviceSize used[MEMORY_USE_COUNT];
+  uint64_t blocks_tried;
+} Memory;
+
+void memory_open(Gpu *gpu);
+
+/* Never submits or waits, so it is safe while recording. */
+tnp_status range_take(Gpu *gpu, MemoryUse use, VkDeviceSize size, Range **range);
+
+/* Also waits for the device and frees idle blocks, rather than hoard them or fail. */
+tnp_status range_take_reclaiming(Gpu *gpu, MemoryUse use, VkDeviceSize size, Range **range);
+
+void range_give(Gpu *gpu, Range *range);
+
+static inline char *range_data(const Range *range) { return range->block->mapped + range->offset; }
+
+/* Waits for the device, and frees the blocks that hold nothing. */
+tnp_status memory_trim(Gpu *gpu);
+
+#endif

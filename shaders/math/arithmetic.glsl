@@ -1,0 +1,147 @@
+// Classifying, comparing, rounding and dividing reals.
+
+BITS size_bits(const Real x) { return to_bits(x) & ~TOP(SIGN_BIT); }
+bool has_sign(const Real x) { return is_negative(to_bits(x)); }
+bool is_zero(const Real x) { return size_bits(x) == BITS(0u); }
+bool is_nan(const Real x) { return below(INFINITY_BITS, size_bits(x)); }
+bool is_infinite(const Real x) { return size_bits(x) == INFINITY_BITS; }
+bool is_finite(const Real x) { return below(size_bits(x), INFINITY_BITS); }
+Real negated(const Real x) { return from_bits(to_bits(x) ^ TOP(SIGN_BIT)); }
+Real unsigned_part(const Real x) { return from_bits(size_bits(x)); }
+
+Real with_sign(const Real x, const Real signed) {
+  return from_bits(size_bits(x) | to_bits(signed) & TOP(SIGN_BIT));
+}
+
+// An unsigned integer that orders as x does, with both zeros alike.
+BITS rank_of(const Real x) { return negate_if(has_sign(x), size_bits(x)) ^ TOP(SIGN_BIT); }
+
+bool are_ordered(const Real x, const Real y) { return !is_nan(x) && !is_nan(y); }
+bool is_equal(const Real x, const Real y) { return !is_nan(x) && rank_of(x) == rank_of(y); }
+bool is_less(const Real x, const Real y) { return are_ordered(x, y) && below(rank_of(x), rank_of(y)); }
+
+bool is_less_or_equal(const Real x, const Real y) {
+  return are_ordered(x, y) && !below(rank_of(y), rank_of(x));
+}
+
+Real next_towards(const Real x, const Real y) {
+  if (!are_ordered(x, y)) return NAN;
+  if (is_equal(x, y)) return y;
+  if (is_zero(x)) return with_sign(from_bits(SMALL(1u)), y);
+  return from_bits(plus(to_bits(x), negate_if(is_less(x, y) == has_sign(x), SMALL(1u))));
+}
+
+#define IMPLICIT_BIT shift_left(SMALL(1u), uint(FRACTION_BITS))
+#define POWER_OF_TWO(n) from_bits(shift_left(SMALL(uint((n) + BIAS)), uint(FRACTION_BITS)))
+
+int exponent_field(const Real x) { return int(low_word(shift_right(size_bits(x), uint(FRACTION_BITS)))); }
+
+// The significand of a finite x other than zero, with its top bit at IMPLICIT_BIT.
+BITS significand_of(const Real x, out int exponent) {
+  int field = exponent_field(x);
+  BITS bits = size_bits(x) & minus(IMPLICIT_BIT, SMALL(1u));
+  int shift = field == 0 ? FRACTION_BITS - highest_bit(bits) : 0;
+  exponent = max(field, 1) - shift - BIAS;
+  return shift_left(bits, uint(shift)) | IMPLICIT_BIT;
+}
+
+// Likewise, as a real in [1, 2).
+Real mantissa_of(const Real x, out int exponent) {
+  return from_bits(significand_of(x, exponent) | to_bits(Real(1)));
+}
+
+// x * 2^n, in two steps because 2^n itself may be out of range.
+Real scaled(const Real x, int n) {
+  n = clamp(n, 2 - 2 * BIAS, 2 * BIAS);
+  return x * POWER_OF_TWO(n >> 1) * POWER_OF_TWO(n - (n >> 1));
+}
+
+Real round_to_zero(const Real x) {
+  int exponent = exponent_field(x) - BIAS;
+  if (exponent < 0) return with_sign(Real(0), x);
+  return from_bits(to_bits(x) & shift_left(~BITS(0u), uint(max(FRACTION_BITS - exponent, 0))));
+}
+
+Real round_down(const Real x) {
+  Real whole = round_to_zero(x);
+  return has_sign(x) && to_bits(whole) != to_bits(x) ? whole - 1.0 : whole;
+}
+
+Real round_to_even(const Real x) {
+  return exponent_field(x) - BIAS < FRACTION_BITS ? with_sign(roundEven(x), x) : x;
+}
+
+// Vulkan bounds the error of a division only while the divisor's reciprocal is a normal number.
+Real quotient_of(const Real x, const Real y) {
+  Real scale = exponent_field(y) >= 2 * BIAS - 1 ? 0.25 : 1.0;
+  return (x * scale) / (y * scale);
+}
+
+Real square_root(const Real x) {
+  if (is_zero(x) || to_bits(x) == INFINITY_BITS) return x;
+  if (has_sign(x) || is_nan(x)) return NAN;
+  int exponent;
+  Real mantissa = mantissa_of(x, exponent);
+  return sqrt((exponent & 1) == 0 ? mantissa : 2.0 * mantissa) * POWER_OF_TWO(exponent >> 1);
+}
+
+Real hypotenuse(const Real x, const Real y) {
+  if (is_infinite(x) || is_infinite(y)) return INFINITY;
+  if (!are_ordered(x, y)) return NAN;
+  if (is_zero(x) || is_zero(y)) return from_bits(size_bits(x) | size_bits(y));
+  int exponent = max(exponent_field(x), exponent_field(y)) - BIAS;
+  Real a = scaled(x, -exponent), b = scaled(y, -exponent);
+  return scaled(sqrt(a * a + b * b), exponent);
+}
+
+// Long division of the significands, which is exact.
+Real truncated_remainder(const Real x, const Real y) {
+  if (!is_finite(x) || is_nan(y) || is_zero(y)) return NAN;
+  if (below(size_bits(x), size_bits(y))) return x;
+  int x_exponent, y_exponent;
+  BITS rest = significand_of(x, x_exponent), divisor = significand_of(y, y_exponent);
+  int remaining = x_exponent - y_exponent;
+  do {
+    rest = shifted_remainder(rest, uint(min(remaining, 8)), divisor);
+    remaining -= 8;
+  } while (remaining > 0);
+  return with_sign(scaled(whole_to_real(rest), y_exponent - FRACTION_BITS), x);
+}
+
+Real floored_remainder(const Real x, const Real y) {
+  Real rest = truncated_remainder(x, y);
+  if (is_zero(rest)) return with_sign(rest, y);
+  return has_sign(rest) == has_sign(y) ? rest : rest + y;
+}
+
+Real floored_quotient(const Real x, const Real y) {
+  if (is_zero(y)) return quotient_of(x, y);
+  Real rest = truncated_remainder(x, y);
+  if (is_nan(rest)) return rest;
+  Real quotient = round_to_even(quotient_of(x - rest, y));
+  if (!is_zero(rest) && has_sign(rest) != has_sign(y)) quotient -= 1.0;
+  return with_sign(quotient, from_bits(to_bits(x) ^ to_bits(y)));
+}
+
+// Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts
+// on fma, which a driver may split.
+Real2 exact_sum(const Real x, const Real y) {
+  Real sum = x + y, part = sum - x;
+  return Real2(sum, (x - (sum - part)) + (y - part));
+}
+
+Real2 exact_product(const Real x, const Real y) {
+  Real product = x * y;
+  Real x_high = upper_half(x), x_low = x - x_high, y_high = upper_half(y), y_low = y - y_high;
+  return Real2(product, (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
+}
+
+Real2 pair_sum(const Real2 x, const Real2 y) {
+  Real2 sum = exact_sum(x.x, y.x);
+  return Real2(sum.x, sum.y + (x.y + y.y));
+}
+
+Real2 pair_product(const Real2 x, const Real2 y) {
+  Real2 product = exact_product(x.x, y.x);
+  return Real2(product.x, product.y + (x.x * y.y + x.y * y.x));
+}
