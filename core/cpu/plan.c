@@ -7,6 +7,7 @@
 #include "families.h"
 #include "memory.h"
 #include "reduce.h"
+#include "stage.h"
 
 struct Epilogue {
   const Tiling *tiling;
@@ -82,20 +83,6 @@ tnp_status cpu_launch(Device *device, const Kernel *kernel) {
   return run_kernel(kernel, &tiling, addresses);
 }
 
-/* An operand that is found anew at each run. */
-typedef struct Binding {
-  int32_t operand, slot;
-  uintptr_t offset;
-} Binding;
-
-typedef struct Stage {
-  Tiling *tiling;
-  int binding_count;
-  Binding bindings[MAX_OPERANDS];
-  uintptr_t addresses[MAX_OPERANDS];
-  Kernel kernel; /* a copy, to write addresses into */
-} Stage;
-
 typedef struct Plan {
   int count;
   Stage stages[];
@@ -137,6 +124,8 @@ tnp_status cpu_prepare(Device *device, const Kernel *kernels, int count, void **
       return TNP_OUT_OF_MEMORY;
     }
   }
+  for (int i = 0; i < count; i += made->stages[i].chain.length)
+    made->stages[i].chain = chain_find(&made->stages[i], count - i);
   *plan = made;
   return TNP_OK;
 }
@@ -153,9 +142,14 @@ static void bind_stage(Stage *stage, const Location *slots) {
 tnp_status cpu_run(Device *device, void *plan, const Location *slots) {
   (void)device;
   Plan *prepared = plan;
-  for (Stage *stage = prepared->stages; stage < prepared->stages + prepared->count; stage++) {
-    bind_stage(stage, slots);
-    TRY(run_kernel(&stage->kernel, stage->tiling, stage->addresses));
+  const Stage *end = prepared->stages + prepared->count;
+  for (Stage *stage = prepared->stages; stage < end; stage += stage->chain.length) {
+    for (int i = 0; i < stage->chain.length; i++)
+      bind_stage(&stage[i], slots);
+    if (stage->chain.length > 1)
+      chain_run(stage);
+    else
+      TRY(run_kernel(&stage->kernel, stage->tiling, stage->addresses));
   }
   return TNP_OK;
 }

@@ -138,7 +138,7 @@ static void reduce_groups(void *context, int64_t task, int worker) {
   (void)worker;
   const Reduction *reduction = context;
   const Range groups = share_of(reduction->groups, reduction->tasks, task);
-  _Alignas(64) char partials[PARTIAL_BYTES];
+  _Alignas(64) char partials[MAX_PARTIAL_BYTES];
   Cursor cursor;
   cursor_start(&cursor, reduction->tiling, reduction->addresses, reduction->box,
                groups.first * reduction->group_tiles);

@@ -8,8 +8,6 @@ enum {
   CACHE_BUDGET_BYTES = 20480, /* of the first-level cache, for everything that a tile touches */
   MIN_TILE = 256,
   STREAMING_TILE = 4096, /* for one step, which reuses nothing */
-  FOLDED_TILE = 16384,   /* for a fold straight from memory */
-  MAX_SUMMED_COLUMNS = 2048,
   TRANSPOSED_SIDE = 64,
   SMALL_TILE = 64 /* below this, the calls cost more than the work */
 };
@@ -109,7 +107,7 @@ static int64_t piece_length(int64_t length, int64_t limit, int64_t unit) {
 
 static int64_t tile_elements(const Kernel *kernel, TileAxes axes, TileLoad load) {
   if (load.steps == 0)
-    return FOLDED_TILE;
+    return MAX_FOLDED_COLUMNS;
   int64_t elements = STREAMING_TILE;
   if (!axes.transposes && (load.steps > 1 || kernel->family == FAMILY_REDUCE)) {
     int tiles = load.scratch_tiles + kernel->operand_count;
@@ -122,7 +120,7 @@ static int64_t tile_elements(const Kernel *kernel, TileAxes axes, TileLoad load)
 
 Extent choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load) {
   const int64_t all_rows = axes.row < 0 ? 1 : kernel->shape[axes.row];
-  const int64_t elements = tile_elements(kernel, axes, load);
+  int64_t elements = tile_elements(kernel, axes, load);
   int64_t max_columns = elements, max_rows = elements;
   if (axes.transposes)
     max_columns = most(least(TRANSPOSED_SIDE, elements), elements / all_rows);
@@ -130,14 +128,18 @@ Extent choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load) {
   if (kernel->family == FAMILY_REDUCE) {
     const bool leads = kernel->code == OP_ARGMAX || kernel->code == OP_ARGMIN;
     const int dtype = kernel->instructions[kernel->instruction_count - 1].dtype;
-    const int64_t max_partials = PARTIAL_BYTES / (leads ? sizeof(Leader) : dtype_sizes[dtype]);
+    const int64_t max_partials = MAX_PARTIAL_BYTES / (leads ? sizeof(Leader) : dtype_sizes[dtype]);
     if (is_reduced(kernel, axes.column)) {
-      max_columns = leads ? max_columns : least(max_columns, MAX_SUMMED_COLUMNS);
+      max_columns = least(max_columns, MAX_FOLDED_COLUMNS);
       max_rows = max_partials;
     } else {
-      const int64_t min_rows = least(all_rows, load.steps == 0 ? 8 : 4);
-      max_columns = least(max_columns, least(max_partials, elements / min_rows));
       max_rows = MAX_FOLDED_ROWS;
+      max_columns = least(max_columns, max_partials);
+      /* Straight from memory, many rows repay the writing and merging of partial results. */
+      if (load.steps == 0)
+        elements = max_columns * (leads ? max_rows : 16);
+      else
+        max_columns = least(max_columns, elements / least(all_rows, 4));
     }
   }
   int64_t columns = piece_length(kernel->shape[axes.column], max_columns, 64);

@@ -11,7 +11,6 @@
 
 enum {
   SCRATCH_BYTES = 32768,
-  PARTIAL_BYTES = 8192, /* the most that the partial results of one tile's fold may take */
   MAX_STEPS = 4 * MAX_INSTRUCTIONS /* the longest cast takes three, and a packed copy of it one */
 };
 

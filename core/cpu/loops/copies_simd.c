@@ -50,14 +50,19 @@ INLINE void move_vectors(Move move, int size) {
   }
 }
 
+/* How far ahead a transposition reads: the processor does not foresee such long strides. */
+enum { PREFETCHED_COLUMNS = 16 };
+
 /* Splitting even from odd lanes once for each bit of a lane's number transposes a square. */
 INLINE void transpose_square(Move move, int size) {
   const int lanes = VECTOR_BYTES / size;
   Bits lines[2][VECTOR_BYTES / 4];
   int current = 0;
 #pragma GCC unroll 16
-  for (int i = 0; i < lanes; i++)
+  for (int i = 0; i < lanes; i++) {
     lines[0][i] = load(move.from + i * move.from_column);
+    __builtin_prefetch(move.from + (i + PREFETCHED_COLUMNS) * move.from_column, 0, 2);
+  }
 #pragma GCC unroll 4
   for (int width = lanes; width > 1; width /= 2, current ^= 1) {
 #pragma GCC unroll 8

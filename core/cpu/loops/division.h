@@ -20,7 +20,7 @@ INLINE Reals truncated_remainder(Reals a, Reals b) {
   const Reals rest = multiply_add(-quotient, divisor, dividend);
   const Reals values = with_sign(SELECT(rest < 0, rest + divisor, rest), a);
   const Wholes hard = ~((quotient < (Real)(1ULL << FRACTION_BITS)) & (divisor < (Real)INFINITY));
-  return any_lane((Bits)hard) ? fmod_in_lanes(hard, a, b, values) : values;
+  return any_of(hard) ? fmod_in_lanes(hard, a, b, values) : values;
 #else
   return fmod_in_lanes(~(Wholes){0}, a, b, a);
 #endif

@@ -82,7 +82,7 @@ static void power_loop(LOOP_PARAMETERS) {
 LANEWISE(is_above, Reals, ~(a <= b) & ~is_nan(b))
 LANEWISE(is_below, Reals, ~(a >= b) & ~is_nan(b))
 
-#define SUM REDUCER(real_ADD, Real, 0)
+#define SUM ((Reducer){real_ADD, sizeof(Real), .rounds = true})
 #define PRODUCT REDUCER(real_MULTIPLY, Real, 1)
 #define HIGHEST REDUCER(real_MAXIMUM, Real, -INFINITY)
 #define LOWEST REDUCER(real_MINIMUM, Real, INFINITY)

@@ -7,13 +7,18 @@
 /* Four running results hide the operation's latency, and lose fewer digits than one. */
 enum { CHAINS = 4 };
 
+/* A long row is taken in blocks of this many bytes. */
+enum { BLOCK_BYTES = 2048 };
+
 typedef struct Reducer {
   LaneOperation operation;
   int size;
   Bits identity;
+  bool rounds; /* so that it pays to keep chains short */
 } Reducer;
 
-/* Reduces `count` whole vectors that lie `step` bytes apart, or the first `width` lanes of each. */
+/* Reduces `count` whole vectors that lie `step` bytes apart, or the first `width` lanes of each.
+ * The running result is the second operand, which a maximum does not have to test for NaN. */
 INLINE Bits fold_vectors(Reducer reducer, const char *from, int64_t step, int64_t count,
                          int64_t width) {
   const LaneOperation operation = reducer.operation;
@@ -25,21 +30,20 @@ INLINE Bits fold_vectors(Reducer reducer, const char *from, int64_t step, int64_
   if (count >= CHAINS) {
     Bits b = a, c = a, d = a;
     for (; i + CHAINS <= count; i += CHAINS) {
-      a = operation(a, VECTOR(i));
-      b = operation(b, VECTOR(i + 1));
-      c = operation(c, VECTOR(i + 2));
-      d = operation(d, VECTOR(i + 3));
+      a = operation(VECTOR(i), a);
+      b = operation(VECTOR(i + 1), b);
+      c = operation(VECTOR(i + 2), c);
+      d = operation(VECTOR(i + 3), d);
     }
     a = operation(operation(a, b), operation(c, d));
   }
   for (; i < count; i++)
-    a = operation(a, VECTOR(i));
+    a = operation(VECTOR(i), a);
 #undef VECTOR
   return a;
 }
 
-/* Reduces a row as far as one vector. */
-INLINE Bits fold_row(Reducer reducer, const char *row, int64_t columns) {
+INLINE Bits fold_block(Reducer reducer, const char *row, int64_t columns) {
   const int lanes = VECTOR_BYTES / reducer.size;
   const int64_t whole = (uint64_t)columns / lanes, rest = columns - whole * lanes;
   Bits folded = fold_vectors(reducer, row, VECTOR_BYTES, whole, lanes);
@@ -47,6 +51,19 @@ INLINE Bits fold_row(Reducer reducer, const char *row, int64_t columns) {
     return folded;
   return reducer.operation(
       folded, load_part(row + whole * VECTOR_BYTES, rest, reducer.size, reducer.identity));
+}
+
+INLINE int64_t at_most(int64_t count, int64_t limit) { return count < limit ? count : limit; }
+
+/* Reduces a row as far as one vector. */
+INLINE Bits fold_row(Reducer reducer, const char *row, int64_t columns) {
+  const int64_t block = BLOCK_BYTES / reducer.size;
+  if (!reducer.rounds || columns <= block)
+    return fold_block(reducer, row, columns);
+  Bits folded = reducer.identity;
+  for (; columns > 0; columns -= block, row += BLOCK_BYTES)
+    folded = reducer.operation(fold_block(reducer, row, at_most(columns, block)), folded);
+  return folded;
 }
 
 /* Lanes are reduced in groups of at least 4 bytes, since not every processor can shuffle less. */
@@ -73,7 +90,7 @@ INLINE void fold_columns(Reducer reducer, LOOP_PARAMETERS) {
   const int groups = groups_of(reducer.size);
   for (int64_t first = 0; first < extent.rows; first += groups) {
     Bits vectors[VECTOR_BYTES / 4];
-    const int count = extent.rows - first < groups ? (int)(extent.rows - first) : groups;
+    const int count = (int)at_most(extent.rows - first, groups);
     for (int i = 0; i < count; i++)
       vectors[i] = fold_row(reducer, x + (first + i) * layout->row_bytes[1], extent.columns);
     Bits folded = fold_lanes(reducer, vectors, count);
@@ -97,49 +114,66 @@ INLINE void fold_rows(Reducer reducer, LOOP_PARAMETERS) {
     store_part(result, left, reducer.size, fold_vectors(reducer, x, step, extent.rows, left));
 }
 
-/* Finds each row's extreme, and then its first place, while the row is in cache. `beats` says where
- * its first operand is strictly the better one. */
+/* Finds each row's extreme from those of its blocks, and then looks for it in the first block that
+ * has it. `beats` says where its first operand is strictly the better one. */
 INLINE void lead_columns(Reducer reducer, LaneOperation beats, LOOP_PARAMETERS) {
   const int size = reducer.size, lanes = VECTOR_BYTES / size;
+  const int64_t block = BLOCK_BYTES / size;
   Leader *leaders = (Leader *)result;
   for (int64_t row = 0; row < extent.rows; row++) {
     const char *from = x + row * layout->row_bytes[1];
-    Bits folded = fold_row(reducer, from, extent.columns);
+    Bits extremes[MAX_FOLDED_COLUMNS * 8 / BLOCK_BYTES];
+    Bits folded = extremes[0] = reducer.identity;
+    for (int64_t i = 0; i * block < extent.columns; i++) {
+      extremes[i] =
+          fold_block(reducer, from + i * BLOCK_BYTES, at_most(extent.columns - i * block, block));
+      folded = reducer.operation(extremes[i], folded);
+    }
+    /* The search's mispredicted branches would otherwise leave the memory idle. */
+    for (int line = 0; line < 16 && extent.columns > block; line++)
+      __builtin_prefetch(from + layout->row_bytes[1] + 64 * line);
+
     folded = fold_lanes(reducer, &folded, 1);
     const Bits extreme = splat(&folded, size);
     int64_t column = 0;
+    while (column + block < extent.columns &&
+           !any_lane(~beats(extreme, extremes[column / block]), size))
+      column += block;
     while (column + lanes < extent.columns &&
-           first_lane(~beats(extreme, load(from + column * size)), size) < 0)
+           !any_lane(~beats(extreme, load(from + column * size)), size))
       column += lanes;
-    const int64_t left = extent.columns - column;
-    const Bits last = load_part(from + column * size, left < lanes ? left : lanes, size, extreme);
+    const Bits last =
+        load_part(from + column * size, at_most(extent.columns - column, lanes), size, extreme);
     memcpy(leaders[row].value, &extreme, size);
     leaders[row].position = *(const int64_t *)y + column + first_lane(~beats(extreme, last), size);
   }
 }
 
+/* Keeps each column's best value so far, and its row in a lane of the same size. */
 INLINE void lead_rows(LaneOperation beats, int size, LOOP_PARAMETERS) {
+  enum { CAPACITY = MAX_PARTIAL_BYTES / sizeof(Leader) * 8 / VECTOR_BYTES + 1 };
   const int lanes = VECTOR_BYTES / size;
-  for (int64_t column = 0; column < extent.columns; column += lanes) {
-    const int64_t count = extent.columns - column < lanes ? extent.columns - column : lanes;
-    Bits best = load_part(x + column * size, count, size, (Bits){0});
-    Bits best_row = {0};
-    for (int64_t row = 1; row < extent.rows; row++) {
-      Bits next = load_part(x + row * layout->row_bytes[1] + column * size, count, size, (Bits){0});
-      Bits better = beats(next, best);
-      best = blend(better, next, best);
-      best_row = blend(better, splat_bits(row, size), best_row);
+  Bits best[CAPACITY], best_rows[CAPACITY];
+  for (int64_t row = 0; row < extent.rows; row++) {
+    const char *from = x + row * layout->row_bytes[1];
+    const Bits this_row = splat_bits(row, size);
+    for (int64_t i = 0, left = extent.columns; left > 0; i++, left -= lanes, from += VECTOR_BYTES) {
+      __builtin_prefetch(from + 4 * layout->row_bytes[1]);
+      const Bits next = left >= lanes ? load(from) : load_part(from, left, size, (Bits){0});
+      const Bits better = row > 0 ? beats(next, best[i]) : ~(Bits){0};
+      best[i] = row > 0 ? blend(better, next, best[i]) : next;
+      best_rows[i] = row > 0 ? blend(better, this_row, best_rows[i]) : this_row;
     }
-    Leader *leaders = (Leader *)result + column;
-    for (int i = 0; i < count; i++) {
-      memcpy(leaders[i].value, (const char *)&best + i * size, size);
-      leaders[i].position = *(const int64_t *)y + ((const uint8_t *)&best_row)[i * size];
-    }
+  }
+  Leader *leaders = (Leader *)result;
+  for (int64_t i = 0; i < extent.columns; i++) {
+    memcpy(leaders[i].value, (const char *)best + i * size, size);
+    leaders[i].position = *(const int64_t *)y + ((const uint8_t *)best_rows)[i * size];
   }
 }
 
 #define REDUCER(operation, Type, identity)                                                         \
-  ((Reducer){operation, sizeof(Type), splat(&(Type){identity}, sizeof(Type))})
+  ((Reducer){operation, sizeof(Type), splat(&(Type){identity}, sizeof(Type)), false})
 
 #define FOLD(name, direction, reducer)                                                             \
   static void name##_##direction(LOOP_PARAMETERS) { fold_##direction(reducer, LOOP_VALUES); }

@@ -8,7 +8,7 @@
 #include "cpu/isa.h"
 #include "operations.h"
 
-enum { LOOP_ARGUMENTS = 4, WIDEST_ITEM = 16, MAX_FOLDED_ROWS = 128 };
+enum { LOOP_ARGUMENTS = 4, WIDEST_ITEM = 16 };
 
 /* The distances between neighbours in the result, x, y and z. Along a row, an argument is
  * contiguous; an operand of an operation that has several may also repeat one value. */
@@ -36,10 +36,12 @@ typedef struct Leader {
   int64_t position;
 } Leader;
 
+enum { MAX_FOLDED_COLUMNS = 16384, MAX_FOLDED_ROWS = 128, MAX_PARTIAL_BYTES = 8192 };
+
 /* A fold reduces the tile x to contiguous partial results, which are items or Leaders. Then y
  * points to the int64_t position of the tile's first column or row. */
 typedef struct Folds {
-  Loop columns; /* to one for each row */
+  Loop columns; /* to one for each row, from at most MAX_FOLDED_COLUMNS */
   Loop rows;    /* to one for each column, from at most MAX_FOLDED_ROWS; NULL if `merge` will do */
   Loop merge;   /* of earlier partial results x with later ones y */
 } Folds;

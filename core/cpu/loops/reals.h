@@ -35,6 +35,8 @@ INLINE Reals magnitude(Reals a) { return (Reals)((Patterns)a & ~(Patterns)reals(
 INLINE Reals with_sign(Reals a, Reals b) { return (Reals)((Patterns)magnitude(a) | sign_bits(b)); }
 INLINE Wholes is_nan(Reals a) { return a != a; } // NOLINT(misc-redundant-expression)
 
+INLINE bool any_of(Wholes mask) { return any_lane((Bits)mask, sizeof(Real)); }
+
 INLINE Reals each_lane(Real (*function)(Real), Reals a) {
   for (int i = 0; i < LANES; i++)
     a[i] = function(a[i]);

@@ -35,7 +35,7 @@ static __attribute__((cold)) Reals redo_lanes(Real (*function)(Real), Wholes lan
 
 /* `values`, but for some rare lanes in which libm's function of `a` takes over. */
 INLINE Reals redone_where(Wholes lanes, Reals values, Reals a, Real (*function)(Real)) {
-  return any_lane((Bits)lanes) ? redo_lanes(function, lanes, a, values) : values;
+  return any_of(lanes) ? redo_lanes(function, lanes, a, values) : values;
 }
 
 /* SLEEF's inverse hyperbolic functions overflow where a square does. */

@@ -136,7 +136,7 @@ INLINE int first_lane(Bits mask, int size) {
 
 #endif
 
-INLINE bool any_lane(Bits mask) { return first_lane(mask, 4) >= 0; }
+INLINE bool any_lane(Bits mask, int size) { return first_lane(mask, size) >= 0; }
 
 #define EVERY_OTHER_2(i) i, i + 2
 #define EVERY_OTHER_4(i) EVERY_OTHER_2(i), EVERY_OTHER_2(i + 4)
