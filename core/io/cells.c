@@ -2,13 +2,12 @@
 
 #include <string.h>
 
-#include "io/number.h"
-
 enum { SPACE = 1, DELIMITER = 2, LINE_END = 4, COMMENT_START = 8, NOT_ASCII = 16 };
 
 void scanner_start(Scanner *scanner, const tnp_text *text, const tnp_dialect *dialect,
                    tnp_cursor cursor) {
   *scanner = (Scanner){.at = text->bytes + cursor.offset,
+                       .end = text->bytes + text->size,
                        .lines_passed = cursor.line,
                        .dialect = dialect,
                        .comment_length = strlen(dialect->comment)};
@@ -20,6 +19,18 @@ void scanner_start(Scanner *scanner, const tnp_text *text, const tnp_dialect *di
     classes[(uint8_t)dialect->delimiter] = DELIMITER;
   classes[(uint8_t)dialect->comment[0]] |= COMMENT_START;
   classes['\n'] = classes['\r'] = classes['\0'] = LINE_END;
+
+  /* A newline stands in for a character that is no reason to stop. */
+  const char stops[] = {'.',  dialect->delimiter == ',' ? '\n' : ',', '\n',
+                        '\r', dialect->quote ? dialect->quote : '\n', dialect->comment[0],
+                        '\0'};
+  memcpy(scanner->stops, stops, sizeof stops);
+
+  /* The shortcuts assume that no part of a number has a second meaning. */
+  const char marks[] = {dialect->delimiter, dialect->quote, dialect->comment[0]};
+  scanner->allows_shortcuts = dialect->decimal != dialect->delimiter;
+  for (size_t i = 0; i < sizeof marks; i++)
+    scanner->allows_shortcuts &= !marks[i] || !strchr(i ? "0123456789+-.eEdD," : "+-.", marks[i]);
 }
 
 static bool is(const Scanner *scanner, const char *at, int classes) {
@@ -134,6 +145,13 @@ bool scanner_next_row(Scanner *scanner) {
   return scanner->in_row;
 }
 
+static void end_cell(Scanner *scanner) {
+  if (is(scanner, scanner->at, DELIMITER))
+    scanner->at++;
+  else
+    end_row(scanner);
+}
+
 bool scanner_next_cell(Scanner *scanner, tnp_cell *cell) {
   if (!scanner->in_row)
     return false;
@@ -144,10 +162,66 @@ bool scanner_next_cell(Scanner *scanner, tnp_cell *cell) {
   }
   if (!scan_quoted(scanner, cell))
     scan_plain(scanner, cell);
-  if (is(scanner, scanner->at, DELIMITER))
-    scanner->at++;
-  else
-    end_row(scanner);
+  end_cell(scanner);
+  return true;
+}
+
+bool scanner_skip_blank_row(Scanner *scanner) {
+  const char *at = scanner->at;
+  int64_t lines_passed = scanner->lines_passed;
+  for (tnp_cell cell; scanner_next_cell(scanner, &cell);) {
+    if (cell.length > 0) {
+      scanner->at = at;
+      scanner->lines_passed = lines_passed;
+      scanner->in_row = true;
+      return false;
+    }
+  }
+  return true;
+}
+
+int64_t scanner_count_plain_row(Scanner *scanner) {
+  const tnp_dialect *dialect = scanner->dialect;
+  const char delimiter = dialect->delimiter, *start = scanner->at;
+  while (is(scanner, start, SPACE))
+    start++;
+  size_t length = strcspn(start, dialect->decimal ? scanner->stops + 2 : scanner->stops);
+  if (!scanner->allows_shortcuts || length == 0 || !is(scanner, start + length, LINE_END) ||
+      is(scanner, start, DELIMITER) || is(scanner, start + length - 1, DELIMITER | SPACE))
+    return 0;
+
+  /* These loops have no branches, so that they vectorise. */
+  const signed char *bytes = (const signed char *)start;
+  uint8_t unusual = 0;
+  for (size_t i = 0; i < length; i++)
+    unusual |= (bytes[i] < ' ') & (bytes[i] != '\t');
+  if (unusual || length > UINT32_MAX)
+    return 0;
+  uint32_t gaps = 0;
+  if (delimiter == ' ') {
+    for (size_t i = 1; i < length; i++)
+      gaps += (bytes[i - 1] <= ' ') & (bytes[i] > ' ');
+  } else {
+    for (size_t i = 0; i < length; i++)
+      gaps += bytes[i] == delimiter;
+  }
+  scanner->at = start + length;
+  end_row(scanner);
+  return gaps + 1;
+}
+
+bool scanner_next_plain_number(Scanner *scanner, tnp_cell *cell, Number *number) {
+  if (!scanner->in_row || !scanner->allows_shortcuts)
+    return false;
+  const char *start = scanner->at;
+  while (is(scanner, start, SPACE))
+    start++;
+  const char *end = number_parse_plain(start, scanner->end, scanner->dialect->decimal, number);
+  if (!end || !is(scanner, end, DELIMITER | LINE_END))
+    return false;
+  *cell = (tnp_cell){.text = start, .length = end - start};
+  scanner->at = end;
+  end_cell(scanner);
   return true;
 }
 

@@ -4,15 +4,19 @@
 
 #include <stdbool.h>
 
+#include "io/number.h"
 #include "io/text.h"
 
 typedef struct Scanner {
   const char *at;
+  const char *end;
   int64_t line; /* of the current row, from 1 */
   int64_t lines_passed;
   bool in_row;
+  bool allows_shortcuts;
   const tnp_dialect *dialect;
   size_t comment_length;
+  char stops[7]; /* what ends a plain row: the two decimal marks, then the rest */
   uint8_t classes[256];
 } Scanner;
 
@@ -24,5 +28,18 @@ bool scanner_next_row(Scanner *scanner);
 
 /* Returns false once the row has no more. The cell's kind is left unset. */
 bool scanner_next_cell(Scanner *scanner, tnp_cell *cell);
+
+/* Takes the rest of a row if it is all blank. */
+bool scanner_skip_blank_row(Scanner *scanner);
+
+/* Two shortcuts for the usual case. Each either does as scanner_next_cell would, or returns 0 and
+ * leaves that to it. */
+
+/* Takes a whole row and counts its cells, if the first and last are filled and none has a quote or,
+ * while the decimal mark is unknown, a point or a comma. */
+int64_t scanner_count_plain_row(Scanner *scanner);
+
+/* Takes a cell that is a plain number, in one pass over it. */
+bool scanner_next_plain_number(Scanner *scanner, tnp_cell *cell, Number *number);
 
 #endif

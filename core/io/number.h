@@ -30,6 +30,9 @@ typedef struct Number {
 /* Whether the whole cell is a number with this decimal mark, in a table with this delimiter. */
 bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *number);
 
+/* Reads a number with no thousands separator from the start of a text. Returns its end, or NULL. */
+const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number);
+
 /* Correctly rounded. */
 double number_to_double(const Number *number);
 

@@ -61,6 +61,27 @@ static void weigh_decimal_marks(tnp_table *table, const Place *place, Place *dou
     *doubtful = *place;
 }
 
+/* Takes a row, and returns the end of its filled cells. Leaves `place` just past its last cell. */
+static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *used, Place *place,
+                           Place *doubtful) {
+  place->column = scanner_count_plain_row(scanner);
+  if (place->column > 0) {
+    table->first_filled = 0;
+    return place->column;
+  }
+  int64_t end_filled = 0;
+  for (; scanner_next_cell(scanner, &place->cell); place->column++) {
+    if (place->cell.length == 0)
+      continue;
+    end_filled = place->column + 1;
+    if (place->column < table->first_filled)
+      table->first_filled = place->column;
+    if (!table->dialect.decimal && place->column < table->width && used[place->column])
+      weigh_decimal_marks(table, place, doubtful);
+  }
+  return end_filled;
+}
+
 tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8_t *used) {
   Scanner scanner;
   scanner_start(&scanner, text, &table->dialect, table->start);
@@ -72,16 +93,7 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
   while (table->rows < table->max_rows && scanner_next_row(&scanner)) {
     Place place = {.line = scanner.line};
     tnp_cursor start = {scanner.at - text->bytes, scanner.lines_passed};
-    int64_t end_filled = 0;
-    for (; scanner_next_cell(&scanner, &place.cell); place.column++) {
-      if (place.cell.length == 0)
-        continue;
-      end_filled = place.column + 1;
-      if (place.column < table->first_filled)
-        table->first_filled = place.column;
-      if (!table->dialect.decimal && place.column < table->width && used[place.column])
-        weigh_decimal_marks(table, &place, &doubtful);
-    }
+    int64_t end_filled = measure_row(&scanner, table, used, &place, &doubtful);
     if (end_filled == 0)
       continue;
     if (end_filled > table->width)
@@ -111,6 +123,8 @@ typedef union Value {
 } Value;
 
 typedef struct Column {
+  bool wanted;
+  Value value;    /* in the current row */
   uint8_t traits; /* of all its numbers */
   Place doubtful;
 } Column;
@@ -121,7 +135,6 @@ typedef struct Reader {
   int64_t wanted_count;
   int dtype;
   Column *columns;
-  tnp_cell *row;
 } Reader;
 
 static tnp_status fail_not_a_number(const tnp_table *table, const Place *place) {
@@ -151,23 +164,29 @@ static bool to_integer(const Number *number, int dtype, uint64_t *integer) {
   return true;
 }
 
-static tnp_status convert_cell(const Reader *reader, const Place *place, Value *value) {
+/* A row that ends early is taken to go on with blank cells. */
+static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, Place *place,
+                                Number *number) {
   const tnp_dialect *dialect = &reader->table->dialect;
-  Number number;
-  if (!number_parse(&place->cell, dialect->decimal, dialect->delimiter, &number)) {
-    if (!cell_is_missing(&place->cell))
-      return fail_not_a_number(reader->table, place);
-    number = (Number){.kind = NUMBER_NAN};
-  }
+  if (!scanner_next_cell(scanner, &place->cell))
+    place->cell = (tnp_cell){.text = ""};
+  if (number_parse(&place->cell, dialect->decimal, dialect->delimiter, number))
+    return TNP_OK;
+  *number = (Number){.kind = NUMBER_NAN};
+  return cell_is_missing(&place->cell) ? TNP_OK : fail_not_a_number(reader->table, place);
+}
 
-  Column *column = &reader->columns[place->column];
+static tnp_status read_cell(const Reader *reader, Scanner *scanner, Place *place, Column *column) {
+  Number number;
+  if (!scanner_next_plain_number(scanner, &place->cell, &number))
+    TRY(read_any_cell(reader, scanner, place, &number));
   if (number.traits & ~column->traits & DOUBTFUL_GROUP)
     column->doubtful = *place;
   column->traits |= number.traits;
 
   if (reader->dtype >= TNP_FLOAT16) {
-    value->real = number_to_double(&number);
-  } else if (!to_integer(&number, reader->dtype, &value->integer)) {
+    column->value.real = number_to_double(&number);
+  } else if (!to_integer(&number, reader->dtype, &column->value.integer)) {
     char problem[64];
     snprintf(problem, sizeof problem, "does not fit %s; use a float dtype",
              stored_types[reader->dtype].name);
@@ -176,30 +195,31 @@ static tnp_status convert_cell(const Reader *reader, const Place *place, Value *
   return TNP_OK;
 }
 
-/* Fills the row with the next one that is not blank, padded with blank cells. */
-static void split_row(Scanner *scanner, tnp_cell *row, int64_t width) {
-  size_t length = 0;
-  while (length == 0 && scanner_next_row(scanner)) {
-    for (int64_t column = 0; column < width; column++) {
-      if (!scanner_next_cell(scanner, &row[column]))
-        row[column] = (tnp_cell){.text = ""};
-      length += row[column].length;
-    }
-    for (tnp_cell spare; scanner_next_cell(scanner, &spare);)
-      continue;
+static tnp_status read_row(const Reader *reader, Scanner *scanner) {
+  while (scanner_next_row(scanner) && scanner_skip_blank_row(scanner))
+    continue;
+  Place place = {.line = scanner->line};
+  for (; place.column < reader->table->width; place.column++) {
+    Column *column = &reader->columns[place.column];
+    if (column->wanted)
+      TRY(read_cell(reader, scanner, &place, column));
+    else
+      scanner_next_cell(scanner, &place.cell);
   }
+  while (scanner_next_cell(scanner, &place.cell))
+    continue;
+  return TNP_OK;
 }
 
 static tnp_status read_rows(const Reader *reader, const tnp_text *text, Value *values) {
-  const tnp_table *table = reader->table;
+  for (int64_t i = 0; i < reader->wanted_count; i++)
+    reader->columns[reader->wanted[i]].wanted = true;
   Scanner scanner;
-  scanner_start(&scanner, text, &table->dialect, table->start);
-  for (int64_t row = 0; row < table->rows; row++) {
-    split_row(&scanner, reader->row, table->width);
-    for (int64_t i = 0; i < reader->wanted_count; i++) {
-      int64_t column = reader->wanted[i];
-      TRY(convert_cell(reader, &(Place){reader->row[column], scanner.line, column}, values++));
-    }
+  scanner_start(&scanner, text, &reader->table->dialect, reader->table->start);
+  for (int64_t row = 0; row < reader->table->rows; row++) {
+    TRY(read_row(reader, &scanner));
+    for (int64_t i = 0; i < reader->wanted_count; i++)
+      *values++ = reader->columns[reader->wanted[i]].value;
   }
   return TNP_OK;
 }
@@ -223,13 +243,10 @@ tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table, const in
                    .wanted = columns,
                    .wanted_count = count,
                    .dtype = dtype,
-                   .columns = heap_allocate(table->width, sizeof(Column)),
-                   .row = heap_allocate(table->width, sizeof(tnp_cell))};
-  tnp_status status =
-      reader.columns && reader.row ? read_rows(&reader, text, destination) : TNP_OUT_OF_MEMORY;
+                   .columns = heap_allocate(table->width, sizeof(Column))};
+  tnp_status status = reader.columns ? read_rows(&reader, text, destination) : TNP_OUT_OF_MEMORY;
   if (status == TNP_OK)
     status = check_grouping(&reader);
   heap_free(reader.columns);
-  heap_free(reader.row);
   return status;
 }

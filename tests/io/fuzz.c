@@ -6,7 +6,7 @@
 
 #include "binding/files.h"
 #include "binding/runtime.h"
-#include "io/number.h"
+#include "io/cells.h"
 
 static void read_archive(const uint8_t *data, size_t size) {
   tnp_archive *archive;
@@ -25,10 +25,23 @@ static void read_archive(const uint8_t *data, size_t size) {
   tnp_archive_close(archive);
 }
 
+static void compare_shortcut(const tnp_text *text, const tnp_dialect *dialect) {
+  Scanner slow;
+  scanner_start(&slow, text, dialect, (tnp_cursor){0});
+  while (scanner_next_row(&slow)) {
+    Scanner quick = slow;
+    int64_t quick_count = scanner_count_plain_row(&quick), count = 0;
+    for (tnp_cell cell; scanner_next_cell(&slow, &cell); count++)
+      assert(cell.length > 0 || (count != 0 && count != quick_count - 1) || quick_count == 0);
+    assert(quick_count == 0 || (quick_count == count && quick.at == slow.at));
+  }
+}
+
 static void read_table(const tnp_text *text, tnp_dialect dialect, int dtype) {
   enum { MAX_WIDTH = 8 };
   static const uint8_t used[MAX_WIDTH] = {1, 1, 1, 1, 1, 1, 1, 1};
   static const int64_t columns[MAX_WIDTH] = {0, 1, 2, 3, 4, 5, 6, 7};
+  compare_shortcut(text, &dialect);
   tnp_cell cells[MAX_WIDTH];
   tnp_table table = {.dialect = dialect, .max_rows = INT64_MAX};
   table.width = tnp_text_row(text, &dialect, &table.start, cells, MAX_WIDTH);

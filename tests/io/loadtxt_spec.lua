@@ -178,7 +178,7 @@ describe("loadtxt", function()
     }
     math.randomseed(1)
     for _ = 1, 20000 do
-      local value = (math.random() - 0.5) * 10 ^ math.random(-35, 50)
+      local value = (math.random() - 0.5) * 10 ^ math.random(-320, 308)
       cells[#cells + 1] = ("%." .. math.random(0, 22) .. "e"):format(value)
     end
     local values = load(table.concat(cells, "\n")):tolist()

@@ -39,7 +39,7 @@ function support.npy(dictionary, values)
   return "\147NUMPY\1\0" .. support.little_endian(#dictionary, 2) .. dictionary .. (values or "")
 end
 
-function support.safetensors(json, values) return support.little_endian(#json, 8) .. json .. (values or "") end
+function support.safetensors(json, data) return support.little_endian(#json, 8) .. json .. (data or "") end
 
 function support.assert_refused(fragment, fn, ...)
   local ok, message = pcall(fn, ...)

@@ -7,7 +7,7 @@ local handles = {}
 
 ---The core keeps pointers into the strings and arrays that these functions close over.
 ---@type table<function, function>
-local in_use = {}
+local in_use = {} -- luacheck: no unused
 
 ---Raises an error about one file, formatted as by `string.format`.
 ---@alias tnp.io.Fail fun(format: string, ...): any

@@ -292,7 +292,7 @@ local function names_in_comment(text, first, marker)
   local rest = names[1]:sub(#marker + 1):match "^%s*(.*)"
   if rest ~= "" then
     names[1] = rest
-  elseif dialect.delimiter == SPACE then
+  elseif first.dialect.delimiter == SPACE then
     table.remove(names, 1)
   end
   return #names == first.width and not tonumber(names[1]) and names or nil

@@ -20,6 +20,8 @@ local KEYWORDS = {
   "ndmin", "unpack",
 }
 
+local Table = ffi.typeof "tnp_table"
+
 local NO_LIMIT = 2 ^ 53
 local WIDE_TYPES = { f = dtypes.float64, i = dtypes.int64, u = dtypes.uint64, b = dtypes.uint64 }
 
@@ -115,7 +117,8 @@ end
 ---@param measured any
 ---@return integer[]
 local function filled_columns(layout, measured)
-  local first, last = tonumber(measured.first_filled) + 1, tonumber(measured.end_filled)
+  local first = tonumber(measured.first_filled) + 1
+  local last = tonumber(measured.end_filled) --[[@as integer]]
   for column, name in ipairs(layout.names or {}) do
     if name ~= "" then
       first, last = math.min(first, column), math.max(last, column)
@@ -144,7 +147,8 @@ end
 ---@param text ffi.cdata*
 ---@param request tnp.io.Request
 ---@param fail tnp.io.Fail
----@return tnp.Array values in the widest type of the kind, string[]? names
+---@return tnp.Array values in the widest type of the kind
+---@return string[]? names
 local function read_table(text, request, fail)
   local wide_type = WIDE_TYPES[request.dtype.kind]
   local layout = find_layout(text, request.options, fail)
@@ -155,7 +159,7 @@ local function read_table(text, request, fail)
   for _, column in ipairs(columns or {}) do
     used[column - 1] = 1
   end
-  local measured = ffi.new("tnp_table", layout.dialect, layout.start, layout.width, request.options.max_rows) --[[@as any]]
+  local measured = Table(layout.dialect, layout.start, layout.width, request.options.max_rows) --[[@as any]]
   handles.check(fail, lib.tnp_table_measure(text, measured, used))
   columns = columns or filled_columns(layout, measured)
 
@@ -169,7 +173,8 @@ local function read_table(text, request, fail)
     offsets[i - 1] = column - 1
     if names then names[i] = layout.names[column] end
   end
-  local x = memory.allocate(squeezed_shape(tonumber(measured.rows), #columns, request.ndmin), wide_type)
+  local rows = tonumber(measured.rows) --[[@as integer]]
+  local x = memory.allocate(squeezed_shape(rows, #columns, request.ndmin), wide_type)
   handles.check(
     fail,
     lib.tnp_table_read(text, measured, offsets, #columns, request.dtype.code, arrays.data(x))

@@ -32,7 +32,7 @@ local function split_format(format)
   local masked = text_or(format, "fmt", ""):gsub("%%%%", "  ")
   local pieces, start = {}, 1
   for after in masked:gmatch(CONVERSION .. "()") do
-    pieces[#pieces + 1], start = format:sub(start, after - 1), after
+    pieces[#pieces + 1], start = format:sub(start, after - 1), after --[[@as integer]]
   end
   if #pieces == 0 or masked:gsub(CONVERSION, ""):find "%%" then
     errors.raise('`fmt` must format a number, as "%%.3f" does, not %s', errors.show(format))
@@ -110,7 +110,7 @@ local function formatter(format, dtype)
     return function(value) return format:format(value) end
   end
   return function(value)
-    if not (math.abs(value) < 2 ^ 63) then
+    if value ~= value or math.abs(value) >= 2 ^ 63 then
       errors.raise("%s is not an integer that %%%s can write; use a format such as %%g", value, letter)
     end
     return (letter == "u" and whole or format):format(value)
