@@ -50,7 +50,7 @@ struct Value {
   Value *outer;
   int64_t outer_offset, advance;
   Value *capture;  /* the input that stands for it in the body that used it last */
-  Value *inner[2]; /* what a result of control flow needs from the bodies */
+  Value *inner[2]; /* what each body leaves in a result, or the program in an input */
 
   const struct Product *product; /* the matmul that it is the result of */
 

@@ -3,6 +3,8 @@
  * that advances by a row. Whatever else a body uses, it captures. */
 #include "program/builder.h"
 
+enum { NOT_CARRIED = -1 };
+
 typedef struct Control {
   const tnp_operation *operation;
   const GraphValue *described;
@@ -10,7 +12,7 @@ typedef struct Control {
   int operand_count;
   View *results;
   int result_count;
-  int state_count;
+  int *carried; /* for each result, the operand that it starts as, or NOT_CARRIED */
   Node *node;
 } Control;
 
@@ -22,8 +24,11 @@ static void begin_node(Compiler *compiler, Control *control, View *predicate) {
                 .operands = predicate,
                 .operand_count = predicate != NULL};
   Value **initials = NEW(compiler, Value *, control->result_count);
-  for (int i = 0; i < control->state_count; i++) {
-    View start = move_to(compiler, &control->operands[i], control->described[i].device);
+  for (int i = 0; i < control->result_count; i++) {
+    if (control->carried[i] == NOT_CARRIED)
+      continue;
+    View start =
+        move_to(compiler, &control->operands[control->carried[i]], control->described[i].device);
     if (shape_size(&start.shape))
       initials[i] = localise(compiler, compiler->block, make_initial(compiler, &start));
   }
@@ -56,59 +61,73 @@ static Value *deliver(Compiler *compiler, const View *view, Value *result) {
   return output;
 }
 
+/* Opens a block, and returns its inputs, with those that are carried taken from the results. */
+static View *open_body(Compiler *compiler, const Control *control) {
+  Block *block = open_block(compiler, control->operation->code != OP_COND);
+  View *inputs = NEW(compiler, View, control->operand_count);
+  for (int i = 0; i < control->operand_count; i++)
+    inputs[i] = control->operands[i];
+  for (int i = 0; i < control->result_count; i++) {
+    if (control->carried[i] == NOT_CARRIED)
+      continue;
+    Value *result = control->node->results[i];
+    View *state = &inputs[control->carried[i]];
+    *state = view_of(add_input(compiler, block, result->dtype, result->device, result->size),
+                     &state->shape);
+    state->base->outer = result;
+  }
+  return inputs;
+}
+
+/* Fills the open block with a body that gives the node's results, and closes it. */
+static void translate_body(Compiler *compiler, const Control *control, int index,
+                           const View *inputs) {
+  const tnp_graph *body = control->operation->bodies[index];
+  const View *views = translate_graph(compiler, body, inputs);
+  for (int i = 0; i < control->result_count; i++) {
+    Value *result = control->node->results[i];
+    const View *output = &views[body->outputs[i]];
+    result->inner[index] = control->carried[i] == NOT_CARRIED
+                               ? deliver(compiler, output, result)
+                               : add_write_back(compiler, inputs[control->carried[i]].base, output);
+  }
+  close_body(compiler, control, index);
+}
+
+/* An operand that one branch hands back unchanged is carried like a loop's state. That branch then
+ * has nothing to copy, and the other can change it in place. */
+static void carry_unchanged_operands(Compiler *compiler, const Control *control) {
+  bool *taken = NEW(compiler, bool, control->operand_count);
+  for (int branch = 0; branch < 2; branch++) {
+    const tnp_graph *body = control->operation->bodies[branch];
+    for (int i = 0; i < control->result_count; i++) {
+      int operand = body->values[body->outputs[i]].input;
+      if (operand == NOT_AN_INPUT || taken[operand] || control->carried[i] != NOT_CARRIED ||
+          control->operands[operand].base->kind == VALUE_CONSTANT)
+        continue;
+      taken[operand] = true;
+      control->carried[i] = operand;
+    }
+  }
+}
+
 static void translate_cond(Compiler *compiler, Control *control) {
-  const bool *known = view_literal(&control->operands[0]);
+  View predicate = move_to(compiler, control->operands++, CPU);
+  control->operand_count--;
+  const bool *known = view_literal(&predicate);
   if (known) {
     const tnp_graph *taken = control->operation->bodies[*known ? 0 : 1];
-    const View *views = translate_graph(compiler, taken, control->operands + 1);
+    const View *views = translate_graph(compiler, taken, control->operands);
     for (int i = 0; i < control->result_count; i++)
       control->results[i] = views[taken->outputs[i]];
     return;
   }
 
-  View predicate = move_to(compiler, &control->operands[0], CPU);
+  carry_unchanged_operands(compiler, control);
   begin_node(compiler, control, &predicate);
-  for (int branch = 0; branch < 2; branch++) {
-    const tnp_graph *body = control->operation->bodies[branch];
-    open_block(compiler, false);
-    const View *views = translate_graph(compiler, body, control->operands + 1);
-    for (int i = 0; i < control->result_count; i++) {
-      Value *result = control->node->results[i];
-      result->inner[branch] = deliver(compiler, &views[body->outputs[i]], result);
-    }
-    close_body(compiler, control, branch);
-  }
+  for (int branch = 0; branch < 2; branch++)
+    translate_body(compiler, control, branch, open_body(compiler, control));
   append_node(compiler, control->node);
-}
-
-/* Opens a block, and returns the inputs of a loop's body with the state taken from its results. */
-static View *open_loop_body(Compiler *compiler, const Control *control) {
-  Block *block = open_block(compiler, true);
-  View *inputs = NEW(compiler, View, control->operand_count);
-  for (int i = 0; i < control->operand_count; i++)
-    inputs[i] = control->operands[i];
-  for (int i = 0; i < control->state_count; i++) {
-    Value *result = control->node->results[i];
-    Value *state = add_input(compiler, block, result->dtype, result->device, result->size);
-    state->outer = result;
-    inputs[i] = view_of(state, &control->operands[i].shape);
-  }
-  return inputs;
-}
-
-static void translate_step(Compiler *compiler, const Control *control, const tnp_graph *body,
-                           const View *inputs) {
-  const View *views = translate_graph(compiler, body, inputs);
-  for (int i = 0; i < control->result_count; i++) {
-    Value *result = control->node->results[i];
-    const View *output = &views[body->outputs[i]];
-    if (i < control->state_count) {
-      result->inner[0] = add_write_back(compiler, inputs[i].base, output);
-      result->inner[1] = inputs[i].base;
-    } else {
-      result->inner[0] = deliver(compiler, output, result);
-    }
-  }
 }
 
 /* The test's verdict is one more result of the node, after the state. */
@@ -116,13 +135,11 @@ static void translate_while(Compiler *compiler, Control *control) {
   const tnp_graph *test = control->operation->bodies[0];
   begin_node(compiler, control, NULL);
   Value *verdict = add_result(compiler, control->node, TNP_BOOL, CPU, 1);
-  const View *views = translate_graph(compiler, test, open_loop_body(compiler, control));
+  const View *views = translate_graph(compiler, test, open_body(compiler, control));
   verdict->inner[0] = deliver(compiler, &views[test->outputs[0]], verdict);
   close_body(compiler, control, 0);
 
-  translate_step(compiler, control, control->operation->bodies[1],
-                 open_loop_body(compiler, control));
-  close_body(compiler, control, 1);
+  translate_body(compiler, control, 1, open_body(compiler, control));
   append_node(compiler, control->node);
 }
 
@@ -154,7 +171,7 @@ static void translate_scan(Compiler *compiler, Control *control) {
     for (int i = 0; i < control->result_count; i++) {
       const GraphValue *described = &control->described[i];
       Shape shape = graph_shape(described);
-      control->results[i] = i < control->state_count
+      control->results[i] = control->carried[i] != NOT_CARRIED
                                 ? control->operands[i]
                                 : zeros(compiler, described->dtype, described->device, &shape);
     }
@@ -162,18 +179,17 @@ static void translate_scan(Compiler *compiler, Control *control) {
   }
 
   const tnp_graph *body = control->operation->bodies[0];
-  int first = control->state_count, stack_count = (int)control->operation->values[1];
+  int first = (int)control->operation->values[0], stack_count = (int)control->operation->values[1];
   View *stacks = NEW(compiler, View, stack_count);
   for (int i = 0; i < stack_count; i++)
     stacks[i] = prepare_stack(compiler, &control->operands[first + i],
                               body->values[body->inputs[first + i]].device);
 
   begin_node(compiler, control, NULL);
-  View *inputs = open_loop_body(compiler, control);
+  View *inputs = open_body(compiler, control);
   for (int i = 0; i < stack_count; i++)
     inputs[first + i] = add_row_input(compiler, &stacks[i]);
-  translate_step(compiler, control, body, inputs);
-  close_body(compiler, control, 0);
+  translate_body(compiler, control, 0, inputs);
   append_node(compiler, control->node);
 }
 
@@ -186,7 +202,10 @@ void translate_control(Compiler *compiler, const GraphNode *source, const GraphV
                      .operand_count = source->operand_count,
                      .results = results,
                      .result_count = source->result_count,
-                     .state_count = code == OP_COND ? 0 : (int)source->operation.values[0]};
+                     .carried = NEW(compiler, int, source->result_count)};
+  for (int i = 0; i < source->result_count; i++)
+    control.carried[i] = code != OP_COND && i < source->operation.values[0] ? i : NOT_CARRIED;
+
   if (code == OP_COND)
     translate_cond(compiler, &control);
   else if (code == OP_WHILE_LOOP)

@@ -49,6 +49,7 @@ static tnp_status add_value(tnp_graph *graph, const tnp_array *like) {
   graph->values = values;
   values[graph->value_count++] = (GraphValue){.shape = shape,
                                               .write_back = NO_VALUE,
+                                              .input = NOT_AN_INPUT,
                                               .device = like->device,
                                               .dtype = like->dtype,
                                               .ndim = like->ndim};
@@ -62,8 +63,8 @@ tnp_status tnp_graph_input(tnp_graph *graph, const tnp_array *like) {
     return TNP_OUT_OF_MEMORY;
   graph->inputs = inputs;
   TRY(add_value(graph, like));
+  graph->values[graph->value_count - 1].input = graph->input_count;
   inputs[graph->input_count++] = graph->value_count - 1;
-  graph->values[graph->value_count - 1].is_input = true;
   return TNP_OK;
 }
 
@@ -167,7 +168,7 @@ tnp_status tnp_graph_write_back(tnp_graph *graph, int32_t input, int32_t value) 
   TRY(check_value(graph, input));
   TRY(check_value(graph, value));
   GraphValue *target = &graph->values[input];
-  if (!target->is_input)
+  if (target->input == NOT_AN_INPUT)
     return FAIL(TNP_INVALID, "value %d is not an input, so it cannot be written back to", input);
   if (!graph_values_alike(target, &graph->values[value]))
     return FAIL(TNP_INVALID, "a value written back must have its input's shape and type");

@@ -8,15 +8,15 @@
 #include "program/region.h"
 
 /* Control flow is compiled, run and freed by recursion, so its depth has a limit. */
-enum { MAX_NESTING = 100, NO_VALUE = -1 };
+enum { MAX_NESTING = 100, NO_VALUE = -1, NOT_AN_INPUT = -1 };
 
 typedef struct GraphValue {
   const int64_t *shape;
   const void *data;   /* a constant's elements, on the host */
   tnp_buffer *buffer; /* holds `data`, if there is much of it */
   int32_t write_back; /* the value that an input is left holding, or NO_VALUE */
+  int32_t input;      /* its place among the inputs, or NOT_AN_INPUT */
   uint8_t device, dtype, ndim;
-  bool is_input;
 } GraphValue;
 
 typedef struct GraphNode {

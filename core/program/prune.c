@@ -40,8 +40,11 @@ static bool mark_effects(Value **pending, const Block *block) {
 
 static void mark_needs(Value **pending, Value *value) {
   mark(pending, value->initial);
-  mark(pending, value->inner[0]);
-  mark(pending, value->inner[1]);
+  for (int i = 0; i < 2; i++) {
+    mark(pending, value->inner[i]);
+    if (value->inner[i])
+      mark(pending, value->inner[i]->replaces);
+  }
   if (value->producer)
     mark_node(pending, value->producer);
   else

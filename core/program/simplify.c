@@ -187,19 +187,18 @@ static void translate_node(Compiler *compiler, const tnp_graph *graph, const Gra
 
 View *translate_graph(Compiler *compiler, const tnp_graph *graph, const View *inputs) {
   View *views = NEW(compiler, View, graph->value_count);
-  for (int i = 0, input = 0; i < graph->value_count; i++) {
+  for (int i = 0; i < graph->value_count; i++) {
     const GraphValue *value = &graph->values[i];
-    if (!value->is_input && !value->data)
+    if (value->input == NOT_AN_INPUT && !value->data)
       continue;
     Shape shape = graph_shape(value);
     if (shape_size(&shape) == 0)
       views[i] = zeros(compiler, value->dtype, value->device, &shape);
-    else if (value->is_input)
-      views[i] = move_to(compiler, &inputs[input], value->device);
+    else if (value->input != NOT_AN_INPUT)
+      views[i] = move_to(compiler, &inputs[value->input], value->device);
     else
       views[i] =
           add_constant(compiler, value->dtype, value->device, &shape, value->data, value->buffer);
-    input += value->is_input;
   }
   for (const GraphNode *node = graph->first; node; node = node->next)
     translate_node(compiler, graph, node, views);

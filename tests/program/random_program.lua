@@ -235,7 +235,11 @@ function Writer:body(kept, extra)
     local writer, outputs = new_writer(seed, machine, inputs, self.options, self.depth + 1), {}
     writer:extend(writer:draw(10) - 1)
     for i = 1, kept + extra do
-      outputs[i] = i <= kept and writer:successor(inputs[i]) or writer:value()
+      if i > kept then
+        outputs[i] = writer:value()
+      else
+        outputs[i] = writer:one_in(4) and inputs[i] or writer:successor(inputs[i])
+      end
     end
     return outputs
   end
