@@ -122,6 +122,7 @@ typedef struct Store {
   Access access;
   uint8_t code; /* OP_STORE or a reduction */
   uint8_t term;
+  bool further; /* an earlier store of the step writes another part of the value */
 } Store;
 
 /* One fused kernel, or one node that does not fuse. A matmul is both: its terms are its epilogue.

@@ -3,7 +3,7 @@
  * that advances by a row. Whatever else a body uses, it captures. */
 #include "program/builder.h"
 
-enum { NOT_CARRIED = -1 };
+enum { NOT_CARRIED = -1, UNCHANGED = -2 /* state that a loop only hands on */ };
 
 typedef struct Control {
   const tnp_operation *operation;
@@ -12,7 +12,7 @@ typedef struct Control {
   int operand_count;
   View *results;
   int result_count;
-  int *carried; /* for each result, the operand that it starts as, or NOT_CARRIED */
+  int *carried; /* for each result, the operand that it starts as, or one of the above */
   Node *node;
 } Control;
 
@@ -25,7 +25,7 @@ static void begin_node(Compiler *compiler, Control *control, View *predicate) {
                 .operand_count = predicate != NULL};
   Value **initials = NEW(compiler, Value *, control->result_count);
   for (int i = 0; i < control->result_count; i++) {
-    if (control->carried[i] == NOT_CARRIED)
+    if (control->carried[i] < 0)
       continue;
     View start =
         move_to(compiler, &control->operands[control->carried[i]], control->described[i].device);
@@ -40,8 +40,12 @@ static void begin_node(Compiler *compiler, Control *control, View *predicate) {
     int64_t size = shape_size(&shape);
     Value *result = add_result(compiler, control->node, described->dtype, described->device, size);
     result->initial = initials[i];
-    control->results[i] = size ? view_of(result, &shape)
-                               : zeros(compiler, described->dtype, described->device, &shape);
+    if (control->carried[i] == UNCHANGED)
+      control->results[i] = control->operands[i];
+    else if (size == 0)
+      control->results[i] = zeros(compiler, described->dtype, described->device, &shape);
+    else
+      control->results[i] = view_of(result, &shape);
   }
 }
 
@@ -68,7 +72,7 @@ static View *open_body(Compiler *compiler, const Control *control) {
   for (int i = 0; i < control->operand_count; i++)
     inputs[i] = control->operands[i];
   for (int i = 0; i < control->result_count; i++) {
-    if (control->carried[i] == NOT_CARRIED)
+    if (control->carried[i] < 0)
       continue;
     Value *result = control->node->results[i];
     View *state = &inputs[control->carried[i]];
@@ -87,9 +91,10 @@ static void translate_body(Compiler *compiler, const Control *control, int index
   for (int i = 0; i < control->result_count; i++) {
     Value *result = control->node->results[i];
     const View *output = &views[body->outputs[i]];
-    result->inner[index] = control->carried[i] == NOT_CARRIED
-                               ? deliver(compiler, output, result)
-                               : add_write_back(compiler, inputs[control->carried[i]].base, output);
+    if (control->carried[i] == NOT_CARRIED)
+      result->inner[index] = deliver(compiler, output, result);
+    else if (control->carried[i] != UNCHANGED)
+      result->inner[index] = add_write_back(compiler, inputs[control->carried[i]].base, output);
   }
   close_body(compiler, control, index);
 }
@@ -203,8 +208,13 @@ void translate_control(Compiler *compiler, const GraphNode *source, const GraphV
                      .results = results,
                      .result_count = source->result_count,
                      .carried = NEW(compiler, int, source->result_count)};
-  for (int i = 0; i < source->result_count; i++)
-    control.carried[i] = code != OP_COND && i < source->operation.values[0] ? i : NOT_CARRIED;
+  const tnp_graph *step = source->operation.bodies[code == OP_WHILE_LOOP];
+  for (int i = 0; i < source->result_count; i++) {
+    if (code == OP_COND || i >= source->operation.values[0])
+      control.carried[i] = NOT_CARRIED;
+    else
+      control.carried[i] = step->outputs[i] == step->inputs[i] ? UNCHANGED : i;
+  }
 
   if (code == OP_COND)
     translate_cond(compiler, &control);

@@ -125,7 +125,7 @@ static bool reads_too_late(const Step *step, const Node *node, const Value *valu
     return false;
   if (value->overwritten_at < step->position)
     return true;
-  return step_is_update(step) && !accesses_equal(access, &step->stores[0].access);
+  return step->stores[0].value->initial && !accesses_equal(access, &step->stores[0].access);
 }
 
 static bool try_inline(Compiler *compiler, const Node *node, const Use *use) {
@@ -193,7 +193,8 @@ static bool inline_node(Compiler *compiler, const Node *node) {
 }
 
 static void add_root_store(Compiler *compiler, Step *step, const Node *node) {
-  Store store = {node->results[0], contiguous_access(&node->shape), OP_STORE, 0};
+  Store store = {
+      .value = node->results[0], .access = contiguous_access(&node->shape), .code = OP_STORE};
   if (node->kind == NODE_MAP) {
     Access accesses[3];
     for (int i = 0; i < node->operand_count; i++)

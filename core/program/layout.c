@@ -81,6 +81,23 @@ bool access_is_contiguous(const Access *access, const Shape *shape) {
   return accesses_equal(access, &contiguous);
 }
 
+static int64_t common_divisor(int64_t a, int64_t b) {
+  return b ? common_divisor(b, a % b) : llabs(a);
+}
+
+/* Either one lies wholly before the other, or they interleave. */
+bool accesses_are_disjoint(const Access *a, const Access *b, const Shape *shape) {
+  int64_t gap = a->offset - b->offset, least_gap = gap, greatest_gap = gap, period = 0;
+  for (int axis = 0; axis < shape->ndim; axis++) {
+    int64_t moves[] = {a->strides[axis], -b->strides[axis]};
+    for (int i = 0; i < 2; i++) {
+      *(moves[i] < 0 ? &least_gap : &greatest_gap) += moves[i] * (shape->lengths[axis] - 1);
+      period = common_divisor(period, moves[i]);
+    }
+  }
+  return least_gap > 0 || greatest_gap < 0 || (period && gap % period);
+}
+
 Axes moving_axes(const Access *access) {
   Axes axes = 0;
   for (int axis = 0; axis < TNP_MAX_DIMS; axis++)

@@ -45,6 +45,9 @@ Access contiguous_access(const Shape *shape);
 bool accesses_equal(const Access *a, const Access *b);
 bool access_is_contiguous(const Access *access, const Shape *shape);
 
+/* False unless the two are sure to reach no element in common. */
+bool accesses_are_disjoint(const Access *a, const Access *b, const Shape *shape);
+
 /* The axes with a stride. */
 Axes moving_axes(const Access *access);
 Access access_arrange(const Access *access, Order order);

@@ -9,9 +9,7 @@ typedef struct Merger {
   int previous; /* the position of the last step that has had its turn, or 0 */
 } Merger;
 
-static bool is_map(const Step *step) {
-  return !step->node && !step->reduced && !step_is_update(step);
-}
+static bool is_map(const Step *step) { return !step->node && !step->reduced; }
 
 /* Those of the terms, then those of the stores. */
 static Access *access_at(Step *step, int index) {
@@ -92,24 +90,54 @@ static bool reads_pointwise(const Step *guest, const Step *host) {
       continue;
     const Store *store = step_find_store(host, term->value);
     Access written = written_access(host, term->value);
-    if ((store && store->code != OP_STORE) || !accesses_equal(&term->access, &written))
+    if ((store && (store->code != OP_STORE || store->value->initial)) ||
+        !accesses_equal(&term->access, &written))
       return false;
   }
   return true;
 }
 
+static bool loads(const Step *step, const Value *value) {
+  for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
+    if (term->code == OP_LOAD && term->value == value)
+      return true;
+  return false;
+}
+
+/* Whether the updates that `step` makes can still be made in place beside the work of `other`. One
+ * that goes on from the other's must be alone in using that, and must write elsewhere. */
+static bool updates_can_share(const Step *step, const Step *other) {
+  for (const Store *store = step->stores; store < step->stores + step->store_count; store++) {
+    const Value *initial = store->value->initial;
+    if (!initial)
+      continue;
+    if (loads(step, initial) || loads(other, initial))
+      return false;
+    if (initial->step != other)
+      continue;
+    if (!initial->initial || initial->readers > 1 || value_escapes(initial))
+      return false;
+    for (const Store *part = other->stores; part < other->stores + other->store_count; part++)
+      if (part->value == initial &&
+          !accesses_are_disjoint(&part->access, &store->access, &step->shape))
+        return false;
+  }
+  return true;
+}
+
 static bool may_join(Step *host, Step *guest) {
-  if (host->device != guest->device || step_is_update(host) ||
-      (host->node && !step_is_matmul(host)) || (!is_map(host) && !is_map(guest)))
+  if (host->device != guest->device || (host->node && !step_is_matmul(host)) ||
+      (!is_map(host) && !is_map(guest)))
     return false;
   /* A matmul or a reduction has its own best order, which unrelated work should not keep. */
   const Term *link = find_link(guest, host);
   return (link || (is_map(host) && is_map(guest))) && agree_on_shape(host, guest, link) &&
-         reads_pointwise(guest, host);
+         reads_pointwise(guest, host) && updates_can_share(guest, host) &&
+         updates_can_share(host, guest);
 }
 
 static bool is_needed(const Store *store) {
-  return store->value->readers > 0 || value_escapes(store->value);
+  return store->code != OP_STORE || store->value->readers > 0 || value_escapes(store->value);
 }
 
 /* Counts the guest's loads that the host already has, as gone or as back again. */
@@ -117,6 +145,33 @@ static void count_shared_loads(const Step *guest, const int *indices, int host_t
   for (int i = 0; i < guest->term_count; i++)
     if (indices[i] < host_terms && guest->terms[i].code == OP_LOAD)
       guest->terms[i].value->readers += change;
+}
+
+/* Has the host's updates of a value write straight into the one that goes on from it. */
+static void continue_update(Step *host, Value *value) {
+  const Value *halfway = value->initial;
+  value->initial = halfway->initial;
+  for (Store *store = host->stores; store < host->stores + host->store_count; store++)
+    if (store->value == halfway)
+      store->value = value;
+}
+
+static void take_stores(Compiler *compiler, Step *host, const Step *guest, const int *indices) {
+  int kept = 0;
+  for (int i = 0; i < host->store_count; i++)
+    if (is_needed(&host->stores[i]))
+      host->stores[kept++] = host->stores[i];
+  host->store_count = kept;
+
+  for (int i = 0; i < guest->store_count; i++) {
+    Store store = guest->stores[i];
+    if (store.value->initial && store.value->initial->step == host)
+      continue_update(host, store.value);
+    store.term = indices[store.term];
+    store.further = step_find_store(host, store.value) != NULL;
+    store.value->step = host;
+    APPEND(compiler, host->stores, host->store_count, store);
+  }
 }
 
 /* Moves the guest's work into the host, if one kernel can hold both. */
@@ -135,7 +190,7 @@ static bool absorb(Compiler *compiler, Step *host, const Step *guest) {
   count_shared_loads(guest, indices, host_terms, -1);
   int stores = guest->store_count, iotas = 0;
   for (int i = 0; i < host->store_count; i++)
-    stores -= host->stores[i].code == OP_STORE && !is_needed(&host->stores[i]);
+    stores -= !is_needed(&host->stores[i]);
   for (int i = 0; i < guest->term_count; i++)
     iotas += guest->terms[i].code == OP_IOTA;
   if (!step_fits(host, added + stores + 2 * iotas, added_operands + stores)) {
@@ -152,17 +207,7 @@ static bool absorb(Compiler *compiler, Step *host, const Step *guest) {
     APPEND(compiler, host->terms, host->term_count, term);
   }
 
-  int kept = 0;
-  for (int i = 0; i < host->store_count; i++)
-    if (host->stores[i].code != OP_STORE || is_needed(&host->stores[i]))
-      host->stores[kept++] = host->stores[i];
-  host->store_count = kept;
-  for (int i = 0; i < guest->store_count; i++) {
-    Store store = guest->stores[i];
-    store.term = indices[store.term];
-    store.value->step = host;
-    APPEND(compiler, host->stores, host->store_count, store);
-  }
+  take_stores(compiler, host, guest, indices);
   host->reduced |= guest->reduced;
   return true;
 }
@@ -186,7 +231,7 @@ static bool can_move_up(const Block *block, const Step *guest, const Step *host)
 /* Whether nothing in between needs the host's results, or would like to overwrite its operands. */
 static bool can_move_down(const Step *host, const Step *guest) {
   for (int i = 0, count = step_write_count(host); i < count; i++)
-    if (step_write(host, i)->last_read > host->position)
+    if (step_write(host, i) && step_write(host, i)->last_read > host->position)
       return false;
   for (int i = 0, count = step_read_count(host); i < count; i++) {
     const Value *value = step_read(host, i);
@@ -215,7 +260,7 @@ static Step *step_at(const Merger *merger, int position) {
 
 /* Tries the producers of what the guest loads, then its other readers, then the step before. */
 static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool downwards) {
-  int count = guest->term_count;
+  int count = step_read_count(guest);
   for (int i = 0; i <= 2 * count; i++) {
     const Value *value = i < 2 * count ? step_read(guest, i % count) : NULL;
     Step *host = NULL;
@@ -232,7 +277,7 @@ static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool d
 }
 
 static Step *settle(const Merger *merger, Step *step) {
-  if (step->node || step_is_update(step))
+  if (step->node)
     return step;
   for (Step *merged; (merged = find_host(merger, step, true, true));)
     step = merged;

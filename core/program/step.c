@@ -34,8 +34,9 @@ int step_write_count(const Step *step) {
 }
 
 Value *step_write(const Step *step, int index) {
-  return index < step->store_count ? step->stores[index].value
-                                   : step->node->results[index - step->store_count];
+  if (index >= step->store_count)
+    return step->node->results[index - step->store_count];
+  return step->stores[index].further ? NULL : step->stores[index].value;
 }
 
 static int operand_count(const Step *step) { return step->node ? step->node->operand_count : 0; }

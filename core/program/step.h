@@ -16,11 +16,6 @@ int step_find_term(const Step *step, const Value *value, const Access *access);
 /* The store of `value`, or NULL. */
 const Store *step_find_store(const Step *step, const Value *value);
 
-/* Whether the step changes part of an earlier value. */
-static inline bool step_is_update(const Step *step) {
-  return step->store_count && step->stores[0].value->initial;
-}
-
 static inline bool step_is_matmul(const Step *step) {
   return step->node && step->node->kind == NODE_MATMUL;
 }

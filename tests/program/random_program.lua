@@ -173,6 +173,20 @@ move(1, function(w, x, shape)
     { axis = axis - 1 }
   )
 end)
+move(2, function(w, x, shape)
+  if x.ndim == 0 or x.size == 0 then return end
+  local axis = w:draw(x.ndim)
+  local extent = table.remove(shape, axis)
+  for _ = 1, 3 do
+    local parameters = {}
+    for i, length in ipairs(shape_of(x)) do
+      local range = i == axis and { w:draw(extent) - 1, 1, 0 } or { 0, length, 1 }
+      parameters[3 * i - 2], parameters[3 * i - 1], parameters[3 * i] = unpack(range)
+    end
+    x = w:apply("update", { x, w:partner(shape, x.dtype) }, parameters)
+  end
+  return x
+end)
 move(4, function(w, x)
   local name = x.size > 0 and w:choose { "sum", "sum", "max", "argmin" } or "sum"
   if name == "argmin" and x.ndim == 0 then return end
