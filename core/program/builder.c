@@ -204,7 +204,8 @@ static View add_transfer(Compiler *compiler, View source, int device) {
                 .device = device,
                 .shape = source.shape,
                 .operands = &source,
-                .operand_count = 1};
+                .operand_count = 1,
+                .early = source.base->kind == VALUE_INPUT};
   return add_pure(compiler, &draft, source.base->dtype, &source.shape, NULL);
 }
 

@@ -102,7 +102,8 @@ struct Node {
 
   bool fallible; /* it can fail on the values that it is given */
   bool effects;  /* it must run even if its results are unused */
-  bool early;    /* it reads only an input, and runs before anything can overwrite that */
+  bool early;    /* it copies an input, and runs first: before that is overwritten, and between no
+                    kernels */
   bool live;
   int position;       /* from 1 */
   int recompute_cost; /* of making it again from what is in memory anyway */
