@@ -118,15 +118,17 @@ tnp_status tnp_wrap(tnp_array *array, void *data, const int64_t *byte_strides) {
   return TNP_OK;
 }
 
-void tnp_release(tnp_array *array) {
+double tnp_release(tnp_array *array) {
+  size_t bytes = 0;
   if (array->state == TNP_COUNTED) {
     array->own_version = array->buffer->version;
-    buffer_release(array->buffer);
+    bytes = buffer_release(array->buffer);
   }
   array->buffer = NULL;
   array->address = 0;
   array->version = &array->own_version;
   array->state = TNP_FREED;
+  return (double)bytes;
 }
 
 void array_deallocate(tnp_array *array) {

@@ -102,14 +102,16 @@ void buffer_retain(tnp_buffer *buffer) {
   atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
 }
 
-void buffer_release(tnp_buffer *buffer) {
+size_t buffer_release(tnp_buffer *buffer) {
   if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1)
-    return;
+    return 0;
   Device *owner = device_at(buffer->device);
-  counter_add(TNP_LIVE_BYTES, -(int64_t)buffer->bytes);
+  size_t bytes = buffer->bytes;
+  counter_add(TNP_LIVE_BYTES, -(int64_t)bytes);
   if (buffer->release_foreign)
     buffer->release_foreign(buffer->handle);
-  else if (buffer->bytes > 0)
+  else if (bytes > 0)
     owner->backend->release(owner, buffer);
   pool_give(buffer, sizeof *buffer);
+  return bytes;
 }

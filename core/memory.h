@@ -43,7 +43,7 @@ struct tnp_buffer {
 
 tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer);
 void buffer_retain(tnp_buffer *buffer);
-void buffer_release(tnp_buffer *buffer);
+size_t buffer_release(tnp_buffer *buffer); /* returns the bytes set free */
 
 void counter_add(tnp_counter counter, int64_t amount);
 

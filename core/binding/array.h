@@ -50,8 +50,9 @@ TNP_API tnp_status tnp_allocate(tnp_array *array);
 /* Points a CPU placeholder at foreign memory. `byte_strides` may be NULL, for C order. */
 TNP_API tnp_status tnp_wrap(tnp_array *array, void *data, const int64_t *byte_strides);
 
-/* Drops the array's storage and marks it freed. Harmless when repeated. */
-TNP_API void tnp_release(tnp_array *array);
+/* Drops the array's storage and marks it freed. Harmless when repeated. Returns the bytes that this
+ * set free: none while a view still holds them. */
+TNP_API double tnp_release(tnp_array *array);
 
 /* Broadcasts and casts `source` into `target`, across devices and overlaps; counts a write. */
 TNP_API tnp_status tnp_assign(tnp_array *target, const tnp_array *source);

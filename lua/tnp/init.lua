@@ -47,6 +47,7 @@ local tnp = {
 -- The modules whose public functions stand in the `tnp` table.
 local MODULES = {
   "tnp.array.creation",
+  "tnp.interop",
   "tnp.memory",
 }
 

@@ -1,5 +1,6 @@
 -- When arrays are freed: by the collector, which is told about native bytes, or by a scope.
 local api = require "tnp.api"
+local collector = require "tnp.collector"
 local errors = require "tnp.errors"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
@@ -10,10 +11,9 @@ local tree = require "tnp.tree"
 local memory, takes = api.module()
 
 local BORROWED, COUNTED, release = lib.TNP_BORROWED, lib.TNP_COUNTED, lib.tnp_release
-local MEGABYTE = 2 ^ 20
+local charge, refund = collector.charge, collector.refund
 
--- A finalizer or a weak entry costs the collector about as much as this many bytes of Lua objects.
-local BOOKKEEPING_BYTES = 1024
+local FIRST_COMPACTION = 4096
 
 ---What keeps the values of each borrowed array alive.
 ---@type table<tnp.Array, any>
@@ -21,30 +21,44 @@ local anchors = setmetatable({}, { __mode = "k" })
 ---@type table<tnp.Array, true>
 local kept = setmetatable({}, { __mode = "k" })
 
-local uncharged_bytes, uncharged_objects = 0, 0
-
----Steps the collector so that it ends a cycle for each clamp(16 x heap, 4 MB, 256 MB) of native bytes.
-local function step_collector()
-  local heap = collectgarbage "count" * 1024
-  local per_cycle = math.min(math.max(16 * heap, 4 * MEGABYTE), 256 * MEGABYTE)
-  local bytes = heap * math.min(uncharged_bytes / per_cycle, 1) + uncharged_objects * BOOKKEEPING_BYTES
-  uncharged_bytes, uncharged_objects = 0, 0
-  if collectgarbage "isrunning" then collectgarbage("step", bytes / 1024) end
-end
-
----Tells the collector about one more object with a finalizer or a weak entry, and its native bytes.
----@param bytes number
-function memory.charge(bytes)
-  uncharged_bytes, uncharged_objects = uncharged_bytes + bytes, uncharged_objects + 1
-  if uncharged_bytes > MEGABYTE / 2 or uncharged_objects > 64 then step_collector() end
-end
+---Tells the collector about one more object with a finalizer, and the native bytes behind it.
+memory.charge = charge
 
 ---Keeps `owner` alive for as long as `x` or any view of it is.
 ---@param x tnp.Array
 ---@param owner any
 function memory.anchor(x, owner)
   anchors[x] = owner
-  memory.charge(0)
+  charge(0)
+end
+
+---The arrays made in a scope, in a weak list: the collector still frees garbage during a long one.
+---@class tnp.Made
+---@field [integer] tnp.Array?
+---@field count integer
+---@field compact_at integer
+
+---Closes the gaps that the collector has left, so that a scope may stay open for a whole game.
+---@param made tnp.Made
+local function compact(made)
+  local count = 0
+  for i = 1, made.count do
+    local x = made[i]
+    if x then
+      count = count + 1
+      made[i] = nil
+      made[count] = x
+    end
+  end
+  made.count, made.compact_at = count, math.max(2 * count, FIRST_COMPACTION)
+end
+
+---@param made tnp.Made
+---@param x tnp.Array
+local function enlist(made, x)
+  if made.count >= made.compact_at then compact(made) end
+  made.count = made.count + 1
+  made[made.count] = x
 end
 
 ---Takes charge of an array that the core has just filled. `base` is what it may be a view of.
@@ -54,16 +68,13 @@ end
 function memory.adopt(x, base)
   if x._state == COUNTED then
     ffi.gc(x --[[@as ffi.cdata*]], release)
-    memory.charge(x._is_view == 0 and x._size * x._itemsize or 0)
+    charge(x._is_view == 0 and x._size * x._itemsize or 0)
   elseif base and x._is_view ~= 0 and x._state == BORROWED then
     memory.anchor(x, base._is_view ~= 0 and anchors[base] or base)
   end
   if scopes.open > 0 then
     local made = scopes.current().memory
-    if made then
-      made.count = made.count + 1
-      made[made.count] = x
-    end
+    if made then enlist(made, x) end
   end
   return x
 end
@@ -73,9 +84,7 @@ end
 ---@return boolean
 function memory.reclaimed(status)
   if status ~= lib.TNP_OUT_OF_MEMORY then return false end
-  collectgarbage()
-  collectgarbage() -- finalizers run a cycle after their objects are found dead
-  lib.tnp_trim_pools()
+  memory.trim_memory()
   return true
 end
 
@@ -98,12 +107,26 @@ end
 ---@param x tnp.Array
 function memory.hold(x) lib.tnp_array_ndim(x) end
 
+-- A DLPack deleter may be a Lua callback, and entering one from compiled code is fatal.
+local function release_interpreted(x) return (release(x)) end
+jit.off(release_interpreted)
+
 ---@param x tnp.Array
 function memory.free(x)
   if x._state == COUNTED then
     ffi.gc(x --[[@as ffi.cdata*]], nil --[[@as function]])
+    refund(lib.tnp_is_foreign(x) == 0 and release(x) or release_interpreted(x))
+  else
+    release(x)
   end
-  release(x)
+end
+
+takes.trim_memory = ""
+---Collects garbage, and gives all idle pooled memory back to the system, on every device.
+function memory.trim_memory()
+  collectgarbage()
+  collectgarbage() -- what a finalizer lets go of needs another cycle
+  lib.tnp_trim_pools()
 end
 
 takes.keep = "tree"
@@ -131,8 +154,7 @@ local function close_scope(made, ok, ...)
     if x and not spared[x] and not kept[x] then
       memory.free(x)
     elseif x and outer then
-      outer.count = outer.count + 1
-      outer[outer.count] = x
+      enlist(outer, x)
     end
   end
   return scopes.unprotect(ok, ...)
@@ -144,7 +166,7 @@ takes.scope = "fn, ..."
 ---@return any ...
 function memory.scope(fn, ...)
   errors.check_callable(fn, "the first argument")
-  local made = setmetatable({ count = 0 }, WEAK_VALUES)
+  local made = setmetatable({ count = 0, compact_at = FIRST_COMPACTION }, WEAK_VALUES)
   return close_scope(made, scopes.protect({ memory = made }, fn, ...))
 end
 

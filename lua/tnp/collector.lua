@@ -1,0 +1,50 @@
+-- Paces Lua's collector by what it cannot see: native bytes, finalizers and weak entries.
+--
+-- A cycle of the collector costs time in proportion to the Lua heap, so a larger heap is allowed more
+-- native garbage between cycles. The work is done in small steps, to keep a game's frames even.
+local max, min = math.max, math.min
+
+local collector = {}
+
+local MEGABYTE = 2 ^ 20
+
+-- Native bytes for each cycle: this many times the heap, within bounds.
+local BYTES_PER_HEAP_BYTE = 16
+local LEAST_BYTES, MOST_BYTES = 4 * MEGABYTE, 224 * MEGABYTE
+
+-- A cycle clears all its weak entries in one pause, and this many take a few milliseconds.
+local OBJECTS_PER_CYCLE = 50000
+
+-- A step leaves compiled code, so it waits until this much is owed.
+local STEP_BYTES, STEP_OBJECTS = MEGABYTE / 2, 64
+
+-- Steps that add up to half of the heap's size make about one cycle.
+local CYCLE_AS_SHARE_OF_HEAP = 0.5
+
+-- Negative after arrays were freed by hand, so that a loop which frees what it makes never steps.
+local owed_bytes, owed_objects = 0, 0
+
+local function step()
+  local heap_kilobytes = collectgarbage "count"
+  local bytes_per_cycle = min(max(BYTES_PER_HEAP_BYTE * 1024 * heap_kilobytes, LEAST_BYTES), MOST_BYTES)
+  local cycles = max(owed_bytes / bytes_per_cycle, owed_objects / OBJECTS_PER_CYCLE)
+  owed_bytes, owed_objects = min(owed_bytes, 0), min(owed_objects, 0)
+  if collectgarbage "isrunning" then
+    collectgarbage("step", min(cycles * CYCLE_AS_SHARE_OF_HEAP, 1) * heap_kilobytes)
+  end
+end
+
+---Accounts for one more object with a finalizer or a weak entry, and the native bytes behind it.
+---@param bytes number
+function collector.charge(bytes)
+  owed_bytes, owed_objects = owed_bytes + bytes, owed_objects + 1
+  if owed_bytes > STEP_BYTES or owed_objects > STEP_OBJECTS then step() end
+end
+
+---Takes back the charge for an object that was freed without the collector.
+---@param bytes number
+function collector.refund(bytes)
+  owed_bytes, owed_objects = max(owed_bytes - bytes, -MOST_BYTES), max(owed_objects - 1, -OBJECTS_PER_CYCLE)
+end
+
+return collector
