@@ -33,7 +33,9 @@ local function parse_pointer(value)
   end
   local c_type = type(value) == "cdata" and not storage.is_array(value) and tostring(ffi.typeof(value)) or ""
   if c_type:find "%*[ %a]*>$" or c_type:find "%(%*%)%[" then return ffi.cast(Address, value) end
-  if c_type:find "%]>$" or c_type:find "^ctype<struct " then return ffi.cast(Address, value), ffi.sizeof(value) end
+  if c_type:find "%]>$" or c_type:find "^ctype<struct " then
+    return ffi.cast(Address, value), ffi.sizeof(value)
+  end
   return raise("expected an FFI pointer, an FFI array or a light userdata, not %s", errors.show(value))
 end
 
@@ -81,7 +83,9 @@ function interop.from_pointer(ptr, shape, dtype, strides, owner, readonly)
   local x = storage.placeholder(lengths, dtypes.parse(dtype), 0)
   errors.check(lib.tnp_wrap(x, address, parse_strides(strides, lengths)))
   if bytes then check_within(x, bytes) end
-  if readonly or type(ptr) == "cdata" and tostring(ffi.typeof(ptr)):find "^ctype<const " then x._readonly = 1 end
+  if readonly or type(ptr) == "cdata" and tostring(ffi.typeof(ptr)):find "^ctype<const " then
+    x._readonly = 1
+  end
   x._birth = BEFORE_ANY_TRANSFORM
   memory.anchor(x, { ptr, owner })
   return memory.adopt(x)
