@@ -9,7 +9,7 @@ typedef struct Elementwise {
   tnp_dtype dtype;
   int device;
   const Shape *shape;
-  View operands[3];
+  View operands[3]; /* those that it lacks repeat the first */
 } Elementwise;
 
 /* The number that a real constant repeats, or NaN. */
@@ -117,8 +117,8 @@ View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int dev
                        const Shape *shape, const View *operands) {
   int count = operation_info[code].operand_count;
   Elementwise work = {.code = code, .dtype = dtype, .device = device, .shape = shape};
-  for (int i = 0; i < count; i++)
-    work.operands[i] = view_broadcast(&operands[i], shape);
+  for (int i = 0; i < 3; i++)
+    work.operands[i] = view_broadcast(&operands[i < count ? i : 0], shape);
 
   const View *identity = find_identity(&work);
   if (identity)
