@@ -107,13 +107,21 @@ static int make_items(const Ordering *ordering, int word, int64_t *items, int64_
   return dropped;
 }
 
+static bool is_ascending(const int64_t *items, int64_t count) {
+  for (int64_t i = 1; i < count; i++)
+    if (items[i] < items[i - 1])
+      return false;
+  return true;
+}
+
 /* Sorts ascending indices whose keys agree before this word. */
 static void refine(const Ordering *ordering, int word, int64_t *items, int64_t count) {
   int dropped;
   while ((dropped = make_items(ordering, word, items, count)) < 0)
     if (++word == ordering->word_count)
       return;
-  sort_keys(ordering->sorter, items, count, ENCODE_SIGNED, ordering->threads);
+  if (!is_ascending(items, count))
+    sort_keys(ordering->sorter, items, count, ENCODE_SIGNED, ordering->threads);
 
   int64_t index_mask = (INT64_C(1) << ordering->index_bits) - 1;
   int next_word = dropped ? word : word + 1;
