@@ -13,6 +13,7 @@ local api = require "tnp.api"
 local dtypes = require "tnp.dtypes"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
+local types = require "tnp.numpy.types"
 
 require "tnp.array.metatable"
 
@@ -41,6 +42,15 @@ local tnp = {
   complex64 = dtypes.complex64,
   complex128 = dtypes.complex128,
 
+  number = types.families.number,
+  integer = types.families.integer,
+  signedinteger = types.families.signedinteger,
+  unsignedinteger = types.families.unsignedinteger,
+  inexact = types.families.inexact,
+  floating = types.families.floating,
+  complexfloating = types.families.complexfloating,
+
+  random = api.export({}, "tnp.random.", require "tnp.random"),
   tree = api.export({}, "tnp.tree.", require "tnp.tree"),
 }
 
@@ -49,6 +59,22 @@ local MODULES = {
   "tnp.array.creation",
   "tnp.interop",
   "tnp.memory",
+  "tnp.numpy.arithmetic",
+  "tnp.numpy.creation",
+  "tnp.numpy.indices",
+  "tnp.numpy.joining",
+  "tnp.numpy.logic",
+  "tnp.numpy.matrices",
+  "tnp.numpy.products",
+  "tnp.numpy.ranges",
+  "tnp.numpy.reductions",
+  "tnp.numpy.rounding",
+  "tnp.numpy.selecting",
+  "tnp.numpy.shaping",
+  "tnp.numpy.sorting",
+  "tnp.numpy.statistics",
+  "tnp.numpy.transcendental",
+  "tnp.numpy.types",
 }
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.

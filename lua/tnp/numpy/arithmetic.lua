@@ -1,0 +1,267 @@
+-- Elementwise arithmetic, and the parts of complex numbers.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local storage = require "tnp.storage"
+
+local asarray = convert.asarray
+
+---@class tnp
+local M, takes = api.module()
+
+takes.add = "x1, x2"
+---The sum, as `x1 + x2`.
+---@type tnp.Binary
+M.add = ops.add
+
+takes.subtract = "x1, x2"
+---The difference, as `x1 - x2`.
+---@type tnp.Binary
+M.subtract = ops.subtract
+
+takes.multiply = "x1, x2"
+---The product, as `x1 * x2`.
+---@type tnp.Binary
+M.multiply = ops.multiply
+
+takes.divide = "x1, x2"
+---The quotient, as `x1 / x2`. Integers give floats.
+---@type tnp.Binary
+M.divide = ops.divide
+
+takes.true_divide = takes.divide
+---The same as `divide`.
+M.true_divide = M.divide
+
+takes.floor_divide = "x1, x2"
+---The quotient rounded down. An integer divided by 0 gives 0.
+---@type tnp.Binary
+M.floor_divide = ops.floor_divide
+
+takes.remainder = "x1, x2"
+---The remainder with the sign of the divisor, as `x1 % x2`.
+---@type tnp.Binary
+M.remainder = ops.remainder
+
+takes.mod = takes.remainder
+---The same as `remainder`.
+M.mod = M.remainder
+
+takes.fmod = "x1, x2"
+---The remainder with the sign of the dividend.
+---@type tnp.Binary
+M.fmod = ops.fmod
+
+takes.divmod = "x1, x2"
+---The results of `floor_divide` and `remainder`.
+---@param x1 tnp.ArrayLike
+---@param x2 tnp.ArrayLike
+---@return tnp.Array quotient, tnp.Array remainder
+function M.divmod(x1, x2) return ops.floor_divide(x1, x2), ops.remainder(x1, x2) end
+
+takes.power = "x1, x2"
+---The power, as `x1 ^ x2`.
+---@type tnp.Binary
+M.power = ops.power
+
+takes.pow = takes.power
+---The same as `power`.
+M.pow = M.power
+
+takes.float_power = "x1, x2"
+---The power, in at least the precision of the default float.
+---@type tnp.Binary
+function M.float_power(x1, x2)
+  local dtype = dtypes.promote(convert.result_type({ x1, x2 }, 2), dtypes.default_float)
+  return ops.power(asarray(x1, dtype), asarray(x2, dtype))
+end
+
+takes.square = "x"
+---The square.
+---@type tnp.Unary
+function M.square(x) return ops.power(x, 2) end
+
+takes.reciprocal = "x"
+---`1 / x`, in the type of `x`: for integers, with the fraction dropped.
+---@type tnp.Unary
+function M.reciprocal(x)
+  x = asarray(x)
+  if dtypes.of(x).inexact then return ops.divide(1, x) end
+  if dtypes.of(x).kind == "b" then return ops.cast(x, dtypes.int8) end
+  return ops.where(ops.equal(ops.absolute(x), 1), x, 0)
+end
+
+takes.negative = "x"
+---The negative, as `-x`.
+---@type tnp.Unary
+M.negative = ops.negative
+
+takes.positive = "x"
+---A copy, for any type but bool.
+---@type tnp.Unary
+function M.positive(x)
+  x = asarray(x)
+  if dtypes.of(x).kind == "b" then errors.raise "positive is not defined for bool" end
+  return ops.copy(x)
+end
+
+takes.absolute = "x"
+---The absolute value, or the magnitude of a complex number.
+---@type tnp.Unary
+M.absolute = ops.absolute
+
+takes.abs = takes.absolute
+---The same as `absolute`.
+M.abs = M.absolute
+
+takes.fabs = "x"
+---The absolute value of a real number, as a float.
+---@type tnp.Unary
+function M.fabs(x)
+  x = arguments.real(x)
+  return ops.absolute(ops.cast(x, dtypes.inexact(dtypes.of(x))))
+end
+
+---@param z tnp.Array
+local function complex_sign(z)
+  local re, im = ops.real(z), ops.imag(z)
+  local re_infinite, im_infinite =
+    ops.equal(ops.absolute(re), math.huge), ops.equal(ops.absolute(im), math.huge)
+  local length = ops.hypot(re, im)
+  length = ops.where(ops.equal(length, 0), 1, length)
+  local function part(own, is_infinite, other_infinite)
+    local with_infinity = ops.where(other_infinite, 0 / 0, ops.sign(own))
+    return ops.where(is_infinite, with_infinity, ops.where(other_infinite, 0, own / length))
+  end
+  return ops.complex(part(re, re_infinite, im_infinite), part(im, im_infinite, re_infinite))
+end
+
+takes.sign = "x"
+----1, 0 or 1; for a complex number, `x / abs(x)`.
+---@type tnp.Unary
+function M.sign(x)
+  x = asarray(x)
+  return dtypes.of(x).kind == "c" and complex_sign(x) or ops.sign(x)
+end
+
+takes.copysign = "x1, x2"
+---The magnitude of `x1` with the sign of `x2`.
+---@type tnp.Binary
+M.copysign = ops.copysign
+
+takes.heaviside = "x1, x2"
+---0 where `x1` is negative, `x2` where it is 0, and 1 where it is positive.
+---@type tnp.Binary
+function M.heaviside(x1, x2)
+  local dtype = dtypes.inexact(convert.result_type({ x1, x2 }, 2))
+  x1 = arguments.real(asarray(x1, dtype))
+  return ops.where(ops.equal(x1, 0), asarray(x2, dtype), ops.maximum(ops.sign(x1), 0))
+end
+
+takes.gcd = "x1, x2"
+---The greatest common divisor.
+---@type tnp.Binary
+M.gcd = ops.gcd
+
+takes.lcm = "x1, x2"
+---The least common multiple.
+---@type tnp.Binary
+function M.lcm(x1, x2)
+  local divisor = ops.gcd(x1, x2)
+  local dtype = dtypes.of(divisor)
+  return ops.floor_divide(ops.absolute(asarray(x1, dtype)), divisor) * ops.absolute(asarray(x2, dtype))
+end
+
+takes.maximum = "x1, x2"
+---The greater of each pair, or NaN if either is NaN.
+---@type tnp.Binary
+M.maximum = ops.maximum
+
+takes.minimum = "x1, x2"
+---The lesser of each pair, or NaN if either is NaN.
+---@type tnp.Binary
+M.minimum = ops.minimum
+
+---@param choose tnp.Binary
+local function ignoring_nan(choose, x, y)
+  x, y = convert.promote(x, y)
+  if not dtypes.of(x).inexact then return choose(x, y) end
+  return ops.where(ops.not_equal(y, y), x, ops.where(ops.not_equal(x, x), y, choose(x, y)))
+end
+
+takes.fmax = "x1, x2"
+---The greater of each pair, ignoring NaN.
+---@type tnp.Binary
+function M.fmax(x1, x2) return ignoring_nan(ops.maximum, x1, x2) end
+
+takes.fmin = "x1, x2"
+---The lesser of each pair, ignoring NaN.
+---@type tnp.Binary
+function M.fmin(x1, x2) return ignoring_nan(ops.minimum, x1, x2) end
+
+---A bound for `clip`, or nil if it is a whole number on the far side of all that the integers `x` can be.
+---@param x tnp.Array
+---@param side 1|-1
+local function binding(bound, x, side)
+  local dtype = dtypes.of(x)
+  local is_whole = dtype.integer and not storage.is_array(bound) and constants.kind_of(bound) == "i"
+  if is_whole and not constants.fits(bound, dtype) and (bound > 0) == (side > 0) then return nil end
+  return bound
+end
+
+takes.clip = "a, min?, max?, a_min?, a_max?"
+---The values limited to a range. Either bound may be nil.
+---@param a tnp.ArrayLike
+---@param min? tnp.ArrayLike
+---@param max? tnp.ArrayLike
+---@param a_min? tnp.ArrayLike the older name of `min`
+---@param a_max? tnp.ArrayLike the older name of `max`
+---@return tnp.Array
+function M.clip(a, min, max, a_min, a_max)
+  if min and a_min or max and a_max then errors.raise "a bound is given twice" end
+  min, max = min or a_min, max or a_max
+  if storage.is_array(a) then
+    min, max = binding(min, a --[[@as tnp.Array]], -1), binding(max, a --[[@as tnp.Array]], 1)
+  end
+  if min and max then
+    local dtype = convert.result_type({ a, min, max }, 3)
+    return ops.minimum(ops.maximum(asarray(a, dtype), min), max)
+  end
+  return min and ops.maximum(a, min) or max and ops.minimum(a, max) or ops.copy(asarray(a))
+end
+
+takes.real = "x"
+---The real parts, as a copy; a real array itself.
+---@type tnp.Unary
+function M.real(x) return arguments.viewable(x).real end
+
+takes.imag = "x"
+---The imaginary parts, as a copy.
+---@type tnp.Unary
+M.imag = ops.imag
+
+takes.conjugate = "x"
+---The complex conjugate.
+---@type tnp.Unary
+M.conjugate = ops.conjugate
+
+takes.conj = takes.conjugate
+---The same as `conjugate`.
+M.conj = M.conjugate
+
+takes.angle = "x, deg?"
+---The angle of a complex number from the positive real axis.
+---@param x tnp.ArrayLike
+---@param deg? boolean|table true for degrees
+---@return tnp.Array
+function M.angle(x, deg)
+  x = asarray(x)
+  local radians = dtypes.of(x).kind == "c" and ops.arctan2(ops.imag(x), ops.real(x)) or ops.arctan2(0, x)
+  return arguments.flag(deg, "deg") and radians * (180 / math.pi) or radians
+end
+
+return M

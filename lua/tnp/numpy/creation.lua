@@ -1,0 +1,108 @@
+-- Arrays filled with one value, and conversions.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local creation = require "tnp.array.creation"
+local dtypes = require "tnp.dtypes"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local shapes = require "tnp.shapes"
+
+---@class tnp
+local M, takes = api.module()
+
+takes.zeros = "shape, dtype?"
+---An array of zeros.
+---@param shape tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.zeros(shape, dtype)
+  return ops.full(shapes.parse(shape), 0, dtypes.parse(dtype, dtypes.default_float))
+end
+
+takes.ones = takes.zeros
+---An array of ones.
+---@param shape tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.ones(shape, dtype)
+  return ops.full(shapes.parse(shape), 1, dtypes.parse(dtype, dtypes.default_float))
+end
+
+takes.empty = takes.zeros
+---An array to be filled later. It starts as zeros.
+M.empty = M.zeros
+
+takes.full = "shape, fill_value, dtype?"
+---An array filled with a value that broadcasts to the shape.
+---@param shape tnp.ShapeLike
+---@param fill_value tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.full(shape, fill_value, dtype)
+  return ops.copy(ops.stretch(convert.asarray(fill_value, arguments.dtype(dtype)), shapes.parse(shape)))
+end
+
+takes.full_like = "a, fill_value, dtype?, shape?"
+---An array filled with a value, with the shape, type and device of `a`.
+---@param a tnp.ArrayLike
+---@param fill_value tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@param shape? tnp.ShapeLike
+---@return tnp.Array
+function M.full_like(a, fill_value, dtype, shape)
+  a = arguments.viewable(a)
+  local value = convert.asarray(fill_value, dtypes.parse(dtype, dtypes.of(a)))
+  local filled = ops.stretch(value, type(shape) == "nil" and shapes.of(a) or shapes.parse(shape))
+  return ops.copy(filled, nil, scopes.current().device or a._device)
+end
+
+takes.zeros_like = "a, dtype?, shape?"
+---Zeros with the shape, type and device of `a`.
+---@param a tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@param shape? tnp.ShapeLike
+---@return tnp.Array
+function M.zeros_like(a, dtype, shape) return M.full_like(a, 0, dtype, shape) end
+
+takes.ones_like = takes.zeros_like
+---Ones with the shape, type and device of `a`.
+---@param a tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@param shape? tnp.ShapeLike
+---@return tnp.Array
+function M.ones_like(a, dtype, shape) return M.full_like(a, 1, dtype, shape) end
+
+takes.empty_like = takes.zeros_like
+---An array like `a`, to be filled later. It starts as zeros.
+M.empty_like = M.zeros_like
+
+takes.astype = "x, dtype, copy?"
+---The values in another type. A float becomes an integer by dropping its fraction.
+---@param x tnp.ArrayLike
+---@param dtype tnp.DTypeLike
+---@param copy? boolean false to get `x` itself if it has the type
+---@return tnp.Array
+function M.astype(x, dtype, copy)
+  local cast = arguments.flag(copy, "copy", true) and ops.copy or ops.cast
+  return cast(arguments.viewable(x), dtypes.parse(dtype))
+end
+
+takes.asanyarray = "a, dtype?"
+---The same as `asarray`.
+---@param a tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.asanyarray(a, dtype) return creation.asarray(a, dtype) end
+
+takes.ascontiguousarray = "a, dtype?"
+---The array itself if it is C-contiguous, and otherwise a copy; with at least one dimension.
+---@param a tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.ascontiguousarray(a, dtype)
+  local x = creation.asarray(a, dtype)
+  return ops.pad_rank(x._contiguous ~= 0 and x or ops.copy(x), 1)
+end
+
+return M

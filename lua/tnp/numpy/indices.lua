@@ -1,0 +1,128 @@
+-- Making arrays of positions, and converting between their forms.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local positions = require "tnp.array.positions"
+local shapes = require "tnp.shapes"
+
+local asarray, raise = convert.asarray, errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+local MODES, ORDERS = { "raise", "wrap", "clip" }, { "C", "F" }
+
+---Positions brought into range as `mode` asks. Wrapping keeps -1 as the last, so 0 is still refused.
+---@param x tnp.Array of int64
+---@param length integer
+---@param mode any
+---@return tnp.Array
+function M.fitted(x, length, mode)
+  mode = arguments.choice(mode, "mode", MODES)
+  if mode == "raise" then return x end
+  if mode == "clip" then return ops.minimum(ops.maximum(x, 1), length) end
+  return ops.where(ops.greater(x, 0), (x - 1) % length + 1, ops.where(ops.less(x, 0), x % length + 1, 0))
+end
+
+---The axes of a shape, from the one whose position changes fastest.
+---@param shape tnp.Shape
+---@return integer first, integer last, integer step
+local function fastest_first(shape, order)
+  if arguments.choice(order, "order", ORDERS) == "F" then return 1, #shape, 1 end
+  return #shape, 1, -1
+end
+
+---@param offsets tnp.Array from 0
+---@param shape tnp.Shape
+---@return tnp.Array[]
+local function unravel(offsets, shape, order)
+  local coordinates = {}
+  local first, last, step = fastest_first(shape, order)
+  for axis = first, last, step do
+    coordinates[axis] = (axis == last and offsets or offsets % shape[axis]) + 1
+    if axis ~= last then offsets = ops.floor_divide(offsets, shape[axis]) end
+  end
+  return coordinates
+end
+
+takes.flatnonzero = "a"
+---The positions in the flattened array of the elements that are true or not 0.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.flatnonzero(a) return ops.copy(positions.of_true(asarray(a, dtypes.bool))) end
+
+takes.nonzero = "a"
+---The positions of the elements that are true or not 0, as a list with an array for each axis.
+---@param a tnp.ArrayLike
+---@return tnp.Array[]
+function M.nonzero(a)
+  local mask = asarray(a, dtypes.bool)
+  if mask._ndim == 0 then raise "a 0-d array has no positions; use atleast_1d first" end
+  return unravel(positions.of_true(mask) - 1, shapes.of(mask))
+end
+
+takes.argwhere = "a"
+---The positions of the elements that are true or not 0, one element to a row.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.argwhere(a)
+  local mask = asarray(a, dtypes.bool)
+  if mask._ndim == 0 then return ops.full({ positions.of_true(mask)._size, 0 }, 0, dtypes.int64) end
+  return ops.stack(M.nonzero(mask), 2)
+end
+
+takes.unravel_index = "indices, shape, order?"
+---Positions in a flattened array, as a list of positions along each axis of the shape.
+---@param indices tnp.ArrayLike
+---@param shape tnp.ShapeLike
+---@param order? "C"|"F"|table
+---@return tnp.Array[]
+function M.unravel_index(indices, shape, order)
+  shape = shapes.parse(shape)
+  return unravel(positions.offsets(positions.parse(indices), shapes.size(shape)), shape, order)
+end
+
+takes.ravel_multi_index = "multi_index, dims, mode?, order?"
+---A list of positions along each axis of a shape, as positions in the flattened array.
+---@param multi_index tnp.ArrayLike[]|tnp.Array
+---@param dims tnp.ShapeLike
+---@param mode? "raise"|"wrap"|"clip"|table
+---@param order? "C"|"F"|table
+---@return tnp.Array
+function M.ravel_multi_index(multi_index, dims, mode, order)
+  local coordinates, shape = arguments.list(multi_index, "multi_index"), shapes.parse(dims)
+  if #coordinates ~= #shape then
+    raise("got positions for %d axes, but the shape is %s", #coordinates, shapes.text(shape))
+  end
+  if shapes.size(shape) > 2 ^ 53 then raise("the shape %s is too large", shapes.text(shape)) end
+  local flat, stride = 1, 1
+  local first, last, step = fastest_first(shape, order)
+  for axis = first, last, step do
+    local fitted = M.fitted(positions.parse(coordinates[axis]), shape[axis], mode)
+    flat, stride = flat + positions.offsets(fitted, shape[axis]) * stride, stride * shape[axis]
+  end
+  return flat --[[@as tnp.Array]]
+end
+
+takes.ix_ = "..."
+---Vectors of positions or booleans, as a list that indexes every combination of them.
+---@param ... tnp.ArrayLike
+---@return tnp.Array[]
+function M.ix_(...)
+  local vectors = api.variadic({}, ...)
+  for axis, value in ipairs(vectors) do
+    local vector = asarray(value)
+    if vector._ndim ~= 1 then
+      raise("argument %d must be a vector, but has the shape %s", axis, vector.shape)
+    end
+    vector = dtypes.of(vector) == dtypes.bool and positions.of_true(vector) or positions.parse(value)
+    vectors[axis] =
+      ops.copy(ops.reshape(vector, shapes.splice(shapes.filled(#vectors, 1), axis, 1, { vector._size })))
+  end
+  return vectors
+end
+
+return M

@@ -1,0 +1,186 @@
+-- Diagonals and triangles.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local positions = require "tnp.array.positions"
+local scopes = require "tnp.scopes"
+local shapes = require "tnp.shapes"
+
+local count, whole = arguments.count, arguments.whole
+
+---@class tnp
+local M, takes = api.module()
+
+---For each place in a matrix, how its column compares with the column of the `k`th diagonal.
+---@param compare tnp.Binary
+---@param beside? tnp.Array
+---@return tnp.Array
+local function against_diagonal(compare, rows, columns, k, beside)
+  rows = count(rows, "the number of rows")
+  columns, k = count(columns, "the number of columns", rows), whole(k, "k", 0)
+  return compare(ops.iota(columns, beside), ops.expand_dims(ops.iota(rows, beside) + k, 2))
+end
+
+takes.eye = "N, M?, k?, dtype?"
+---A matrix of `N` rows and `M` columns, with ones on the `k`th diagonal and zeros elsewhere.
+---@param rows integer
+---@param columns? integer|table
+---@param k? integer|table above the main diagonal; negative for below
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.eye(rows, columns, k, dtype)
+  return ops.cast(against_diagonal(ops.equal, rows, columns, k), dtypes.parse(dtype, dtypes.default_float))
+end
+
+takes.identity = "n, dtype?"
+---The identity matrix.
+---@param n integer
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.identity(n, dtype) return M.eye(n, n, 0, dtype) end
+
+takes.tri = takes.eye
+---A matrix with ones on and below the `k`th diagonal, and zeros above.
+---@param rows integer
+---@param columns? integer|table
+---@param k? integer|table
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.tri(rows, columns, k, dtype)
+  return ops.cast(
+    against_diagonal(ops.less_equal, rows, columns, k),
+    dtypes.parse(dtype, dtypes.default_float)
+  )
+end
+
+local function triangle(compare, m, k)
+  m = arguments.ranked(m, "m", 1)
+  local rows, columns = shapes.length(m, math.max(m._ndim - 1, 1)), shapes.length(m, m._ndim)
+  return ops.where(against_diagonal(compare, rows, columns, k, m), m, ops.zeros_view(m, {}))
+end
+
+takes.tril = "m, k?"
+---A copy with zeros above the `k`th diagonal of the last two axes.
+---@param m tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array
+function M.tril(m, k) return triangle(ops.less_equal, m, k) end
+
+takes.triu = takes.tril
+---A copy with zeros below the `k`th diagonal of the last two axes.
+---@param m tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array
+function M.triu(m, k) return triangle(ops.greater_equal, m, k) end
+
+---@return tnp.Array[]
+local function triangle_indices(compare, rows, columns, k)
+  rows, k = count(rows, "n"), whole(k, "k", 0)
+  columns = count(columns, "m", rows)
+  local offsets = scopes.untransformed(
+    function() return positions.of_true(against_diagonal(compare, rows, columns, k)) - 1 end
+  )
+  return { ops.floor_divide(offsets, columns) + 1, offsets % columns + 1 }
+end
+
+takes.tril_indices = "n, k?, m?"
+---The rows and the columns of the lower triangle of an `n` by `m` matrix, as a list to index with.
+---@param n integer
+---@param k? integer|table
+---@param m? integer|table
+---@return tnp.Array[]
+function M.tril_indices(n, k, m) return triangle_indices(ops.less_equal, n, m, k) end
+
+takes.triu_indices = takes.tril_indices
+---The rows and the columns of the upper triangle of an `n` by `m` matrix, as a list to index with.
+---@param n integer
+---@param k? integer|table
+---@param m? integer|table
+---@return tnp.Array[]
+function M.triu_indices(n, k, m) return triangle_indices(ops.greater_equal, n, m, k) end
+
+takes.diag_indices = "n, ndim?"
+---The positions of the main diagonal of an array with `ndim` axes of length `n`, as a list to index with.
+---@param n integer
+---@param ndim? integer|table 2 by default
+---@return tnp.Array[]
+function M.diag_indices(n, ndim)
+  ndim = count(ndim, "ndim", 2)
+  if ndim > shapes.MAX_DIMS then
+    errors.raise("an array has at most %d dimensions, not %d", shapes.MAX_DIMS, ndim)
+  end
+  return shapes.filled(ndim, ops.iota(count(n, "n")) + 1)
+end
+
+takes.diagonal = "a, offset?, axis1?, axis2?"
+---A read-only view in which two axes give way to a last one along their diagonal.
+---@param a tnp.ArrayLike
+---@param offset? integer|table above the main diagonal; negative for below
+---@param axis1? tnp.Axis 1 by default
+---@param axis2? tnp.Axis 2 by default
+---@return tnp.Array
+function M.diagonal(a, offset, axis1, axis2)
+  a, offset = arguments.ranked(a, "a", 2), whole(offset, "offset", 0)
+  local pair = shapes.axes({ arguments.axis(axis1, a._ndim, 1), arguments.axis(axis2, a._ndim, 2) }, a._ndim)
+  if offset ~= 0 then
+    local axis, skipped = pair[offset > 0 and 2 or 1], math.abs(offset)
+    a = ops.narrow(a, axis, skipped + 1, math.max(shapes.length(a, axis) - skipped, 0))
+  end
+  a = ops.moveaxis(a, pair[1], a._ndim)
+  return ops.diagonal(ops.moveaxis(a, pair[2] - (pair[2] > pair[1] and 1 or 0), a._ndim))
+end
+
+takes.trace = "a, offset?, axis1?, axis2?, dtype?"
+---The sum along a diagonal.
+---@param a tnp.ArrayLike
+---@param offset? integer|table
+---@param axis1? tnp.Axis 1 by default
+---@param axis2? tnp.Axis 2 by default
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.trace(a, offset, axis1, axis2, dtype)
+  local diagonal = M.diagonal(a, offset, axis1, axis2)
+  return ops.sum(diagonal, { diagonal._ndim }, false, arguments.dtype(dtype))
+end
+
+takes.diagflat = "v, k?"
+---A square matrix with the flattened values on its `k`th diagonal.
+---@param v tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array
+function M.diagflat(v, k)
+  v, k = ops.ravel(convert.asarray(v)), whole(k, "k", 0)
+  local side = v._size + math.abs(k)
+  if v._size == 0 then return ops.copy(ops.zeros_view(v, { side, side })) end
+  local span = { 1 + (k < 0 and -k * side or k), v._size, side + 1 }
+  return ops.reshape(ops.update(ops.zeros_view(v, { side * side }), v, { span }), { side, side })
+end
+
+takes.diag = takes.diagflat
+---The `k`th diagonal of a matrix, as a read-only view; or a matrix with a vector on that diagonal.
+---@param v tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array
+function M.diag(v, k)
+  v = arguments.ranked(v, "v", 1, 2)
+  return v._ndim == 1 and M.diagflat(v, k) or M.diagonal(v, k)
+end
+
+takes.vander = "x, N?, increasing?"
+---The Vandermonde matrix: `N` columns with the powers of a vector, the highest first.
+---@param x tnp.ArrayLike
+---@param columns? integer|table
+---@param increasing? boolean
+---@return tnp.Array
+function M.vander(x, columns, increasing)
+  x = arguments.ranked(x, "x", 1, 1)
+  local dtype = dtypes.promote(dtypes.of(x), dtypes.int64)
+  local is_first = ops.equal(ops.iota(count(columns, "N", x._size), x), 0)
+  local powers = ops.cumprod(ops.where(is_first, 1, ops.expand_dims(ops.cast(x, dtype), 2)), 2)
+  return arguments.flag(increasing, "increasing") and powers or ops.copy(ops.flip(powers, 2))
+end
+
+return M

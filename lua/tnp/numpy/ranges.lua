@@ -1,0 +1,206 @@
+-- Evenly spaced values, and grids.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
+local storage = require "tnp.storage"
+local values = require "tnp.array.values"
+
+local flag, raise = arguments.flag, errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---An end or the step of `arange`: a Lua number, or an FFI integer where a double would lose digits.
+---@return any number, boolean is_whole
+local function range_argument(value, name)
+  local number = arguments.number(value, name)
+  if number - number ~= 0 then raise("%s must be finite, not %s", name, number) end
+  if storage.is_array(value) then return values.item(value), dtypes.of(value).integer end
+  return value, number % 1 == 0
+end
+
+takes.arange = "start, stop?, step?, dtype?"
+---Values from `start` (or 0) up to but not including `stop`. Whole numbers give int64.
+---@param start number|tnp.Array the stop, if it comes alone
+---@param stop? number|tnp.Array|table
+---@param step? number|tnp.Array|table
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.arange(start, stop, step, dtype)
+  local alone = type(stop) == "nil"
+  local first, whole_first = range_argument(alone and 0 or start, "start")
+  local limit, whole_limit = range_argument(alone and start or stop, "stop")
+  local stride, whole_stride = range_argument(type(step) == "nil" and 1 or step, "step")
+  if stride == 0 then raise "the step must not be 0" end
+  local distance = limit >= first and tonumber(limit - first) or -tonumber(first - limit)
+  local counted = ops.iota(math.max(math.ceil(distance / tonumber(stride)), 0))
+  local result =
+    dtypes.parse(dtype, whole_first and whole_limit and whole_stride and dtypes.int64 or dtypes.default_float)
+
+  if result.integer then
+    -- As in NumPy, the first two values are cut to whole numbers, and the rest keep their distance.
+    if not (whole_first and whole_stride) then
+      first, stride =
+        math.modf(tonumber(first)), math.modf(tonumber(first + stride)) - math.modf(tonumber(first))
+    end
+    if counted._size > 0 then constants.storable(first, result) end
+    if result == dtypes.uint64 then
+      return ops.cast(stride == 1 and counted or counted * stride, result) + first
+    end
+  elseif not (whole_first and whole_stride) or math.abs(tonumber(first)) + math.abs(distance) > 2 ^ 62 then
+    counted = ops.cast(counted, dtypes.promote(dtypes.real(dtypes.inexact(result)), dtypes.float32))
+    first, stride = tonumber(first), tonumber(stride)
+  end
+  if stride ~= 1 then counted = counted * stride end
+  return ops.cast(first == 0 and counted or counted + first, result)
+end
+
+---Two ends in the inexact type to compute with, broadcast together, and the type of the result.
+---@return tnp.Array, tnp.Array, tnp.DType
+local function ends_of(start, stop, dtype)
+  local own = dtypes.promote_weak(convert.result_type({ start, stop }, 2), "f")
+  local result = dtypes.parse(dtype, own)
+  if type(start) == "number" and type(stop) == "number" and result.kind == "f" then own = result end
+  local computed = dtypes.promote(own, dtypes.float32)
+  local first, last = convert.asarray(start, computed), convert.asarray(stop, computed)
+  local shape = shapes.broadcast(shapes.of(first), shapes.of(last))
+  return ops.stretch(first, shape), ops.stretch(last, shape), result
+end
+
+---The values along a new first axis, and their spacing.
+---@param first tnp.Array
+---@param last tnp.Array
+---@return tnp.Array, tnp.Array
+local function spaced(first, last, num, endpoint)
+  num, endpoint = arguments.count(num, "num", 50), flag(endpoint, "endpoint", true)
+  local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
+  local intervals = endpoint and num - 1 or num
+  local step = (last - first) / math.max(intervals, 1)
+  local points = ops.cast(counted, dtypes.of(first)) * step + first
+  if intervals < 1 then return points, step * (0 / 0) end
+  return endpoint and ops.where(ops.equal(counted, intervals), last, points) or points, step
+end
+
+---@param points tnp.Array
+---@param dtype tnp.DType
+---@return tnp.Array
+local function with_axis_moved(points, axis, dtype)
+  axis = arguments.axis(axis, points._ndim, 1)
+  return axis == 1 and ops.cast(points, dtype) or ops.copy(ops.moveaxis(points, 1, axis), dtype)
+end
+
+takes.linspace = "start, stop, num?, endpoint?, retstep?, dtype?, axis?"
+---`num` evenly spaced values from `start` to `stop`.
+---@param start tnp.ArrayLike
+---@param stop tnp.ArrayLike
+---@param num? integer|table 50 by default
+---@param endpoint? boolean|table false to stop short of `stop`
+---@param retstep? boolean true to get the spacing as a second result
+---@param dtype? tnp.DTypeLike
+---@param axis? integer of the result, along which the values run
+---@return tnp.Array values, tnp.Array? step
+function M.linspace(start, stop, num, endpoint, retstep, dtype, axis)
+  local first, last, result = ends_of(start, stop, dtype)
+  local points, step = spaced(first, last, num, endpoint)
+  points = with_axis_moved(result.integer and ops.floor(points) or points, axis, result)
+  if flag(retstep, "retstep") then return points, step end
+  return points
+end
+
+takes.logspace = "start, stop, num?, endpoint?, base?, dtype?, axis?"
+---`num` values from `base ^ start` to `base ^ stop`, evenly spaced on a logarithmic scale.
+---@param start tnp.ArrayLike
+---@param stop tnp.ArrayLike
+---@param num? integer|table 50 by default
+---@param endpoint? boolean|table
+---@param base? tnp.ArrayLike 10 by default
+---@param dtype? tnp.DTypeLike
+---@param axis? integer
+---@return tnp.Array
+function M.logspace(start, stop, num, endpoint, base, dtype, axis)
+  local first, last, result = ends_of(start, stop, dtype)
+  base = convert.asarray(base or 10, dtypes.of(first))
+  local exponents = spaced(ops.pad_rank(first, base._ndim), last, num, endpoint)
+  return with_axis_moved(ops.power(base, exponents), axis, result)
+end
+
+local function are_nonzero(x, y) return ops.bitwise_and(ops.not_equal(x, 0), ops.not_equal(y, 0)) end
+
+takes.geomspace = "start, stop, num?, endpoint?, dtype?, axis?"
+---`num` values from `start` to `stop`, each a constant multiple of the one before.
+---@param start tnp.ArrayLike
+---@param stop tnp.ArrayLike
+---@param num? integer|table 50 by default
+---@param endpoint? boolean|table
+---@param dtype? tnp.DTypeLike
+---@param axis? integer
+---@return tnp.Array
+function M.geomspace(start, stop, num, endpoint, dtype, axis)
+  local guard = arguments.check_values("a geometric sequence cannot include 0", are_nonzero, start, stop)
+  local own =
+    dtypes.promote(convert.result_type({ start, stop }, 2), dtypes.parse(dtype, dtypes.default_float))
+  local result = dtypes.parse(dtype, own)
+  local first, last = ends_of(convert.asarray(start, dtypes.inexact(own)), stop)
+
+  local unit = first / ops.absolute(first)
+  local function log10(x) return dtypes.of(x).kind == "c" and ops.log(x) / math.log(10) or ops.log10(x) end
+  local points = unit * 10 ^ (spaced(log10(first / unit), log10(last / unit), num, endpoint))
+  local counted = ops.pad_rank(ops.iota(#points, first), points._ndim, 2)
+  if endpoint ~= false then points = ops.where(ops.equal(counted, #points - 1), last, points) end
+  points = ops.where(ops.equal(counted, 0), first, points)
+  return with_axis_moved(arguments.guarded(guard, points), axis, result)
+end
+
+---A copy of a vector that runs along one axis of a grid.
+---@param vector tnp.Array
+---@param axis integer
+---@param shape tnp.Shape
+---@param sparse boolean whether the other axes keep a length of 1
+---@return tnp.Array
+local function spread(vector, axis, shape, sparse)
+  local line = ops.reshape(vector, shapes.splice(shapes.filled(#shape, 1), axis, 1, { shape[axis] }))
+  return ops.copy(sparse and line or ops.stretch(line, shape))
+end
+
+takes.meshgrid = "..."
+---A list of coordinate grids, one for each vector. Keywords: `indexing` ("xy" or "ij"), `sparse`.
+---@param ... tnp.ArrayLike|table
+---@return tnp.Array[]
+function M.meshgrid(...)
+  local vectors, keywords = api.variadic({ "indexing", "sparse" }, ...)
+  local axes, shape, grids = shapes.range(1, #vectors), {}, {}
+  if arguments.choice(keywords.indexing, "indexing", { "xy", "ij" }) == "xy" and #vectors > 1 then
+    axes[1], axes[2] = 2, 1
+  end
+  for i, axis in ipairs(axes) do
+    vectors[i] = convert.asarray(vectors[i])
+    shape[axis] = vectors[i]._size
+  end
+  for i, axis in ipairs(axes) do
+    grids[i] = spread(vectors[i], axis, shape, flag(keywords.sparse, "sparse"))
+  end
+  return grids
+end
+
+takes.indices = "dimensions, dtype?, sparse?"
+---The positions of a grid's points along each axis, stacked; or as a list if `sparse`.
+---@param dimensions tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@param sparse? boolean
+---@return tnp.Array|tnp.Array[]
+function M.indices(dimensions, dtype, sparse)
+  local shape, grids = shapes.parse(dimensions), {}
+  dtype, sparse = dtypes.parse(dtype, dtypes.int64), flag(sparse, "sparse")
+  for axis, length in ipairs(shape) do
+    grids[axis] = spread(M.arange(1, length + 1, 1, dtype), axis, shape, sparse)
+  end
+  if sparse then return grids end
+  return #grids > 0 and ops.stack(grids, 1) or ops.full({ 0 }, 0, dtype)
+end
+
+return M

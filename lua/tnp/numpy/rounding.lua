@@ -1,0 +1,133 @@
+-- Rounding, and the finer points of floats.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local types = require "tnp.numpy.types"
+
+local asarray = convert.asarray
+
+---@class tnp
+local M, takes = api.module()
+
+---Applies a function of real numbers to each part of `x`.
+---@param fn fun(x: tnp.Array, ...): tnp.Array
+---@param x tnp.Array
+---@return tnp.Array
+local function by_parts(fn, x, ...)
+  if dtypes.of(x).kind ~= "c" then return fn(x, ...) end
+  return ops.complex(fn(ops.real(x), ...), fn(ops.imag(x), ...))
+end
+
+takes.floor = "x"
+---Rounds down.
+---@type tnp.Unary
+M.floor = ops.floor
+
+takes.ceil = "x"
+---Rounds up.
+---@type tnp.Unary
+M.ceil = ops.ceil
+
+takes.trunc = "x"
+---Rounds towards 0.
+---@type tnp.Unary
+M.trunc = ops.trunc
+
+takes.fix = takes.trunc
+---The same as `trunc`.
+M.fix = M.trunc
+
+takes.rint = "x"
+---Rounds to the nearest whole number, and a half to the even one.
+---@type tnp.Unary
+function M.rint(x) return by_parts(ops.rint, asarray(x)) end
+
+---@param x tnp.Array
+---@param decimals integer
+local function round_floats(x, decimals)
+  local scale = 10 ^ math.abs(decimals)
+  if decimals < 0 then return ops.rint(x / scale) * math.min(scale, types.finfo(x).max) end
+  -- A value too large to scale has no fraction left to round.
+  local rounded = ops.rint(x * scale) / scale
+  return ops.where(ops.less(ops.absolute(rounded), math.huge), rounded, ops.stop_gradient(x))
+end
+
+---Exactly, however many digits the integers have.
+---@param x tnp.Array
+---@param unit integer
+local function round_integers(x, unit)
+  if unit > 2 ^ 62 then return ops.zeros_like(x) end
+  local wide = ops.cast(x, dtypes.accumulator(dtypes.of(x)))
+  local units = ops.floor_divide(wide, unit)
+  local goes_up = ops.greater(wide % unit + ops.bitwise_and(units, 1), unit / 2)
+  return ops.cast((units + goes_up) * unit, dtypes.of(x))
+end
+
+takes.round = "a, decimals?"
+---Rounds to a number of decimals, which may be negative, and a half to the even digit.
+---@param a tnp.ArrayLike
+---@param decimals? integer|table
+---@return tnp.Array
+function M.round(a, decimals)
+  a, decimals = asarray(a), arguments.whole(decimals, "decimals", 0)
+  if dtypes.of(a).integer then return decimals < 0 and round_integers(a, 10 ^ -decimals) or ops.copy(a) end
+  if decimals == 0 then return M.rint(a) end
+  return by_parts(round_floats, ops.cast(a, dtypes.inexact(dtypes.of(a))), decimals)
+end
+
+takes.around = takes.round
+---The same as `round`.
+M.around = M.round
+
+---A float32 step of just over half the gap rounds to the next float16, whatever the exponent.
+---@param x tnp.Array of float32, with float16's values
+---@param target tnp.Array
+local function next_float16(x, target)
+  local limits = types.finfo(dtypes.float16)
+  local start = ops.minimum(ops.maximum(x, -2 ^ 16), 2 ^ 16) -- where the infinities would be, if they were finite
+  local step =
+    ops.maximum(ops.absolute(start) * (limits.epsneg * (1 + limits.eps)), limits.smallest_subnormal)
+  local moved = start + ops.stop_gradient(ops.sign(target - start) * step)
+  moved = ops.where(ops.equal(moved, 0), ops.copysign(moved, x), moved)
+  return ops.cast(ops.where(ops.equal(x, target), x, moved), dtypes.float16)
+end
+
+takes.nextafter = "x1, x2"
+---The next float after `x1` in the direction of `x2`.
+---@type tnp.Binary
+function M.nextafter(x1, x2)
+  if dtypes.inexact(convert.result_type({ x1, x2 }, 2)) ~= dtypes.float16 then
+    return ops.nextafter(x1, x2)
+  end
+  local function widen(x) return ops.cast(asarray(x, dtypes.float16), dtypes.float32) end
+  return next_float16(widen(x1), widen(x2))
+end
+
+---@param x tnp.Array
+local function replace_specials(x, nan, posinf, neginf)
+  local dtype, largest = dtypes.of(x), types.finfo(x).max
+  local replaced = ops.where(ops.not_equal(x, x), asarray(nan or 0, dtype), x)
+  replaced = ops.where(ops.equal(x, math.huge), asarray(posinf or largest, dtype), replaced)
+  return ops.where(ops.equal(x, -math.huge), asarray(neginf or -largest, dtype), replaced)
+end
+
+takes.nan_to_num = "x, copy?, nan?, posinf?, neginf?"
+---A copy with NaN replaced by 0, and the infinities by the largest finite values.
+---@param x tnp.ArrayLike
+---@param copy? true|table
+---@param nan? tnp.ArrayLike
+---@param posinf? tnp.ArrayLike
+---@param neginf? tnp.ArrayLike
+---@return tnp.Array
+function M.nan_to_num(x, copy, nan, posinf, neginf)
+  if not arguments.flag(copy, "copy", true) then
+    errors.raise "always copies; write the result with x:assign(result)"
+  end
+  x = asarray(x)
+  return dtypes.of(x).inexact and by_parts(replace_specials, x, nan, posinf, neginf) or ops.copy(x)
+end
+
+return M

@@ -1,0 +1,273 @@
+-- The same elements in another shape, or with their axes in another order.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
+
+local raise, viewable = errors.raise, arguments.viewable
+
+---@class tnp
+local M, takes = api.module()
+
+local ORDERS = { "C", "F" }
+
+---The shape with any -1 replaced by the length that makes it hold the elements of `x`.
+---@param shape tnp.Shape
+---@param x tnp.Array
+---@return tnp.Shape
+local function completed(shape, x)
+  local unknown, known = nil, 1
+  for axis = 1, #shape do
+    if shape[axis] >= 0 then
+      known = known * shape[axis]
+    elseif shape[axis] == -1 and not unknown then
+      unknown = axis
+    else
+      raise("the shape %s may have one -1, and no other negative length", shapes.text(shape))
+    end
+  end
+  if unknown and x._size % known ~= 0 or not unknown and known ~= x._size then
+    raise("cannot reshape %s, with %d elements, into %s", shapes.text_of(x), x._size, shapes.text(shape))
+  end
+  if unknown then shape[unknown] = x._size / known end
+  return shape
+end
+
+---@param x tnp.Array
+---@param shape tnp.Shape
+---@return tnp.Array
+local function reshape_in_order(x, shape, order)
+  if arguments.choice(order, "order", ORDERS) == "C" then return ops.reshape(x, shape) end
+  local reversed = {}
+  for axis = 1, #shape do
+    reversed[axis] = shape[#shape + 1 - axis]
+  end
+  return ops.transpose(ops.reshape(ops.transpose(x), reversed))
+end
+
+local reshape = api.wrap("tnp.reshape", "a, shape, order?", function(a, shape, order)
+  a = viewable(a)
+  return reshape_in_order(a, completed(shapes.wholes(shape, "a length"), a), order)
+end)
+
+takes.reshape = "a, ..."
+---The elements in a new shape, given as a list or as lengths; one may be -1. Keyword: `order`.
+---@param a tnp.ArrayLike
+---@param ... tnp.ShapeLike|string|table
+---@return tnp.Array view if `a` is C-contiguous, and otherwise a copy
+function M.reshape(a, ...)
+  local shape, second = ...
+  if type(shape) == "table" or type(second) == "string" then return reshape(a, ...) end
+  local lengths, keywords = api.variadic({ "order" }, ...)
+  if #lengths == 0 then raise "the argument `shape` is missing" end
+  return reshape(a, #lengths == 1 and shape or lengths, keywords.order)
+end
+
+takes.ravel = "a, order?"
+---The elements along one axis: a view if `a` is C-contiguous, and otherwise a copy.
+---@param a tnp.ArrayLike
+---@param order? "C"|"F"|table
+---@return tnp.Array
+function M.ravel(a, order)
+  a = viewable(a)
+  if arguments.choice(order, "order", ORDERS) == "F" then a = ops.transpose(a) end
+  return ops.ravel(a._contiguous ~= 0 and a or ops.copy(a))
+end
+
+takes.flatten = takes.ravel
+---A copy of the elements along one axis.
+---@param a tnp.ArrayLike
+---@param order? "C"|"F"|table
+---@return tnp.Array
+function M.flatten(a, order)
+  a = viewable(a)
+  return ops.ravel(ops.copy(arguments.choice(order, "order", ORDERS) == "F" and ops.transpose(a) or a))
+end
+
+takes.permute_dims = "a, axes?"
+---A view with the axes in the order given, or reversed.
+---@param a tnp.ArrayLike
+---@param axes? tnp.Axes
+---@return tnp.Array
+function M.permute_dims(a, axes)
+  a = viewable(a)
+  if type(axes) == "nil" then return ops.transpose(a) end
+  local order = shapes.axes(axes, a._ndim)
+  if #order ~= a._ndim then raise("the axes %s do not name all %d", shapes.text(order), a._ndim) end
+  return ops.transpose(a, order)
+end
+
+takes.transpose = "a, ..."
+---A view with the axes reversed, or in the order given as a list or one by one. Keyword: `axes`.
+---@param a tnp.ArrayLike
+---@param ... tnp.Axes
+---@return tnp.Array
+function M.transpose(a, ...)
+  if select("#", ...) <= 1 and type((...)) == "nil" then return M.permute_dims(a) end
+  local axes, keywords = api.variadic({ "axes" }, ...)
+  if #axes > 0 and keywords.axes then raise "`axes` is given both by position and by keyword" end
+  return M.permute_dims(a, #axes > 1 and axes or axes[1] or keywords.axes)
+end
+
+takes.matrix_transpose = "x"
+---A view with the last two axes swapped.
+---@param x tnp.ArrayLike
+---@return tnp.Array
+function M.matrix_transpose(x) return ops.matrix_transpose(arguments.ranked(x, "x", 2)) end
+
+takes.swapaxes = "a, axis1, axis2"
+---A view with two axes swapped.
+---@param a tnp.ArrayLike
+---@param axis1 integer
+---@param axis2 integer
+---@return tnp.Array
+function M.swapaxes(a, axis1, axis2)
+  a = viewable(a)
+  local order, first, second =
+    shapes.range(1, a._ndim), shapes.axis(axis1, a._ndim), shapes.axis(axis2, a._ndim)
+  order[first], order[second] = second, first
+  return ops.transpose(a, order)
+end
+
+takes.moveaxis = "a, source, destination"
+---A view with some axes moved to new places, and the others in their old order.
+---@param a tnp.ArrayLike
+---@param source integer|integer[]
+---@param destination integer|integer[]
+---@return tnp.Array
+function M.moveaxis(a, source, destination)
+  a = viewable(a)
+  local from, to = shapes.axes(source or false, a._ndim), shapes.axes(destination or false, a._ndim)
+  if #from ~= #to then raise("%d axes cannot move to %d places", #from, #to) end
+  local order, moved, staying = {}, {}, 0
+  for i, axis in ipairs(from) do
+    order[to[i]], moved[axis] = axis, true
+  end
+  for place = 1, a._ndim do
+    while not order[place] do
+      staying = staying + 1
+      order[place] = not moved[staying] and staying or nil
+    end
+  end
+  return ops.transpose(a, order)
+end
+
+takes.expand_dims = "a, axis?"
+---A view with new axes of length 1, at these places in the result.
+---@param a tnp.ArrayLike
+---@param axis tnp.Axes
+---@return tnp.Array
+function M.expand_dims(a, axis)
+  a = viewable(a)
+  if type(axis) == "number" then return ops.expand_dims(a, shapes.axis(axis, a._ndim + 1)) end
+  local shape, given = shapes.of(a), shapes.wholes(axis, "an axis")
+  local axes = shapes.axes(given, a._ndim + #given)
+  table.sort(axes)
+  for _, place in ipairs(axes) do
+    table.insert(shape, place, 1)
+  end
+  return ops.reshape(a, shape)
+end
+
+takes.squeeze = "a, axis?"
+---A view without its axes of length 1, or without the given ones.
+---@param a tnp.ArrayLike
+---@param axis? tnp.Axes
+---@return tnp.Array
+function M.squeeze(a, axis)
+  a = viewable(a)
+  local shape, axes = shapes.of(a), shapes.axes(axis, a._ndim)
+  table.sort(axes)
+  for i = #axes, 1, -1 do
+    if shape[axes[i]] == 1 then
+      table.remove(shape, axes[i])
+    elseif type(axis) ~= "nil" then
+      raise("axis %d of the shape %s does not have length 1", axes[i], shapes.text_of(a))
+    end
+  end
+  return ops.reshape(a, shape)
+end
+
+---@param raise_rank fun(x: tnp.Array): tnp.Array
+---@return tnp.Array ...
+local function each_with_rank(raise_rank, ...)
+  local arrays = api.variadic({}, ...)
+  for i, value in ipairs(arrays) do
+    arrays[i] = raise_rank(viewable(value))
+  end
+  return unpack(arrays)
+end
+
+local function as_1d(x) return ops.pad_rank(x, 1) end
+local function as_2d(x) return ops.pad_rank(x, 2) end
+local function as_3d(x) return ops.pad_rank(as_2d(x), 3, 3) end
+
+takes.atleast_1d = "a, ..."
+---Each argument with at least one dimension.
+---@param ... tnp.ArrayLike
+---@return tnp.Array ...
+function M.atleast_1d(...) return each_with_rank(as_1d, ...) end
+
+takes.atleast_2d = "a, ..."
+---Each argument with at least two dimensions; a vector becomes a row.
+---@param ... tnp.ArrayLike
+---@return tnp.Array ...
+function M.atleast_2d(...) return each_with_rank(as_2d, ...) end
+
+takes.atleast_3d = "a, ..."
+---Each argument with at least three dimensions: (n) becomes (1, n, 1), and (m, n) becomes (m, n, 1).
+---@param ... tnp.ArrayLike
+---@return tnp.Array ...
+function M.atleast_3d(...) return each_with_rank(as_3d, ...) end
+
+takes.broadcast_to = "a, shape"
+---A read-only view that repeats the elements to fill a shape.
+---@param a tnp.ArrayLike
+---@param shape tnp.ShapeLike
+---@return tnp.Array
+function M.broadcast_to(a, shape) return ops.broadcast(viewable(a), shapes.parse(shape)) end
+
+takes.broadcast_arrays = "a, ..."
+---A list of the arguments in their common shape. Those that had to be stretched are read-only.
+---@param ... tnp.ArrayLike
+---@return tnp.Array[]
+function M.broadcast_arrays(...)
+  local arrays, shape = api.variadic({}, ...), {}
+  for i, value in ipairs(arrays) do
+    arrays[i] = viewable(value)
+    shape = shapes.broadcast(shape, shapes.of(arrays[i]))
+  end
+  for i, x in ipairs(arrays) do
+    arrays[i] = ops.stretch(x, shape)
+  end
+  return arrays
+end
+
+takes.shape = "a"
+---The lengths of the axes, as a Lua list.
+---@param a tnp.ArrayLike
+---@return tnp.Shape
+function M.shape(a) return viewable(a).shape end
+
+takes.ndim = "a"
+---The number of axes.
+---@param a tnp.ArrayLike
+---@return integer
+function M.ndim(a) return viewable(a)._ndim end
+
+takes.size = "a, axis?"
+---The number of elements, in all or along some axes.
+---@param a tnp.ArrayLike
+---@param axis? tnp.Axes
+---@return integer
+function M.size(a, axis)
+  a = viewable(a)
+  local size = 1
+  for _, counted in ipairs(shapes.axes(axis, a._ndim)) do
+    size = size * shapes.length(a, counted)
+  end
+  return size
+end
+
+return M

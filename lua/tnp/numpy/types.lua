@@ -1,0 +1,202 @@
+-- Questions about types, whose answers are Lua values.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local storage = require "tnp.storage"
+
+local raise = errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---A family of types, for `issubdtype`.
+---@class tnp.Family
+---@field name string
+---@field kinds string
+local Family = { __tnp_leaf = true, __tostring = function(family) return family.name end }
+
+---@return tnp.Family
+local function family(name, kinds) return setmetatable({ name = name, kinds = kinds }, Family) end
+
+M.families = {
+  number = family("number", "iufc"),
+  integer = family("integer", "iu"),
+  signedinteger = family("signedinteger", "i"),
+  unsignedinteger = family("unsignedinteger", "u"),
+  inexact = family("inexact", "fc"),
+  floating = family("floating", "f"),
+  complexfloating = family("complexfloating", "c"),
+}
+
+---@param value any a type, its name or an array
+---@return tnp.DType
+local function type_of(value) return storage.is_array(value) and dtypes.of(value) or dtypes.parse(value) end
+
+takes.promote_types = "type1, type2"
+---The narrowest type that holds the values of both.
+---@param type1 tnp.DTypeLike
+---@param type2 tnp.DTypeLike
+---@return tnp.DType
+function M.promote_types(type1, type2) return dtypes.promote(dtypes.parse(type1), dtypes.parse(type2)) end
+
+takes.result_type = "..."
+---The type that arithmetic on these arrays, types and Lua values would have.
+---@param ... tnp.ArrayLike|tnp.DTypeLike
+---@return tnp.DType
+function M.result_type(...)
+  local operands = api.variadic({}, ...)
+  if #operands == 0 then raise "takes at least one array or type" end
+  for i, operand in ipairs(operands) do
+    if type(operand) == "string" or dtypes.find(operand) then operands[i] = constants.scalar(0, dtypes.parse(operand)) end
+  end
+  return (convert.result_type(operands))
+end
+
+local CASTINGS = { "safe", "no", "equiv", "same_kind", "unsafe" }
+local KIND_RANKS = { b = 1, u = 2, i = 3, f = 4, c = 5 }
+
+takes.can_cast = "from, to, casting?"
+---Whether a type, or an array's, converts to another under a rule: by default, without loss.
+---@param from tnp.DTypeLike|tnp.Array
+---@param to tnp.DTypeLike
+---@param casting? "no"|"equiv"|"safe"|"same_kind"|"unsafe"|table
+---@return boolean
+function M.can_cast(from, to, casting)
+  local source, target = type_of(from), dtypes.parse(to)
+  casting = arguments.choice(casting, "casting", CASTINGS)
+  if casting == "unsafe" or source == target then return true end
+  if casting == "same_kind" then return KIND_RANKS[source.kind] <= KIND_RANKS[target.kind] end
+  if casting ~= "safe" then return false end
+  -- Promotion may choose a default float that is too narrow to be safe.
+  if source.integer and target.inexact then return dtypes.real(target).itemsize >= math.min(2 * source.itemsize, 8) end
+  return dtypes.promote(source, target) == target
+end
+
+takes.issubdtype = "dtype, family"
+---Whether a type is another, or belongs to a family such as `tnp.floating`, `tnp.integer` or `tnp.number`.
+---@param dtype tnp.DTypeLike|tnp.Family
+---@param other tnp.DTypeLike|tnp.Family
+---@return boolean
+function M.issubdtype(dtype, other)
+  local is_family = getmetatable(dtype) == Family
+  if getmetatable(other) ~= Family then return not is_family and dtypes.parse(dtype) == dtypes.parse(other) end
+  return other.kinds:find(is_family and dtype.kinds or dtypes.parse(dtype).kind) ~= nil
+end
+
+local NAMED_KINDS = {
+  ["signed integer"] = "i",
+  ["unsigned integer"] = "u",
+  ["integral"] = "iu",
+  ["real floating"] = "f",
+  ["complex floating"] = "c",
+  ["numeric"] = "iufc",
+}
+
+takes.isdtype = "dtype, kind"
+---Whether a type is of a kind, such as "integral" or "real floating", or of any in a list of kinds and types.
+---@param dtype tnp.DTypeLike
+---@param kind tnp.DTypeLike|tnp.DTypeLike[]
+---@return boolean
+function M.isdtype(dtype, kind)
+  local given, found = dtypes.parse(dtype), false
+  for _, entry in ipairs(type(kind) == "table" and not getmetatable(kind) and kind or { kind or false }) do
+    if NAMED_KINDS[entry] then
+      found = found or NAMED_KINDS[entry]:find(given.kind) ~= nil
+    elseif dtypes.find(entry) then
+      found = found or dtypes.find(entry) == given
+    else
+      raise('%s is neither a type nor a kind, such as "integral" or "real floating"', errors.show(entry))
+    end
+  end
+  return found
+end
+
+---@class tnp.FloatInfo
+---@field dtype tnp.DType
+---@field bits integer
+---@field eps number the gap between 1 and the next value above it
+---@field epsneg number the gap between 1 and the next value below it
+---@field max number
+---@field min number
+---@field tiny number the same as `smallest_normal`
+---@field smallest_normal number
+---@field smallest_subnormal number
+---@field precision integer in decimal digits
+---@field resolution number
+---@field nmant integer bits in the fraction
+---@field nexp integer bits in the exponent
+---@field maxexp integer
+---@field minexp integer
+
+local FRACTION_BITS = { float16 = 10, float32 = 23, float64 = 52 }
+
+takes.finfo = "dtype"
+---The limits of a float type, or of a complex type's parts: `eps`, `max`, `min`, `tiny`, `bits` and so on.
+---@param dtype tnp.DTypeLike|tnp.Array
+---@return tnp.FloatInfo
+function M.finfo(dtype)
+  local float = dtypes.real(type_of(dtype))
+  local fraction = FRACTION_BITS[float.name] or raise("%s is not a float type; use iinfo for integers", float)
+  local exponent = 8 * float.itemsize - 1 - fraction
+  local maxexp, eps = 2 ^ (exponent - 1), 2 ^ -fraction
+  local largest, tiny = math.ldexp(2 - eps, maxexp - 1), math.ldexp(1, 2 - maxexp)
+  local precision = math.floor(-math.log10(eps))
+  return {
+    dtype = float,
+    bits = 8 * float.itemsize,
+    eps = eps,
+    epsneg = eps / 2,
+    max = largest,
+    min = -largest,
+    tiny = tiny,
+    smallest_normal = tiny,
+    smallest_subnormal = tiny * eps,
+    precision = precision,
+    resolution = 1 / 10 ^ precision,
+    nmant = fraction,
+    nexp = exponent,
+    maxexp = maxexp,
+    minexp = 2 - maxexp,
+  }
+end
+
+---@class tnp.IntegerInfo
+---@field dtype tnp.DType
+---@field bits integer
+---@field min integer|ffi.cdata*
+---@field max integer|ffi.cdata* an FFI integer for the 64-bit types
+
+takes.iinfo = "dtype"
+---The limits of an integer type: `min`, `max` and `bits`.
+---@param dtype tnp.DTypeLike|tnp.Array
+---@return tnp.IntegerInfo
+function M.iinfo(dtype)
+  local integer = type_of(dtype)
+  if not integer.integer then raise("%s is not an integer type; use finfo for floats", integer) end
+  local info = { dtype = integer, bits = 8 * integer.itemsize, min = integer.least, max = integer.limit - 1 }
+  if integer.itemsize == 8 then info.max = integer.kind == "i" and 0x7fffffffffffffffLL or 0xffffffffffffffffULL end
+  return info
+end
+
+takes.iscomplexobj = "x"
+---Whether the type is complex, whatever the values.
+---@param x tnp.ArrayLike
+---@return boolean
+function M.iscomplexobj(x) return convert.result_type({ x }, 1).kind == "c" end
+
+takes.isrealobj = "x"
+---Whether the type is not complex.
+---@param x tnp.ArrayLike
+---@return boolean
+function M.isrealobj(x) return not M.iscomplexobj(x) end
+
+takes.isscalar = "value"
+---Whether a value is a Lua or FFI number, a boolean or a string. No array is, as in NumPy.
+---@param value any
+---@return boolean
+function M.isscalar(value) return type(value) == "string" or constants.kind_of(value) ~= nil end
+
+return M

@@ -1,0 +1,98 @@
+-- Random bits, and the plain distributions that the others are made from. The bits are only shifted,
+-- masked, added, multiplied and cast, which a GPU without 64-bit types can do too.
+local dtypes = require "tnp.dtypes"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
+
+local draws = {}
+
+local FRACTION_BITS = { float16 = 11, float32 = 24, float64 = 53 }
+
+---64 random bits for each element.
+---@param key tnp.Array
+---@param shape tnp.Shape
+---@return tnp.Array
+function draws.bits(key, shape)
+  local counters = ops.iota(shapes.size(shape), key)
+  return ops.threefry(key, #shape == 1 and counters or ops.reshape(counters, shape))
+end
+
+---An independent key, for a draw that needs more than 64 bits an element. No element's counter is negative.
+---@param key tnp.Array
+---@param number integer from 1
+---@return tnp.Array
+function draws.subkey(key, number) return ops.threefry(key, -number) end
+
+---The highest bits, as a whole number.
+---@param bits tnp.Array
+---@param count integer
+---@return tnp.Array
+local function high(bits, count) return ops.bitwise_and(ops.right_shift(bits, 64 - count), 2 ^ count - 1) end
+
+local function low(bits, count) return ops.bitwise_and(bits, 2 ^ count - 1) end
+
+---Uniform in [0, 1). A narrower type gets the same values, rounded down.
+---@param bits tnp.Array
+---@param dtype tnp.DType
+---@return tnp.Array
+function draws.unit(bits, dtype)
+  local count = FRACTION_BITS[dtype.name]
+  return ops.cast(high(bits, count), dtype) * 2 ^ -count
+end
+
+---Exponential with mean 1, from the highest bits.
+---@param bits tnp.Array
+---@param dtype tnp.DType float32 or float64
+---@param count? integer how many bits to use
+---@return tnp.Array
+function draws.exponential(bits, dtype, count)
+  count = count or 52
+  return 0 - ops.log((ops.cast(high(bits, count), dtype) + 0.5) * 2 ^ -count)
+end
+
+---Standard normal, by the Box-Muller transform. The radius gets 40 bits, and so reaches 7.5.
+---@param bits tnp.Array
+---@param dtype tnp.DType float32 or float64
+---@return tnp.Array
+function draws.normal(bits, dtype)
+  local angle = (ops.cast(low(bits, 24), dtype) + 0.5) * (math.pi * 2 ^ -24)
+  return ops.sqrt(2 * draws.exponential(bits, dtype, 40)) * ops.cos(angle)
+end
+
+---The high half of the 128-bit product of two unsigned numbers, held as int64.
+---@param x tnp.Array
+---@param y tnp.Array
+---@return tnp.Array
+local function high_product(x, y)
+  local x_high, x_low, y_high, y_low = high(x, 32), low(x, 32), high(y, 32), low(y, 32)
+  local middle = x_high * y_low + high(x_low * y_low, 32)
+  return x_high * y_high + high(middle, 32) + high(x_low * y_high + low(middle, 32), 32)
+end
+
+---Uniform whole numbers from 0 up to but not including `span`: a random fraction times the span, rounded
+---down. The fraction has at least 32 bits more than the span, so no bias can be measured.
+---@param key tnp.Array
+---@param shape tnp.Shape
+---@param span integer|tnp.Array as an array, int64 that stands for an unsigned number, with 0 for 2^64
+---@return tnp.Array
+function draws.below(key, shape, span)
+  local bits = draws.bits(key, shape)
+  if type(span) == "number" then
+    if span <= 2 ^ 31 then
+      return ops.right_shift(high(bits, 32) * span + ops.right_shift(low(bits, 32) * span, 32), 32)
+    end
+    span = ops.full({}, span, dtypes.int64)
+  end
+  local fraction, carried = bits * span, high_product(draws.bits(draws.subkey(key, 1), shape), span)
+  local carry =
+    high(high(fraction, 32) + high(carried, 32) + high(low(fraction, 32) + low(carried, 32), 32), 32)
+  return ops.where(ops.equal(span, 0), bits, high_product(bits, span) + carry)
+end
+
+---A random order of the positions 1 to `length`.
+---@param key tnp.Array
+---@param length integer
+---@return tnp.Array
+function draws.order(key, length) return ops.argsort(draws.bits(key, { length }), 1) end
+
+return draws

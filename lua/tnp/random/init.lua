@@ -1,0 +1,341 @@
+-- Random numbers. Each call takes one tick of the current stream, whatever its arguments.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local constants = require "tnp.constants"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local draws = require "tnp.random.draws"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local ops = require "tnp.primitives"
+local poisson = require "tnp.random.poisson"
+local shapes = require "tnp.shapes"
+local sorting = require "tnp.numpy.sorting"
+local storage = require "tnp.storage"
+local streams = require "tnp.streams"
+local types = require "tnp.numpy.types"
+local values = require "tnp.array.values"
+local writes = require "tnp.array.writes"
+
+local asarray, check_values, guarded = convert.asarray, arguments.check_values, arguments.guarded
+local is_array, raise = storage.is_array, errors.raise
+
+---@class tnp.random
+local M, takes = api.module()
+
+---An array; or, for one value with no `size` given, a Lua number unless a transform is following it.
+---@alias tnp.Drawn tnp.Array|any
+
+---@return tnp.Array
+local function next_key() return streams.take()() end
+
+---The shape of a draw: `size`, to which the parameters must broadcast, or else their common shape.
+---@param ... tnp.Array|number
+---@return tnp.Shape
+local function shape_for(size, ...)
+  local common = {}
+  for _, parameter in ipairs { ... } do
+    if is_array(parameter) then
+      common = shapes.broadcast(common, shapes.of(parameter --[[@as tnp.Array]]))
+    end
+  end
+  if type(size) == "nil" then return common end
+  local shape = shapes.parse(size)
+  if shapes.text(shapes.broadcast(shape, common)) ~= shapes.text(shape) then
+    raise("parameters of shape %s do not fit the size %s", shapes.text(common), shapes.text(shape))
+  end
+  return shape
+end
+
+---@param x tnp.Array
+---@return tnp.Drawn
+local function delivered(x, size)
+  if x._ndim > 0 or type(size) ~= "nil" or dispatch.is_tracing() or dispatch.is_followed(x) then return x end
+  return values.item(x)
+end
+
+---The float type of a draw, which array parameters decide if none is given, and the type to compute it in.
+---@param ... tnp.ArrayLike
+---@return tnp.DType, tnp.DType
+local function float_types(dtype, ...)
+  local result = dtypes.parse(dtype, dtypes.promote_weak(convert.result_type({ 0.5, ... }), "f"))
+  if result.kind ~= "f" then raise("draws real floats, not %s", result) end
+  return result, dtypes.promote(result, dtypes.float32)
+end
+
+takes.seed = "seed"
+---Restarts the stream of random numbers. One seed gives the same numbers on every device, compiled or not.
+---@param seed integer|ffi.cdata*
+function M.seed(seed)
+  local is_ffi_integer = type(seed) == "cdata" and constants.kind_of(seed) == "i"
+  streams.seed(is_ffi_integer and seed or shapes.whole(seed, "the seed"))
+end
+
+takes.random = "size?, dtype?"
+---Uniform numbers from 0 up to but not including 1.
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.random(size, dtype)
+  local shape, result = shape_for(size), float_types(dtype)
+  return delivered(draws.unit(draws.bits(next_key(), shape), result), size)
+end
+
+takes.standard_normal = takes.random
+---Normal numbers with mean 0 and standard deviation 1.
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.standard_normal(size, dtype)
+  local shape, result, computed = shape_for(size), float_types(dtype)
+  return delivered(ops.cast(draws.normal(draws.bits(next_key(), shape), computed), result), size)
+end
+
+---The size and the type, from lengths given one by one or as a list.
+---@return tnp.ShapeLike?, tnp.DTypeLike?
+local function size_and_type(...)
+  local lengths, keywords = api.variadic({ "dtype" }, ...)
+  return #lengths > 1 and lengths or lengths[1], keywords.dtype
+end
+
+takes.rand = "..."
+---As `random`, with the lengths as arguments. Keyword: `dtype`.
+---@param ... integer|table
+---@return tnp.Drawn
+function M.rand(...) return M.random(size_and_type(...)) end
+
+takes.randn = "..."
+---As `standard_normal`, with the lengths as arguments. Keyword: `dtype`.
+---@param ... integer|table
+---@return tnp.Drawn
+function M.randn(...) return M.standard_normal(size_and_type(...)) end
+
+takes.uniform = "low?, high?, size?, dtype?"
+---Uniform numbers from `low` (0) up to `high` (1).
+---@param low? tnp.ArrayLike
+---@param high? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.uniform(low, high, size, dtype)
+  local result, computed = float_types(dtype, low or 0, high or 1)
+  low, high = asarray(low or 0, computed), asarray(high or 1, computed)
+  local shape = shape_for(size, low, high)
+  local unit = ops.cast(draws.unit(draws.bits(next_key(), shape), result), computed)
+  return delivered(ops.cast(low + (high - low) * unit, result), size)
+end
+
+local function is_not_negative(x) return ops.invert(ops.less(x, 0)) end
+
+---@param dtype tnp.DType
+---@return tnp.Array
+local function scale_of(scale, dtype)
+  if type(scale) == "number" and scale >= 0 then return asarray(scale, dtype) end
+  scale = asarray(scale, dtype)
+  return guarded(check_values("scale must not be negative", is_not_negative, scale), scale)
+end
+
+takes.normal = "loc?, scale?, size?, dtype?"
+---Normal numbers with mean `loc` (0) and standard deviation `scale` (1).
+---@param loc? tnp.ArrayLike
+---@param scale? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.normal(loc, scale, size, dtype)
+  local result, computed = float_types(dtype, loc or 0, scale or 1)
+  loc, scale = asarray(loc or 0, computed), scale_of(scale or 1, computed)
+  local shape = shape_for(size, loc, scale)
+  return delivered(
+    ops.cast(loc + scale * draws.normal(draws.bits(next_key(), shape), computed), result),
+    size
+  )
+end
+
+takes.exponential = "scale?, size?, dtype?"
+---Exponential numbers with mean `scale` (1).
+---@param scale? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.exponential(scale, size, dtype)
+  local result, computed = float_types(dtype, scale or 1)
+  scale = scale_of(scale or 1, computed)
+  local shape = shape_for(size, scale)
+  return delivered(ops.cast(scale * draws.exponential(draws.bits(next_key(), shape), computed), result), size)
+end
+
+local function is_rate(x) return ops.bitwise_and(ops.greater_equal(x, 0), ops.less_equal(x, 2 ^ 62)) end
+
+takes.poisson = "lam?, size?"
+---Poisson counts with mean `lam` (1), as int64.
+---@param lam? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@return tnp.Drawn
+function M.poisson(lam, size)
+  lam = lam or 1
+  local rate = asarray(lam, (select(2, float_types(nil, lam))))
+  local shape, guard = shape_for(size, rate), check_values("lam must be from 0 to 2^62", is_rate, rate)
+  return delivered(
+    guarded(guard, poisson(rate, next_key(), shape, type(lam) == "number" and lam or nil)),
+    size
+  )
+end
+
+---A bound of `randint` as integers, with any Lua value in a type that holds it.
+---@return tnp.Array
+local function integer_bound(bound)
+  if not is_array(bound) then
+    if convert.result_type({ bound, asarray(0, dtypes.int64) }, 2).inexact then
+      raise "the bounds must be whole numbers"
+    end
+    local is_large = constants.kind_of(bound) == "i" and not constants.fits(bound, dtypes.int64)
+    return asarray(bound, is_large and dtypes.uint64 or dtypes.int64)
+  end
+  if dtypes.of(bound).inexact then
+    raise("the bounds must be integers, not %s; use astype", dtypes.of(bound))
+  end
+  return bound
+end
+
+---`randint` between bounds that may be arrays, or too far apart for a Lua number to hold the span.
+---@param dtype tnp.DType
+---@return tnp.Array
+local function integers_between(low, high, size, dtype)
+  local limits = dtype.integer and types.iinfo(dtype) or { min = 0, max = 1 }
+  local first = integer_bound(low)
+  local last = rawequal(high, 2 ^ 64) and asarray(ffi.cast("uint64_t", -1)) or integer_bound(high) - 1
+  local function is_range(from, to)
+    local fits = ops.bitwise_and(ops.greater_equal(from, limits.min), ops.less_equal(to, limits.max))
+    return ops.bitwise_and(ops.less_equal(from, to), fits)
+  end
+  local guard =
+    check_values(("low must be less than high, and the range within %s"):format(dtype), is_range, first, last)
+  local shape = shape_for(size, first, last)
+  first, last = ops.cast(first, dtypes.int64), ops.cast(last, dtypes.int64)
+  return guarded(guard, first + draws.below(next_key(), shape, last - first + 1))
+end
+
+takes.randint = "low, high?, size?, dtype?"
+---Uniform integers from `low` up to but not including `high`; with one bound, from 0 up to that.
+---@param low tnp.ArrayLike
+---@param high? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike int64 by default
+---@return tnp.Drawn
+function M.randint(low, high, size, dtype)
+  if type(high) == "nil" then
+    low, high = 0, low
+  end
+  dtype = dtypes.parse(dtype, dtypes.int64)
+  if dtype.inexact then raise("draws integers, not %s", dtype) end
+  local are_whole = type(low) == "number" and type(high) == "number" and low % 1 == 0 and high % 1 == 0
+  if are_whole and low >= high then
+    raise("there is no integer from %d up to but not including %d", low, high)
+  end
+  if
+    are_whole
+    and dtype.integer
+    and low >= dtype.least
+    and high <= math.min(dtype.limit, 2 ^ 52)
+    and low >= -2 ^ 52
+  then
+    local shape = shape_for(size)
+    return delivered(
+      ops.cast(draws.below(next_key(), shape, high - low --[[@as integer]]) + low, dtype),
+      size
+    )
+  end
+  return delivered(ops.cast(integers_between(low, high, size, dtype), dtype), size)
+end
+
+---What there is to choose from: an array's rows, or a count of positions.
+---@return tnp.Array? rows, integer count
+local function population_of(a)
+  if type(a) ~= "table" and not (is_array(a) and a._ndim > 0) then
+    return nil, arguments.count(a, "the population")
+  end
+  local rows = asarray(a)
+  return rows, #rows
+end
+
+takes.permutation = "x"
+---The positions 1 to `x` in a random order, or a copy of an array with its rows in a random order.
+---@param x integer|tnp.ArrayLike
+---@return tnp.Array
+function M.permutation(x)
+  local rows, count = population_of(x)
+  local order = draws.order(next_key(), count)
+  return rows and ops.take(rows, order, 1) or order
+end
+
+takes.shuffle = "x"
+---Puts the rows of an array in a random order, in place.
+---@param x tnp.Array
+function M.shuffle(x)
+  if not is_array(x) or x._ndim == 0 then
+    raise("can shuffle only an array with rows, not %s", errors.show(x))
+  end
+  writes.check_writable(x)
+  writes.assign(x, M.permutation(x))
+end
+
+---@param count integer
+---@param needed integer how many must be above 0
+---@return tnp.Array
+local function probabilities_of(p, count, needed)
+  local own, computed = float_types(nil, p)
+  p = asarray(p, computed)
+  if not shapes.has(p, { count }) then
+    raise("p has the shape %s, for %d things to choose from", p.shape, count)
+  end
+  local tolerance = math.sqrt(types.finfo(own).eps)
+  local function is_distribution(x)
+    return ops.bitwise_and(is_not_negative(x), ops.less(ops.absolute(ops.sum(x) - 1), tolerance))
+  end
+  local function has_enough(x) return ops.greater_equal(ops.sum(ops.greater(x, 0)), needed) end
+  p = guarded(check_values("p must sum to 1, and not be negative", is_distribution, p), p)
+  return guarded(check_values("p has fewer entries above 0 than there are to choose", has_enough, p), p)
+end
+
+---@param count integer
+---@param shape tnp.Shape
+---@param replace boolean
+---@return tnp.Array
+local function chosen_positions(count, shape, replace, p)
+  local wanted = shapes.size(shape)
+  p = p and probabilities_of(p, count, replace and 0 or wanted)
+  local key = next_key()
+  if replace and not p then return draws.below(key, shape, count) + 1 end
+  if replace then
+    local totals = ops.cumsum(p, 1)
+    local shares = totals / ops.select(totals, 1, count)
+    return sorting.searchsorted(shares, draws.unit(draws.bits(key, shape), dtypes.of(p)), "right")
+  end
+  -- The first to arrive, when each waits an exponential time at its own rate.
+  local waits = p
+    and ops.where(ops.greater(p, 0), draws.exponential(draws.bits(key, { count }), dtypes.of(p)) / p, 0 / 0)
+  local order = waits and ops.argsort(waits, 1) or draws.order(key, count)
+  return ops.copy(ops.reshape(ops.narrow(order, 1, 1, wanted), shape))
+end
+
+takes.choice = "a, size?, replace?, p?"
+---A random sample of an array's rows, or of the positions 1 to `a`.
+---@param a integer|tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param replace? boolean|table false to choose nothing twice
+---@param p? tnp.ArrayLike the probability of each; all equal by default
+---@return tnp.Drawn
+function M.choice(a, size, replace, p)
+  local rows, count = population_of(a)
+  local shape = shape_for(size)
+  replace = arguments.flag(replace, "replace", true)
+  if shapes.size(shape) > count and (count == 0 or not replace) then
+    raise("cannot choose %d of %d%s", shapes.size(shape), count, replace and "" or " without replacement")
+  end
+  local chosen = chosen_positions(count, shape, replace, p)
+  return delivered(rows and ops.take(rows, chosen, 1) or chosen, size)
+end
+
+return M

@@ -1,0 +1,83 @@
+-- Poisson counts in a fixed number of steps, so that they compile and map like any other draw.
+local draws = require "tnp.random.draws"
+local dtypes = require "tnp.dtypes"
+local ops = require "tnp.primitives"
+
+local SMALL_RATE = 10 -- below this, inversion; from it on, rejection
+local INVERSION_TERMS = 48 -- a rate of 10 gives more once in 10^17
+local REJECTION_ROUNDS = 16 -- each accepts at least 3 candidates in 4, so all fail less than once in 10^9
+
+---Counts the steps of the distribution function that lie below a uniform number.
+---@param rate tnp.Array
+---@param uniform tnp.Array
+---@return tnp.Array
+local function by_inversion(rate, uniform)
+  local probability = ops.exp(-rate)
+  local total, count = probability, ops.zeros_view(uniform, {})
+  for k = 1, INVERSION_TERMS do
+    probability = probability * rate / k
+    local next_total = total + probability
+    -- Rounding can leave the total short of 1 for good, so the count stops when the total does.
+    count = count + ops.bitwise_and(ops.less_equal(total, uniform), ops.less(total, next_total))
+    total = next_total
+  end
+  return count
+end
+
+---The log of the probability of `k`, by Stirling's series, in a form that keeps its digits at large rates.
+---@param k tnp.Array
+---@param excess tnp.Array `k - rate`
+---@param rate tnp.Array
+---@return tnp.Array
+local function log_probability(k, excess, rate)
+  local v = excess / (k + rate)
+  local v2 = v * v
+  local series = excess * v + 2 * k * v * v2 * (1 / 3 + v2 * (1 / 5 + v2 * (1 / 7 + v2 / 9)))
+  local deviance = ops.where(ops.less(v2, 0.01), series, k * ops.log(k / rate) - excess)
+  local k2 = k * k
+  local stirling = (1 / 12 - (1 / 360 - 1 / (1260 * k2)) / k2) / k
+  return ops.where(ops.equal(k, 0), -rate, -deviance - stirling - ops.log(2 * math.pi * k) / 2)
+end
+
+---Hörmann's transformed rejection (PTRS). The result is counted from `whole`, to stay exact in float32.
+---@param rate tnp.Array
+---@param whole tnp.Array the rate rounded down
+---@param key tnp.Array
+---@param shape tnp.Shape
+---@return tnp.Array
+local function by_rejection(rate, whole, key, shape)
+  local dtype, fraction = dtypes.of(rate), rate - whole
+  local b = 0.931 + 2.53 * ops.sqrt(rate)
+  local a, inverse_alpha = 0.02483 * b - 0.059, 1.1239 + 1.1328 / (b - 3.4)
+  local chosen = ops.zeros_view(rate, {})
+  for round = 1, REJECTION_ROUNDS do
+    local bits = draws.bits(draws.subkey(key, round), shape)
+    local u = draws.unit(bits, dtype) - 0.5
+    local v = (ops.cast(ops.bitwise_and(bits, 2 ^ 24 - 1), dtype) + 0.5) * 2 ^ -24
+    local margin = 0.5 - ops.absolute(u)
+    local offset = ops.floor((2 * a / margin + b) * u + fraction + 0.43)
+    local height = ops.log(v * inverse_alpha / (a / (margin * margin) + b))
+    local accepted = ops.less_equal(height, log_probability(whole + offset, offset - fraction, rate))
+    chosen = ops.where(ops.bitwise_and(accepted, ops.greater_equal(offset, -whole)), offset, chosen)
+  end
+  return chosen
+end
+
+---@param rate tnp.Array of float32 or float64
+---@param key tnp.Array
+---@param shape tnp.Shape
+---@param known? number the rate, if Lua knows it; then only one method need run
+---@return tnp.Array
+return function(rate, key, shape, known)
+  local small, large
+  if not known or known < SMALL_RATE then
+    local uniform = draws.unit(draws.bits(key, shape), dtypes.of(rate))
+    small = ops.cast(by_inversion(ops.minimum(rate, SMALL_RATE), uniform), dtypes.int64)
+  end
+  if not known or known >= SMALL_RATE then
+    local high_rate = ops.maximum(rate, SMALL_RATE)
+    local whole = ops.floor(high_rate)
+    large = ops.cast(whole, dtypes.int64) + ops.cast(by_rejection(high_rate, whole, key, shape), dtypes.int64)
+  end
+  return small and large and ops.where(ops.less(rate, SMALL_RATE), small, large) or small or large
+end
