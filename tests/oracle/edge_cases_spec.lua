@@ -51,6 +51,15 @@ describe("an intermediate", function()
 end)
 
 describe("NaN", function()
+  it("is read as NaN, whatever its payload", function()
+    for top = 0xF8, 0xFF do
+      local bytes = (("\255"):rep(2) .. string.char(top) .. "\255"):rep(4)
+      check({ nan, nan, nan, nan }, tnp.frombuffer(bytes, "float32"))
+      check({ nan, nan }, tnp.frombuffer(bytes, "float64"))
+      assert.equal("nan", spell(tnp.frombuffer(bytes, "complex128")[1].im))
+    end
+  end)
+
   on_both_devices("is not dropped", function()
     for _, dtype in ipairs { "float16", "float32", "float64" } do
       check_everywhere(nan, function(x) return tnp.heaviside(x, 0.5) end, A(nan, dtype))

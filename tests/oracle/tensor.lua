@@ -57,11 +57,22 @@ local function encode(dtype, values)
   return ffi.string(buffer, ffi.sizeof(buffer))
 end
 
+-- LuaJIT would take a negative NaN's payload for a type tag. This is the top word of minus infinity.
+local MINUS_INFINITY = { float = 0xFF800000, double = 0xFFF00000 }
+
+local function clear_payloads(buffer, storage, count)
+  local words, stride = ffi.cast("uint32_t *", buffer), ffi.sizeof(storage) / 4
+  for i = 1, count do
+    if words[i * stride - 1] > MINUS_INFINITY[storage] then buffer[i - 1] = 0 / 0 end
+  end
+end
+
 local function decode(dtype, bytes)
   local storage = storage_of(dtype)
   local count = #bytes / ffi.sizeof(storage)
   local buffer, values = ffi.new(storage .. "[?]", count), {}
   ffi.copy(buffer, bytes, #bytes)
+  if MINUS_INFINITY[storage] then clear_payloads(buffer, storage, count) end
   for i = 1, count do
     local value = buffer[i - 1]
     if dtype == "float16" then value = from_half(value) end

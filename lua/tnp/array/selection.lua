@@ -129,7 +129,7 @@ function selection.join(chosen)
     local length = shapes.size(shape, chosen.axis, chosen.axis + chosen.picked - 1)
     joined = ops.reshape(joined, shapes.splice(shape, chosen.axis, chosen.picked, { length }))
   end
-  if #chosen.picks == 1 then
+  if #chosen.picks == 1 and joined._size > 0 then -- With nothing to gather, only `offsets` checks them.
     local pick = chosen.picks[1]
     return joined, pick.is_mask and positions.of_true(pick.array) or pick.array
   end

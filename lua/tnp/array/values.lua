@@ -21,16 +21,35 @@ local function decode_float16(bits)
   return sign * (1024 + fraction) * 2 ^ (exponent - 25)
 end
 
+local Words, Floats, Doubles = ffi.typeof "uint32_t *", ffi.typeof "float *", ffi.typeof "double *"
+local HIGH_WORD = ffi.abi "le" and 1 or 0
+
+---LuaJIT keeps its type tags in the payloads of negative NaNs, so loading one from memory could give nil
+---or a wild reference. Those are found by their bits.
+---@param address ffi.cdata*
+---@param index integer|ffi.cdata*
+---@param itemsize integer
+---@return number
+local function read_float(address, index, itemsize)
+  local words = ffi.cast(Words, address)
+  if itemsize == 4 then return words[index] > 0xFF800000 and 0 / 0 or ffi.cast(Floats, address)[index] end
+  return words[2 * index + HIGH_WORD] > 0xFFF00000 and 0 / 0 or ffi.cast(Doubles, address)[index]
+end
+
 ---The element of a stored CPU array that is `offset` elements past its first.
 ---@param x tnp.Array
 ---@param offset integer|ffi.cdata*
 ---@return any
 function values.read(x, offset)
-  local dtype = dtypes.of(x)
-  local value = ffi.cast(dtype.pointer, x._address)[offset]
-  if dtype.kind == "f" then return dtype.itemsize == 2 and decode_float16(value) or value end
+  local dtype, address = dtypes.of(x), x._address
+  if dtype.kind == "f" and dtype.itemsize > 2 then return read_float(address, offset, dtype.itemsize) end
+  if dtype.kind == "c" then
+    local size = dtype.itemsize / 2
+    return Complex128(read_float(address, 2 * offset, size), read_float(address, 2 * offset + 1, size))
+  end
+  local value = ffi.cast(dtype.pointer, address)[offset]
+  if dtype.kind == "f" then return decode_float16(value) end
   if dtype.kind == "b" then return value ~= 0 end
-  if dtype.kind == "c" then return Complex128(value.re, value.im) end
   if dtype.itemsize < 8 then return value end
   local number = tonumber(value) --[[@as number]]
   if math.abs(number) < 2 ^ 53 or number < dtype.limit and value == number then return number end

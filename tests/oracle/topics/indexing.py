@@ -139,7 +139,8 @@ def write(x, index, values):
 
 
 def add_at(x, index, values):
-    np.add.at(x, index, values)
+    # Left to broadcast the values itself, NumPy can read past their end.
+    np.add.at(x, index, np.broadcast_to(values, x[index].shape))
     return x
 
 
