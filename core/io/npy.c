@@ -59,7 +59,7 @@ static tnp_status refuse_type(const char *descr, char kind) {
 static tnp_status parse_type(const char **at, Layout *layout) {
   if (take(at, "["))
     return FAIL(TNP_INVALID, "it is a structured array; save each field as an array of its own");
-  Word descr;
+  Word descr = "";
   TRY(parse_string(at, descr));
   const char *code = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
   layout->big_endian = descr[0] == '>';
@@ -109,7 +109,7 @@ static tnp_status parse_dictionary(const char *text, Layout *layout) {
     return fail_to_parse("a dictionary", at);
   for (int count = 0; count < FIELD_COUNT; count++) {
     const char *start = at;
-    Word key;
+    Word key = "";
     TRY(parse_string(&at, key));
     int field = 0;
     while (field < FIELD_COUNT && strcmp(key, fields[field].key) != 0)

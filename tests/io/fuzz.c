@@ -1,4 +1,5 @@
 /* A libFuzzer target for every parser in core/io. The script `fuzz` builds and runs it. */
+#undef NDEBUG
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>

@@ -112,7 +112,8 @@ end
 local function may_be_data(row, numeric)
   if find_cell(row, numeric, NUMBER) then return true end
   for column = 1, #numeric do
-    local is_word = row:kind(column) == TEXT and not row:text(column):find "^[-+.]?%d%S*$"
+    local text = row:text(column)
+    local is_word = row:kind(column) == TEXT and text:find "[^%p]" and not text:find "^[-+.]?%d%S*$"
     if numeric[column] and is_word then return false end
   end
   return true
@@ -123,11 +124,16 @@ end
 ---@param numeric boolean[]
 ---@return integer
 local function find_first_data(split, numeric)
-  for i, row in ipairs(split.rows) do
-    local fits = row.width == split.width
-      and find_cell(row, numeric, NUMBER)
-      and not find_cell(row, numeric, TEXT)
-    if fits or row.numbers > 0 and row.texts == 0 then return i end
+  local function fits(row) return row and row.width == split.width and not find_cell(row, numeric, TEXT) end
+  for index, row in ipairs(split.rows) do
+    if fits(row) and find_cell(row, numeric, NUMBER) or row.numbers > 0 and row.texts == 0 then
+      -- Rows in which every number is missing may come before it.
+      local first = index
+      while fits(split.rows[first - 1]) and split.rows[first - 1].numbers == 0 do
+        first = first - 1
+      end
+      return first
+    end
   end
   return 2
 end
@@ -175,69 +181,67 @@ local function is_numbered_header(row)
   return row.width > 2
 end
 
+---Refuses a row above the data that is neither its header nor surely a title.
+---@param split tnp.io.Sample
+---@param index integer
+---@param options tnp.io.Options
+---@param fail tnp.io.Fail
+local function check_title(split, index, options, fail)
+  local row, below = split.rows[index], split.rows[index + 1]
+  local has_cells = split.width > 1 and row.filled > 1 and split.dialect.delimiter ~= SPACE
+  if has_cells or row.numbers > 0 and below and not below.above then
+    local format = "line %d has %d cells where the table has %d; if it is a title, pass skiprows = %d"
+    fail(format, row.line, row.width, split.width, row.line)
+  end
+  if
+    row.width == 1
+    and not (options.delimiter or options.decimal)
+    and may_be_one_column(split, index + 1)
+  then
+    local remedy = 'pass delimiter = "," for two columns, or decimal = "," for one'
+    fail("line %d may be one number or two; %s", row.line + 1, remedy)
+  end
+end
+
 ---@param split tnp.io.Sample
 ---@param options tnp.io.Options
 ---@param fail tnp.io.Fail
----@return tnp.io.Row? header, integer first the index of the first row of data
+---@return tnp.io.Row? header
+---@return integer first the index of the first row of data
 local function guess_header(split, options, fail)
   local rows, numeric = split.rows, find_numeric_columns(split)
   local first = find_first_data(split, numeric)
-  local function is_data(row) return row.width == split.width and not find_cell(row, numeric, TEXT) end
-  while first > 1 and is_data(rows[first - 1]) and rows[first - 1].numbers == 0 do
-    first = first - 1
-  end
   if rows[first] and is_numbered_header(rows[first]) then
     fail("line %d may be a header or data; pass header = true or header = false", rows[first].line)
   end
-
   local index = first > 1 and rows[first - 1]:is_rule() and first - 2 or first - 1
   local row, previous = rows[index], rows[index - 1]
   if not row then return nil, first end
-  local has_delimiter = split.dialect.delimiter ~= SPACE
 
-  if spans_table(row, split) and may_be_data(row, numeric) then
-    -- Below a header it can only be data, and reading it will say what is wrong with it.
-    local below_header = previous and is_full(previous, split) and not may_be_data(previous, numeric)
-    if below_header and find_cell(row, numeric, TEXT) then return previous, index end
-    local column = find_cell(row, numeric, TEXT) or 1
-    fail(
-      "line %d, column %d: %q is not a number; mend it, or if the line is the header, pass header = %d, "
-        .. "and if it is a title, skiprows = %d",
-      row.line,
-      column,
-      row:text(column),
-      row.line,
-      row.line
-    )
-  elseif is_full(row, split) then
-    local stacked = previous and previous.after.line == row.start.line and previous.filled >= row.filled
-    if stacked and has_delimiter and split.width > 1 and is_full(previous, split) then
-      fail(
-        "line %d or %d may be the header; choose, as in header = %d",
-        previous.line,
-        row.line,
-        previous.line
-      )
+  local function has_names(line) return is_full(line, split) and not may_be_data(line, numeric) end
+  local follows_names = previous and not row.above and has_names(previous)
+  if has_names(row) then
+    if
+      follows_names
+      and previous.filled >= row.filled
+      and split.width > 1
+      and split.dialect.delimiter ~= SPACE
+    then
+      local line = previous.line
+      fail("line %d or %d may be the header; choose, as in header = %d", line, row.line, line)
     end
     return row, first
-  elseif has_delimiter and split.width > 1 and row.filled > 1 then
-    fail(
-      "line %d has %d cells where the table has %d; if it is a title, pass skiprows = %d",
-      row.line,
-      row.width,
-      split.width,
-      row.line
-    )
-  elseif
-    row.width == 1
-    and not (options.delimiter or options.decimal)
-    and may_be_one_column(split, first)
-  then
-    fail(
-      'line %d may be one number or two; pass delimiter = "," for two columns, or decimal = "," for one',
-      rows[first].line
-    )
   end
+
+  -- Below a header it can only be data, and reading it will say what is wrong with it.
+  if follows_names then return previous, index end
+  if spans_table(row, split) and may_be_data(row, numeric) then
+    local column = find_cell(row, numeric, TEXT) or 1
+    local cause = ("line %d, column %d: %q is not a number"):format(row.line, column, row:text(column))
+    local remedy = "mend it, or if the line is the header, pass header = %d, and if a title, skiprows = %d"
+    fail("%s; " .. remedy, cause, row.line, row.line)
+  end
+  check_title(split, index, options, fail)
   return nil, first
 end
 
