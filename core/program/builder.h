@@ -82,6 +82,11 @@ Value *add_write_back(Compiler *compiler, Value *input, const View *view);
 View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
                        const Shape *shape, const View *operands);
 
+/* contract.c */
+
+/* The same elements, from a node that fuses into its consumer if there is one. */
+View prefer_fusible(const View *view);
+
 /* simplify.c and control.c */
 
 static inline Shape graph_shape(const GraphValue *value) {

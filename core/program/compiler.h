@@ -52,6 +52,7 @@ struct Value {
   Value *capture;  /* the input that stands for it in the body that used it last */
   Value *inner[2]; /* what each body leaves in a result, or the program in an input */
 
+  const View *fusible;           /* the same elements, computed elementwise */
   const struct Product *product; /* the matmul that it is the result of */
 
   bool live;

@@ -17,6 +17,35 @@ static View sum_of_one(Compiler *compiler, const View *term) {
   return build_elementwise(compiler, OP_ADD, dtype, device, &term->shape, operands);
 }
 
+/* With an inner length of 1, a matmul is a multiplication, which fuses. But one that has only to be
+ * stored is faster as a matmul, so a large one is built both ways for its consumers to choose. */
+static View build_outer_product(Compiler *compiler, const Node *matmul) {
+  enum { SMALL_PRODUCT = 512 };
+  const Shape *shape = &matmul->shape;
+  tnp_dtype dtype = matmul->operands[0].base->dtype;
+  View *fusible = NEW(compiler, View, 1);
+  *fusible =
+      build_elementwise(compiler, OP_MULTIPLY, dtype, matmul->device, shape, matmul->operands);
+  *fusible = sum_of_one(compiler, fusible);
+  if (matmul->device != CPU || shape_size(shape) <= SMALL_PRODUCT ||
+      long_axes(shape) >> (shape->ndim - 2) != 3)
+    return *fusible;
+
+  View stored = add_pure(compiler, matmul, dtype, shape, NULL);
+  if (!stored.base->fusible)
+    stored.base->fusible = fusible;
+  return stored;
+}
+
+View prefer_fusible(const View *view) {
+  const View *fusible = view->base->fusible;
+  View result = *view;
+  if (fusible && access_compose(&view->shape, &view->access, &fusible->shape, &fusible->access,
+                                &result.access))
+    result.base = fusible->base;
+  return result;
+}
+
 static View multiply_matrices(Compiler *compiler, View left, View right, const Shape *shape) {
   const int column = shape->ndim - 1, row = column - 1;
   const tnp_dtype dtype = left.base->dtype;
@@ -28,11 +57,6 @@ static View multiply_matrices(Compiler *compiler, View left, View right, const S
                 .operands = factors,
                 .operand_count = 2};
 
-  if (left.shape.lengths[column] == 1 && !(COMPLEXES >> dtype & 1)) {
-    View outer = build_elementwise(compiler, OP_MULTIPLY, dtype, draft.device, shape, factors);
-    return sum_of_one(compiler, &outer);
-  }
-
   for (int axis = 0; axis <= column; axis++) {
     bool in_left = axis != column, in_right = axis != row;
     if ((in_left && left.access.strides[axis]) || (in_right && right.access.strides[axis]))
@@ -43,7 +67,9 @@ static View multiply_matrices(Compiler *compiler, View left, View right, const S
     if (in_right)
       factors[1].shape.lengths[axis] = 1;
   }
-  View result = add_pure(compiler, &draft, dtype, &draft.shape, NULL);
+  bool is_outer = left.shape.lengths[column] == 1 && !(COMPLEXES >> dtype & 1);
+  View result = is_outer ? build_outer_product(compiler, &draft)
+                         : add_pure(compiler, &draft, dtype, &draft.shape, NULL);
   return view_broadcast(&result, shape);
 }
 
@@ -135,6 +161,7 @@ View build_reduction(Compiler *compiler, const Work *work) {
   if (!reduced) {
     result = code == OP_SUM && requested ? sum_of_one(compiler, &source) : source;
   } else if (code != OP_SUM || !sum_products(compiler, &source, reduced, &result)) {
+    source = prefer_fusible(&source);
     result = reduce(compiler, work, &source, reduced);
     result = view_select(&result, ~requested);
   }

@@ -124,6 +124,8 @@ View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int dev
   if (identity)
     return *identity;
   choose_cheaper_operation(compiler, &work);
+  for (int i = 0; i < count; i++)
+    work.operands[i] = prefer_fusible(&work.operands[i]);
 
   Order order = choose_order(work.operands, count);
   bool constant = true;

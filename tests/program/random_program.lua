@@ -200,6 +200,12 @@ move(
       and w:apply(w:choose { "cumsum", "sort" }, { w:small(x) }, { axis = w:draw(x.ndim) - 1 })
   end
 )
+move(1, function(w, x, shape)
+  if x.size > 60 then return end
+  shape[#shape + 1] = 1
+  local column = w:apply("reshape", { x }, { 1, unpack(shape) })
+  return w:apply("matmul", { w:small(column), w:small(w:exactly({ 1, 50 }, x.dtype)) })
+end)
 move(4, function(w, x, shape)
   if x.ndim < 2 then return end
   local y = w:exactly({ shape[#shape], w:choose(LENGTHS) }, x.dtype)
