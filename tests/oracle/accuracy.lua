@@ -77,14 +77,21 @@ end
 
 local function small(format) return signed(math.ldexp(1 + math.random(), -math.random(format.digits))) end
 local function near_one(format) return signed(1 + small(format)) end
+local function below_one(format) return 1 - math.abs(small(format)) / 2 - 2 ^ -format.digits end
+local function near_largest(format) return signed(math.ldexp(below_one(format), format.most + 1)) end
+local function near_overflow(format)
+  local limit = (format.most + math.random(2)) * (math.random(3) == 1 and 1 or math.log(2))
+  return signed(limit * below_one(format))
+end
 local function near_right_angle() return math.random(-1e5, 1e5) * math.pi / 2 end
 local function up_to_overflow(format) return signed(math.random() * (format.most + format.digits)) end
 
-local GENERAL = { between(-10, 10), between(-1, 1), anywhere, small, near_one }
+local GENERAL = { between(-10, 10), between(-1, 1), anywhere, small, near_one, near_largest }
 local PERIODIC = { between(-10, 10), between(-1e4, 1e4), anywhere, small, near_right_angle }
-local GROWING = { between(-10, 10), between(-1, 1), up_to_overflow, anywhere, small }
+local GROWING = { between(-10, 10), between(-1, 1), up_to_overflow, near_overflow, anywhere, small }
 local MODERATE = { between(-10, 10), between(-1, 1), up_to_overflow, small }
-local EXPONENTS = { between(-10, 10), up_to_overflow, small, function() return math.random(-40, 40) end }
+local EXPONENTS =
+  { between(-10, 10), up_to_overflow, small, near_one, function() return math.random(-40, 40) end }
 
 local accuracy = {}
 

@@ -36,7 +36,8 @@ local function to_half(number)
   local bits = 0x7C00
   if magnitude < math.huge then
     local exponent = math.max(select(2, math.frexp(magnitude)), -13)
-    bits = magnitude == 0 and 0 or (exponent + 13) * 1024 + math.floor(magnitude * 2 ^ (11 - exponent) + 0.5)
+    local significand = magnitude * 2 ^ (11 - exponent) + 2 ^ 52 - 2 ^ 52 -- ties round to even
+    bits = magnitude == 0 and 0 or (exponent + 13) * 1024 + significand
   end
   return (sign and 0x8000 or 0) + math.min(bits, 0x7C00)
 end

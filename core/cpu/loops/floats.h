@@ -8,6 +8,17 @@ INLINE Reals sign_of(Reals a) {
   return keeping_nan(a, SELECT(a == 0, reals(0), with_sign(reals(1), a)));
 }
 
+/* SLEEF's power overflows a few parts in a million too soon, so libm confirms each infinity. */
+INLINE Reals raised(Reals a, Reals b) {
+  Reals powers = SLEEF(pow, u10)(a, b);
+  const Wholes overflowed = magnitude(powers) == (Real)INFINITY;
+  if (any_of(overflowed))
+    for (int i = 0; i < LANES; i++)
+      if (overflowed[i])
+        powers[i] = LIBM(pow)(a[i], b[i]);
+  return powers;
+}
+
 /* X(CODE, signature, effort, expression) */
 #define FLOAT_OPERATIONS(X)                                                                        \
   X(NEGATIVE, UNARY, 1, -a)                                                                        \
@@ -47,7 +58,7 @@ INLINE Reals sign_of(Reals a) {
   X(FLOOR_DIVIDE, BINARY, 12, floor_quotient(a, b))                                                \
   X(REMAINDER, BINARY, 8, floor_remainder(a, b))                                                   \
   X(FMOD, BINARY, 6, truncated_remainder(a, b))                                                    \
-  X(POWER, BINARY, 60, SLEEF(pow, u10)(a, b))                                                      \
+  X(POWER, BINARY, 60, raised(a, b))                                                               \
   X(MAXIMUM, BINARY, 1, keeping_nan(a, higher(a, b)))                                              \
   X(MINIMUM, BINARY, 1, keeping_nan(a, lower(a, b)))                                               \
   X(ARCTAN2, BINARY, 40, SLEEF(atan2, u10)(a, b))                                                  \
