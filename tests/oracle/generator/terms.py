@@ -10,6 +10,11 @@ import numpy as np
 
 OMIT = object()  # as a keyword's value, leaves the keyword out
 PROPERTIES = {"shape", "ndim", "size", "real", "imag"}
+# Their first argument may be an array, but is not the array that they work on.
+NOT_METHODS = set(
+    """array asarray asanyarray linspace logspace geomspace meshgrid ix_ unravel_index
+    result_type isscalar""".split()
+)
 LUA_NAMES = {"repeat": "repeat_"}
 
 
@@ -162,7 +167,9 @@ class Call(Expression):
         spelled = [spell(term, names) for term in arguments + ([keywords] if keywords else [])]
 
         name = LUA_NAMES.get(name, name)
-        can_be_method = spelled[:1] == ["a"] and "." not in name and name not in PROPERTIES
+        can_be_method = (
+            spelled[:1] == ["a"] and "." not in name and name not in PROPERTIES | NOT_METHODS
+        )
         if can_be_method and random.random() < 0.25:
             return f"a:{name}({', '.join(spelled[1:])})"
         return f"tnp.{name}({', '.join(spelled)})"

@@ -110,7 +110,7 @@ def ends(draw, domain):
 
 def spaced(draw, domain, **keywords):
     start, stop, axis = ends(draw, domain)
-    dtype = draw.dtype_keyword("f")
+    dtype = draw.dtype_keyword("f") if isinstance(start, int | float) else OMIT
     return Call(
         start, stop, num=draw.length(), endpoint=draw.flag(), dtype=dtype, axis=axis, **keywords
     )

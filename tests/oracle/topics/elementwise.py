@@ -3,7 +3,7 @@
 import numpy as np
 from generator.draw import ANY, BITS, INEXACT, REAL
 from generator.table import ELEMENTARY, EXACT, POINTWISE, ROUNDED, Undefined, cases
-from generator.terms import OMIT, Call, Script, Term
+from generator.terms import OMIT, Call, Literal, Script, Term
 
 
 def value_of(term):
@@ -66,6 +66,11 @@ def widened(function):
     )
 
 
+def exact_sinc(x):
+    """At whole numbers NumPy gives the rounding error of pi times x rather than 0."""
+    return np.sinc(x) * ((x == 0) | (x != np.rint(x.real)) | np.isinf(x))
+
+
 cases("negative positive conj conjugate real imag logical_not")(one_operand())
 cases("isnan isinf isfinite iscomplex isreal")(one_operand())
 cases("isneginf isposinf signbit fabs floor ceil trunc fix")(one_operand(REAL))
@@ -80,7 +85,7 @@ cases("expm1", ELEMENTARY, numpy=widened(np.expm1))(one_operand())
 cases("arcsin asin arccos acos arctanh atanh", ELEMENTARY)(one_operand(domain=(-1, 1)))
 cases("arccosh acosh", ELEMENTARY)(one_operand(domain=(1, 9)))
 cases("cbrt deg2rad radians rad2deg degrees", ELEMENTARY)(one_operand(REAL))
-cases("sinc", POINTWISE)(one_operand())
+cases("sinc", POINTWISE, numpy=exact_sinc)(one_operand())
 
 cases("add subtract", ROUNDED, weight=2)(two_operands())
 cases("equal not_equal less less_equal greater greater_equal")(two_operands())
@@ -102,7 +107,10 @@ def product(draw):
 
 @cases("power pow float_power", ELEMENTARY)
 def power(draw):
-    return Call(*power_operands(draw))
+    operands = power_operands(draw)
+    if draw.name == "float_power" and any(isinstance(term, Literal) for term in operands):
+        raise Undefined  # the list would take the array's type, though a number takes float64
+    return Call(*operands)
 
 
 @cases("reciprocal", ROUNDED)

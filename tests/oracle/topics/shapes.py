@@ -144,13 +144,13 @@ def repeat(draw):
 def pieces(draw, shape, free_axis):
     """Arrays whose shapes agree, except along the free axis."""
     first = draw.array(shape)
-    others = []
-    for _ in range(draw.integer(0, 2)):
+    others, count = [], draw.integer(0, 2)
+    for _ in range(count):
         other = list(shape)
         if shape and free_axis is not None:
             other[free_axis % len(shape)] = draw.length(short=True)
         other = other + [2] if draw.mistake() else other
-        is_list = np.prod(other) < 9 and draw.chance(0.1)
+        is_list = count == 1 and np.prod(other) < 9 and draw.chance(0.25)
         others.append(draw.weak(first, other) if is_list else draw.like(first, other))
     return [first, *others]
 

@@ -11,7 +11,7 @@ METHODS = [OMIT, OMIT, OMIT, "linear", "lower", "higher", "nearest", "midpoint"]
 def wider_float(draw, x):
     if draw.chance(0.8):
         return OMIT
-    return np.dtype("complex128" if x.dtype.kind == "c" else draw.pick("float32", "float64"))
+    return np.promote_types(x.dtype, draw.pick("float32", "float64"))
 
 
 @cases("mean", NORMWISE, weight=2)
