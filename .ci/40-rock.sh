@@ -9,6 +9,7 @@ rockspec=$(rocks/release "git+file://$SCRATCH/tnp" candidate "$SCRATCH")
 cp rocks/check_installed.lua "$SCRATCH"
 cd "$SCRATCH" || exit
 
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=advice.detachedHead GIT_CONFIG_VALUE_0=false
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) luarocks --lua-version 5.1 --tree tree install "$rockspec" |
   grep -v -E '^(-- |\[ *[0-9]+%\])'
 unset LUA_PATH LUA_CPATH

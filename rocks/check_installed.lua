@@ -5,4 +5,9 @@ local slope = tnp.compile(tnp.grad(function(x) return tnp.sum(tnp.matmul(x, x)) 
 assert(tnp.array_equal(slope(tnp.array { { 1, 2 }, { 3, 4 } }), { { 7, 11 }, { 9, 13 } }))
 assert(#tnp.list_logical_devices("GPU") == 0)
 
+local path = os.tmpname()
+tnp.savez_compressed(path, { x = { 1, 2 } })
+assert(tnp.load(path).x[2] == 2)
+os.remove(path)
+
 print("the installed rock works, from " .. package.searchpath("tnp", package.path))
