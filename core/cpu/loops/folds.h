@@ -153,16 +153,18 @@ INLINE void lead_columns(Reducer reducer, LaneOperation beats, LOOP_PARAMETERS) 
 INLINE void lead_rows(LaneOperation beats, int size, LOOP_PARAMETERS) {
   enum { CAPACITY = MAX_PARTIAL_BYTES / sizeof(Leader) * 8 / VECTOR_BYTES + 1 };
   const int lanes = VECTOR_BYTES / size;
-  Bits best[CAPACITY], best_rows[CAPACITY];
+  Bits best[CAPACITY], best_rows[CAPACITY] = {0};
   for (int64_t row = 0; row < extent.rows; row++) {
     const char *from = x + row * layout->row_bytes[1];
     const Bits this_row = splat_bits(row, size);
     for (int64_t i = 0, left = extent.columns; left > 0; i++, left -= lanes, from += VECTOR_BYTES) {
       __builtin_prefetch(from + 4 * layout->row_bytes[1]);
       const Bits next = left >= lanes ? load(from) : load_part(from, left, size, (Bits){0});
-      const Bits better = row > 0 ? beats(next, best[i]) : ~(Bits){0};
-      best[i] = row > 0 ? blend(better, next, best[i]) : next;
-      best_rows[i] = row > 0 ? blend(better, this_row, best_rows[i]) : this_row;
+      if (row == 0)
+        best[i] = next;
+      const Bits better = beats(next, best[i]);
+      best[i] = blend(better, next, best[i]);
+      best_rows[i] = blend(better, this_row, best_rows[i]);
     }
   }
   Leader *leaders = (Leader *)result;
