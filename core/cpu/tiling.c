@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* Rows this short waste most of a vector, so they are packed end to end first. */
-enum { SHORT_ROW = 4, NONE = -1 };
+/* Rows this short waste much of a vector, so they are packed end to end first. */
+enum { SHORT_ROW = 12, MANY_ROWS = 8, NONE = -1 };
 enum { MAX_VALUES = MAX_STEPS + MAX_INSTRUCTIONS };
 
 #define NANOSECONDS_TO_MOVE_A_BYTE 0.01
@@ -341,7 +341,7 @@ static void read_space(Compiler *compiler) {
   }
   const int64_t rows = tiling->axes.row < 0 ? 1 : kernel->shape[tiling->axes.row];
   const int64_t columns = kernel->shape[tiling->axes.column];
-  compiler->has_short_rows = columns <= SHORT_ROW && rows > 2 * SHORT_ROW;
+  compiler->has_short_rows = columns <= SHORT_ROW && rows > MANY_ROWS;
   compiler->counts[FORM_SCALAR] = planes;
   compiler->counts[FORM_ROW] = planes * columns;
   compiler->counts[FORM_COLUMN] = planes * rows;

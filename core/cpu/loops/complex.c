@@ -16,6 +16,12 @@ static Complex128 from_parts(double real, double imaginary) {
   return both.number;
 }
 
+/* hypot is slow, and needed only where the squares overflow or lose digits. */
+static double modulus(Complex128 a) {
+  const double square = creal(a) * creal(a) + cimag(a) * cimag(a);
+  return square > 0x1p-900 && square < INFINITY ? sqrt(square) : hypot(creal(a), cimag(a));
+}
+
 static bool has_nan(Complex128 a) { return isnan(creal(a)) || isnan(cimag(a)); }
 
 /* The order is lexicographic, and a NaN anywhere makes it false. */
@@ -80,7 +86,7 @@ DEFINE_ARITHMETIC(Complex128, double)
 /* X(Type, CODE, loop, Result, effort, expression) */
 #define COMPLEX_OPERATIONS(X, Type, Part)                                                          \
   X(Type, NEGATIVE, EACH_ONE, Type, 2, -a)                                                         \
-  X(Type, ABSOLUTE, EACH_ONE, Part, 50, hypot(creal(a), cimag(a)))                                 \
+  X(Type, ABSOLUTE, EACH_ONE, Part, 12, modulus(a))                                                \
   X(Type, SQRT, EACH_ONE, Type, 200, csqrt(a))                                                     \
   X(Type, EXP, EACH_ONE, Type, 200, cexp(a))                                                       \
   X(Type, LOG, EACH_ONE, Type, 200, clog(a))                                                       \

@@ -37,7 +37,16 @@ INLINE void move_items(Move move, int size) {
 /* For target rows that are contiguous, and source rows that are too or that repeat one item. */
 INLINE void move_vectors(Move move, int size) {
   const int lanes = VECTOR_BYTES / size;
-  for (int64_t row = 0; row < move.rows; row++) {
+  int64_t row = 0;
+  /* Packed rows can be stored as whole vectors, since each overwrites the excess of the last. */
+  if (move.columns < lanes && move.to_row == move.columns * size) {
+    for (; (move.rows - row) * move.columns >= lanes; row++) {
+      const char *from = move.from + row * move.from_row;
+      store(move.to + row * move.to_row,
+            move.from_column ? load_part(from, move.columns, size, (Bits){0}) : splat(from, size));
+    }
+  }
+  for (; row < move.rows; row++) {
     Bits spare;
     char *to = move.to + row * move.to_row;
     Stream from =

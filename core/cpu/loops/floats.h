@@ -100,10 +100,8 @@ LANEWISE(is_below, Reals, ~(a >= b) & ~is_nan(b))
 
 FOLD(sum, rows, SUM)
 FOLD(product, columns, PRODUCT)
-FOLD(highest, columns, HIGHEST)
-FOLD(highest, rows, HIGHEST)
-FOLD(lowest, columns, LOWEST)
-FOLD(lowest, rows, LOWEST)
+FOLDS(highest, HIGHEST)
+FOLDS(lowest, LOWEST)
 LEAD(argmax, HIGHEST, is_above)
 LEAD(argmin, LOWEST, is_below)
 

@@ -70,15 +70,18 @@ INLINE Bits fold_row(Reducer reducer, const char *row, int64_t columns) {
 INLINE int groups_of(int size) { return VECTOR_BYTES / (size < 4 ? 4 : size); }
 
 /* Reduces the lanes of each of `count` vectors, and puts the result of vector i first in group i.
- * Halving two vectors into one shares the shuffles between them. */
+ * Halving two vectors into one shares the shuffles between them. There must be room for an even
+ * count. */
 INLINE Bits fold_lanes(Reducer reducer, Bits *vectors, int count) {
   for (int width = groups_of(reducer.size); width > 1; width /= 2) {
-    for (int i = 0; i < count; i += 2) {
-      Bits a = vectors[i], b = vectors[i + 1 < count ? i + 1 : i];
-      vectors[i / 2] =
-          reducer.operation(even_lanes(a, b, reducer.size), odd_lanes(a, b, reducer.size));
-    }
+    if (count % 2)
+      vectors[count] = vectors[count - 1];
     count = (count + 1) / 2;
+#pragma GCC unroll 1
+    for (int i = 0; i < count; i++) {
+      const Bits a = vectors[2 * i], b = vectors[2 * i + 1];
+      vectors[i] = reducer.operation(even_lanes(a, b, reducer.size), odd_lanes(a, b, reducer.size));
+    }
   }
   Bits folded = vectors[0];
   for (int bytes = 2; bytes >= reducer.size; bytes /= 2)
@@ -88,11 +91,19 @@ INLINE Bits fold_lanes(Reducer reducer, Bits *vectors, int count) {
 
 INLINE void fold_columns(Reducer reducer, LOOP_PARAMETERS) {
   const int groups = groups_of(reducer.size);
+  const int64_t step = layout->row_bytes[1];
   for (int64_t first = 0; first < extent.rows; first += groups) {
     Bits vectors[VECTOR_BYTES / 4];
     const int count = (int)at_most(extent.rows - first, groups);
-    for (int i = 0; i < count; i++)
-      vectors[i] = fold_row(reducer, x + (first + i) * layout->row_bytes[1], extent.columns);
+    const char *row = x + first * step;
+    if (extent.columns <= VECTOR_BYTES / reducer.size) {
+      for (int i = 0; i < count; i++, row += step)
+        vectors[i] = reducer.operation(
+            load_part(row, extent.columns, reducer.size, reducer.identity), reducer.identity);
+    } else {
+      for (int i = 0; i < count; i++, row += step)
+        vectors[i] = fold_row(reducer, row, extent.columns);
+    }
     Bits folded = fold_lanes(reducer, vectors, count);
     char *to = result + first * reducer.size;
     if (reducer.size >= 4) {
@@ -133,7 +144,7 @@ INLINE void lead_columns(Reducer reducer, LaneOperation beats, LOOP_PARAMETERS) 
     for (int line = 0; line < 16 && extent.columns > block; line++)
       __builtin_prefetch(from + layout->row_bytes[1] + 64 * line);
 
-    folded = fold_lanes(reducer, &folded, 1);
+    folded = fold_lanes(reducer, (Bits[2]){folded}, 1);
     const Bits extreme = splat(&folded, size);
     int64_t column = 0;
     while (column + block < extent.columns &&
@@ -179,6 +190,8 @@ INLINE void lead_rows(LaneOperation beats, int size, LOOP_PARAMETERS) {
 
 #define FOLD(name, direction, reducer)                                                             \
   static void name##_##direction(LOOP_PARAMETERS) { fold_##direction(reducer, LOOP_VALUES); }
+
+#define FOLDS(name, reducer) FOLD(name, columns, reducer) FOLD(name, rows, reducer)
 
 #define LEAD(name, reducer, beats)                                                                 \
   static void name##_columns(LOOP_PARAMETERS) { lead_columns(reducer, beats, LOOP_VALUES); }       \

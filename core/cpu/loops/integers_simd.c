@@ -1,4 +1,5 @@
-/* The loops of integers and booleans that vectorise. scalars.c has the others. */
+/* The loops of integers and booleans that vectorise. quotients_simd.c and scalars.c have the
+ * others. */
 #include "folds.h"
 #include "sweep.h"
 
@@ -41,8 +42,8 @@
 #define DEFINE_EXTREMES(name, Vector, lowest_value, highest_value)                                 \
   LANEWISE(name##_is_above, Vector, a > b)                                                         \
   LANEWISE(name##_is_below, Vector, a < b)                                                         \
-  FOLD(name##_max, columns, REDUCER(name##_MAXIMUM, name##_t, lowest_value))                       \
-  FOLD(name##_min, columns, REDUCER(name##_MINIMUM, name##_t, highest_value))                      \
+  FOLDS(name##_max, REDUCER(name##_MAXIMUM, name##_t, lowest_value))                               \
+  FOLDS(name##_min, REDUCER(name##_MINIMUM, name##_t, highest_value))                              \
   LEAD(name##_argmax, REDUCER(name##_MAXIMUM, name##_t, lowest_value), name##_is_above)            \
   LEAD(name##_argmin, REDUCER(name##_MINIMUM, name##_t, highest_value), name##_is_below)
 
@@ -50,7 +51,7 @@
   WRAPPING_OPERATIONS(DEFINE_UNSIGNED, width)                                                      \
   UNSIGNED_OPERATIONS(DEFINE_UNSIGNED, width)                                                      \
   SIGNED_OPERATIONS(DEFINE_SIGNED, width)                                                          \
-  FOLD(uint##width##_sum, columns, REDUCER(uint##width##_ADD, uint##width##_t, 0))                 \
+  FOLDS(uint##width##_sum, REDUCER(uint##width##_ADD, uint##width##_t, 0))                         \
   FOLD(uint##width##_product, columns, REDUCER(uint##width##_MULTIPLY, uint##width##_t, 1))        \
   DEFINE_EXTREMES(int##width, Int##width##s, INT##width##_MIN, INT##width##_MAX)                   \
   DEFINE_EXTREMES(uint##width, Uint##width##s, 0, UINT##width##_MAX)
@@ -69,6 +70,8 @@ DEFINE_WIDTH(64)
   SWEEP(arithmetic_shift##width, BINARY, Int##width##s,                                            \
         a >> ((b | ((Uint##width##s)b >= width)) & (width - 1)))
 
+DEFINE_SHIFTS(8)
+DEFINE_SHIFTS(16)
 DEFINE_SHIFTS(32)
 DEFINE_SHIFTS(64)
 
@@ -82,8 +85,8 @@ SWEEP(logical_not, UNARY, Uint8s, -(a == 0))
   set_loop(loops, OP_##CODE, unsigned_type, uint##width##_##CODE##_loop, 1);
 
 #define SET_EXTREMES(name, types)                                                                  \
-  set_folds(loops, OP_MAX, types, name##_max_columns, NULL);                                       \
-  set_folds(loops, OP_MIN, types, name##_min_columns, NULL);                                       \
+  set_folds(loops, OP_MAX, types, name##_max_columns, name##_max_rows);                            \
+  set_folds(loops, OP_MIN, types, name##_min_columns, name##_min_rows);                            \
   set_folds(loops, OP_ARGMAX, types, name##_argmax_columns, name##_argmax_rows);                   \
   set_folds(loops, OP_ARGMIN, types, name##_argmin_columns, name##_argmin_rows);
 
@@ -94,7 +97,8 @@ SWEEP(logical_not, UNARY, Uint8s, -(a == 0))
     WRAPPING_OPERATIONS(SET_WRAPPING, width)                                                       \
     SIGNED_OPERATIONS(SET_SIGNED, width)                                                           \
     UNSIGNED_OPERATIONS(SET_UNSIGNED, width)                                                       \
-    set_folds(loops, OP_SUM, signed_type | unsigned_type, uint##width##_sum_columns, NULL);        \
+    set_folds(loops, OP_SUM, signed_type | unsigned_type, uint##width##_sum_columns,               \
+              uint##width##_sum_rows);                                                             \
     set_folds(loops, OP_PROD, signed_type | unsigned_type, uint##width##_product_columns, NULL);   \
     SET_EXTREMES(int##width, signed_type)                                                          \
     SET_EXTREMES(uint##width, unsigned_type)                                                       \
@@ -113,6 +117,8 @@ void FOR_THIS_ISA(install_integer_loops)(Loops *loops) {
   SET_WIDTH(16, 0);
   SET_WIDTH(32, 0);
   SET_WIDTH(64, 0);
+  SET_SHIFTS(8);
+  SET_SHIFTS(16);
   SET_SHIFTS(32);
   SET_SHIFTS(64);
 
@@ -120,6 +126,6 @@ void FOR_THIS_ISA(install_integer_loops)(Loops *loops) {
   set_loop(loops, OP_INVERT, BOOLEANS, logical_not_loop, 1);
   set_loop(loops, OP_ADD, BOOLEANS, uint8_BITWISE_OR_loop, 1);
   set_loop(loops, OP_MULTIPLY, BOOLEANS, uint8_BITWISE_AND_loop, 1);
-  set_folds(loops, OP_SUM, BOOLEANS, uint8_max_columns, NULL);
-  set_folds(loops, OP_PROD, BOOLEANS, uint8_min_columns, NULL);
+  set_folds(loops, OP_SUM, BOOLEANS, uint8_max_columns, uint8_max_rows);
+  set_folds(loops, OP_PROD, BOOLEANS, uint8_min_columns, uint8_min_rows);
 }

@@ -41,6 +41,7 @@ static void fill_table(void) {
   (*FOR_BEST_ISA(install_float32_loops))(&table);
   (*FOR_BEST_ISA(install_float64_loops))(&table);
   (*FOR_BEST_ISA(install_integer_loops))(&table);
+  (*FOR_BEST_ISA(install_quotient_loops))(&table);
   (*FOR_BEST_ISA(install_cast_loops))(&table);
   (*FOR_BEST_ISA(install_copy_loops))(&table);
   (*FOR_BEST_ISA(install_random_loops))(&table);

@@ -78,6 +78,7 @@ Installer install_complex_loops, install_scalar_loops;
 DECLARE_FOR_EACH_ISA(Installer, install_float32_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_float64_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_integer_loops);
+DECLARE_FOR_EACH_ISA(Installer, install_quotient_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_cast_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_copy_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_random_loops);

@@ -5,20 +5,15 @@
 
 enum { SCALAR_EFFORT = 40 };
 
-/* Integers are worked in 64 bits and wrap when stored. Division by 0 gives 0, and division by -1 is
- * set apart because the processor traps when it overflows. */
-static uint64_t signed_quotient(int64_t a, int64_t b) {
-  if (b == 0 || b == -1)
-    return (uint64_t)a * (uint64_t)b;
-  return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
+/* Integers are worked in a wider type, and wrap when stored. Division by 0 gives 0. */
+static int narrow_fmod(int a, int b) { return b ? a % b : 0; }
 
-static int64_t signed_fmod(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
-
-static int64_t signed_remainder(int64_t a, int64_t b) {
-  int64_t rest = signed_fmod(a, b);
+static int narrow_remainder(int a, int b) {
+  int rest = narrow_fmod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
+
+static int narrow_quotient(int a, int b) { return b ? (a - narrow_remainder(a, b)) / b : 0; }
 
 static uint64_t unsigned_power(uint64_t base, uint64_t exponent) {
   uint64_t power = 1;
@@ -47,9 +42,6 @@ static uint64_t distance_from_zero(int64_t a) { return a < 0 ? -(uint64_t)a : (u
 
 /* Each list is X(type's name, Type, CODE, expression). */
 #define SIGNED_OPERATIONS(X, NAME, Type)                                                           \
-  X(NAME, Type, FLOOR_DIVIDE, signed_quotient(a, b))                                               \
-  X(NAME, Type, REMAINDER, signed_remainder(a, b))                                                 \
-  X(NAME, Type, FMOD, signed_fmod(a, b))                                                           \
   X(NAME, Type, POWER, signed_power(a, b))                                                         \
   X(NAME, Type, GCD, unsigned_gcd(distance_from_zero(a), distance_from_zero(b)))
 
@@ -60,10 +52,10 @@ static uint64_t distance_from_zero(int64_t a) { return a < 0 ? -(uint64_t)a : (u
   X(NAME, Type, POWER, unsigned_power(a, b))                                                       \
   X(NAME, Type, GCD, unsigned_gcd(a, b))
 
-/* Few processors shift narrow lanes by a count for each. */
-#define NARROW_SHIFTS(X, NAME, Type)                                                               \
-  X(NAME, Type, LEFT_SHIFT, (uint32_t)b < 16 ? (uint32_t)a << b : 0)                               \
-  X(NAME, Type, RIGHT_SHIFT, a >> ((uint32_t)b < 16 ? b : 16))
+#define NARROW_DIVISIONS(X, NAME, Type)                                                            \
+  X(NAME, Type, FLOOR_DIVIDE, narrow_quotient(a, b))                                               \
+  X(NAME, Type, REMAINDER, narrow_remainder(a, b))                                                 \
+  X(NAME, Type, FMOD, narrow_fmod(a, b))
 
 #define SCALAR_OPERATIONS(X)                                                                       \
   SIGNED_OPERATIONS(X, INT8, int8_t)                                                               \
@@ -74,10 +66,8 @@ static uint64_t distance_from_zero(int64_t a) { return a < 0 ? -(uint64_t)a : (u
   UNSIGNED_OPERATIONS(X, UINT16, uint16_t)                                                         \
   UNSIGNED_OPERATIONS(X, UINT32, uint32_t)                                                         \
   UNSIGNED_OPERATIONS(X, UINT64, uint64_t)                                                         \
-  NARROW_SHIFTS(X, INT8, int8_t)                                                                   \
-  NARROW_SHIFTS(X, INT16, int16_t)                                                                 \
-  NARROW_SHIFTS(X, UINT8, uint8_t)                                                                 \
-  NARROW_SHIFTS(X, UINT16, uint16_t)                                                               \
+  NARROW_DIVISIONS(X, INT8, int8_t)                                                                \
+  NARROW_DIVISIONS(X, INT16, int16_t)                                                              \
   X(FLOAT32, float, NEXTAFTER, nextafterf(a, b))                                                   \
   X(FLOAT64, double, NEXTAFTER, nextafter(a, b))
 

@@ -202,12 +202,14 @@ INLINE void store_truths(char *to, int64_t count, int size, Bits mask) {
 /* Loads `count` booleans as the first lanes of a mask. */
 INLINE Bits load_truths(const char *from, int64_t count, int size) {
 #if VECTOR_BYTES == 64
-  Bits truths = {0};
-  if (size >= 4 && count == VECTOR_BYTES / size)
-    memcpy(&truths, from, VECTOR_BYTES / size);
-  else
-    truths = load_part(from, count, 1, truths);
-  uint64_t flags = _mm512_test_epi8_mask((__m512i)truths, (__m512i)truths);
+  uint64_t flags;
+  if (size >= 4) {
+    const __m128i truths = _mm_maskz_loadu_epi8(_bzhi_u32(~0U, count), from);
+    flags = _mm_test_epi8_mask(truths, truths);
+  } else {
+    const __m512i truths = (__m512i)load_part(from, count, 1, (Bits){0});
+    flags = _mm512_test_epi8_mask(truths, truths);
+  }
   switch (size) {
   case 1: return (Bits)_mm512_movm_epi8(flags);
   case 2: return (Bits)_mm512_movm_epi16(flags);
@@ -215,8 +217,12 @@ INLINE Bits load_truths(const char *from, int64_t count, int size) {
   default: return (Bits)_mm512_movm_epi64(flags);
   }
 #else
-  Bits truths = {0};
-  memcpy(&truths, from, count);
+  /* By way of words, since a vector loaded just after a narrower store waits for that to finish. */
+  uint64_t words[VECTOR_BYTES / 8] = {0};
+  memcpy(words, from, count);
+  const Bits truths = VECTOR_BYTES / size <= 8 ? (Bits)(Uint64s){words[0]}
+                      : size == 2              ? (Bits)(Uint64s){words[0], words[1]}
+                                               : load((const char *)words);
   Bits mask = (Bits)((Int8s)truths != 0);
   for (int width = 1; width < size; width *= 2) {
 #if VECTOR_BYTES == 32
