@@ -223,3 +223,16 @@ tnp_status tnp_array_read(const tnp_array *array, void *destination, size_t capa
   tnp_release(&copy);
   return status;
 }
+
+int tnp_likeness(const tnp_array *a, const tnp_array *b) {
+  if (a->dtype != b->dtype || a->device != b->device || a->ndim != b->ndim)
+    return TNP_UNLIKE;
+  int likeness = TNP_SAME_LAYOUT;
+  for (int axis = 0; axis < a->ndim; axis++) {
+    if (a->shape[axis] != b->shape[axis])
+      return TNP_UNLIKE;
+    if (a->strides[axis] != b->strides[axis])
+      likeness = TNP_SAME_SHAPE;
+  }
+  return likeness;
+}

@@ -54,6 +54,11 @@ TNP_API tnp_status tnp_wrap(tnp_array *array, void *data, const int64_t *byte_st
  * set free: none while a view still holds them. */
 TNP_API double tnp_release(tnp_array *array);
 
+typedef enum tnp_likeness_level { TNP_UNLIKE, TNP_SAME_SHAPE, TNP_SAME_LAYOUT } tnp_likeness_level;
+
+/* Whether two arrays share a shape, a type and a device, and if so, their strides too. */
+TNP_API int tnp_likeness(const tnp_array *a, const tnp_array *b);
+
 /* Broadcasts and casts `source` into `target`, across devices and overlaps; counts a write. */
 TNP_API tnp_status tnp_assign(tnp_array *target, const tnp_array *source);
 

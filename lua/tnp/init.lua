@@ -75,6 +75,12 @@ local MODULES = {
   "tnp.numpy.statistics",
   "tnp.numpy.transcendental",
   "tnp.numpy.types",
+  "tnp.transforms.compile",
+  "tnp.transforms.control",
+  "tnp.transforms.custom_gradient",
+  "tnp.transforms.derivatives",
+  "tnp.transforms.tape",
+  "tnp.transforms.vectorize",
 }
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.

@@ -100,6 +100,34 @@ function shapes.splice(list, first, count, inserted)
   return spliced
 end
 
+---A new list with the entries of each list in turn.
+---@generic T
+---@param ... T[]
+---@return T[]
+function shapes.join(...)
+  local joined = {}
+  for i = 1, select("#", ...) do
+    for _, entry in ipairs((select(i, ...))) do
+      joined[#joined + 1] = entry
+    end
+  end
+  return joined
+end
+
+---A new list with the entries from `first` to `last`, or to the end.
+---@generic T
+---@param list T[]
+---@param first integer
+---@param last? integer
+---@return T[]
+function shapes.part(list, first, last)
+  local part = {}
+  for i = first, last or #list do
+    part[i - first + 1] = list[i]
+  end
+  return part
+end
+
 ---@generic T
 ---@param count integer
 ---@param value T

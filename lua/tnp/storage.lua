@@ -109,6 +109,19 @@ end
 ---How often the array's storage has been written, through any view.
 ---@param x tnp.Array
 ---@return integer
-function storage.writes(x) return storage.is_stored(x) and x._version[0] or 0 end
+function storage.writes(x)
+  if storage.is_stored(x) then return x._version[0] end
+  return storage.is_placeholder(x) and 0 or -math.huge
+end
+
+---A stand-in for the values that `x` once had. It has their shape, and raises an error if it is used.
+---@param x tnp.Array
+---@return tnp.Array
+function storage.lost(x)
+  if x._state == lib.TNP_FREED then return x end
+  local stand_in = storage.placeholder_like(x)
+  stand_in._state = lib.TNP_OVERWRITTEN
+  return stand_in
+end
 
 return storage

@@ -15,8 +15,9 @@ local scopes = require "tnp.scopes"
 ---@alias tnp.LazyKey fun(): tnp.Array
 
 ---@class tnp.Stream
+---@field key tnp.LazyKey
 ---@field ticks integer how many have been taken
----@field key_at fun(tick: integer): tnp.Array
+---@field first_tick tnp.Array? where they start, if not at 0
 
 local streams = {}
 
@@ -28,7 +29,7 @@ local seed_value = ffi.cast(int64.pointer, seed._address)
 local tick_value = ffi.cast(int64.pointer, first_tick._address)
 
 -- Until it is seeded, each Lua state gets its own numbers.
-seed_value[0] = os.time() * 1000003LL + math.floor(os.clock() * 1e6) + ffi.cast("int64_t", seed._address) * 65599
+seed_value[0] = ffi.cast("int64_t", seed._address) * 65599 + os.time() * 1000003 + os.clock() * 1e6
 
 ---@param value integer|ffi.cdata*
 function streams.seed(value)
@@ -39,10 +40,6 @@ function streams.seed(value)
   seed_value[0], tick_value[0] = value, 0
 end
 
----Accounts for the ticks of a program that has just run on the `traced` stream.
----@param ticks integer
-function streams.advance(ticks) tick_value[0] = tick_value[0] + ticks end
-
 ---Takes a tick of the current stream.
 ---@return tnp.LazyKey
 function streams.take()
@@ -50,26 +47,52 @@ function streams.take()
   if stream then
     local tick = stream.ticks
     stream.ticks = tick + 1
-    return function() return stream.key_at(tick) end
+    return function()
+      return ops.threefry(stream.key(), stream.first_tick and stream.first_tick + tick or tick)
+    end
   end
   local key, tick = seed_value[0], tick_value[0]
   tick_value[0] = tick + 1
   return function() return ops.threefry(constants.scalar(key, int64), constants.scalar(tick, int64)) end
 end
 
----The stream of a compiled function, which goes on from wherever the main one is at each call.
----@return tnp.Stream
-function streams.traced()
-  return { ticks = 0, key_at = function(tick) return ops.threefry(seed, first_tick + tick) end }
-end
-
 ---The stream for one row of a map or a loop.
 ---@param key tnp.LazyKey
----@param row integer|fun(): tnp.Array from 0
+---@param row integer|tnp.Array|fun(): tnp.Array from 0
 ---@return tnp.Stream
 function streams.for_row(key, row)
-  local function key_at(tick) return ops.threefry(ops.threefry(key(), type(row) == "number" and row or row()), tick) end
-  return { ticks = 0, key_at = key_at }
+  return {
+    ticks = 0,
+    key = function() return ops.threefry(key(), type(row) == "function" and row() or row) end,
+  }
+end
+
+---The stream to trace a compiled function on. Its program must be run through `lend`.
+---@return tnp.Stream
+function streams.traced()
+  return { ticks = 0, key = function() return seed end, first_tick = first_tick }
+end
+
+local function advanced(ticks, ...)
+  tick_value[0] = tick_value[0] + ticks
+  return ...
+end
+
+local function restored(key, tick, ...)
+  seed_value[0], tick_value[0] = key, tick
+  return scopes.unprotect(...)
+end
+
+---Calls `run(...)`, a program that takes this many ticks, with the current stream where it reads it.
+---@param ticks integer
+---@param run function
+function streams.lend(ticks, run, ...)
+  local stream = scopes.current().stream
+  if not stream then return advanced(ticks, run(...)) end
+  local key, tick = seed_value[0], tick_value[0]
+  seed_value[0], tick_value[0] = stream.key():item(), stream.ticks
+  stream.ticks = stream.ticks + ticks
+  return restored(key, tick, pcall(run, ...))
 end
 
 return streams

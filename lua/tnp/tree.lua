@@ -2,6 +2,7 @@
 -- a type or a device, is a leaf.
 local api = require "tnp.api"
 local errors = require "tnp.errors"
+local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
 local is_array, raise = storage.is_array, errors.raise
@@ -48,7 +49,14 @@ local function keys_of(branch)
   if others then table.sort(others, key_precedes) end
   return length, others
 end
-tree.keys_of = keys_of
+
+---A table's keys, in the order that trees are walked.
+---@param branch table
+---@return any[]
+function tree.keys(branch)
+  local length, others = keys_of(branch)
+  return shapes.join(shapes.range(1, length), others or {})
+end
 
 ---@param depth integer
 function tree.check_depth(depth)
@@ -129,6 +137,7 @@ local function path_to(path, key)
   if type(key) == "string" then return path .. "." .. key end
   return ("%s[%s]"):format(path, tostring(key))
 end
+tree.path_to = path_to
 
 ---Calls `visit(leaf, other_leaf, path)` for each leaf of `value`, in order, and raises an error where
 ---the tables of `other` differ from its own.
@@ -144,10 +153,7 @@ function tree.zip(value, other, path, visit, depth)
   for key in next, other do
     if type(rawget(value, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
   end
-  local length, others = keys_of(value)
-  for i = 1, length + (others and #others or 0) do
-    local key = i
-    if others and i > length then key = others[i - length] end
+  for _, key in ipairs(tree.keys(value)) do
     if type(rawget(other, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
     tree.zip(value[key], other[key], path_to(path, key), visit, (depth or 1) + 1)
   end

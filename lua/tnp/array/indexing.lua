@@ -19,7 +19,7 @@ local indexing = {}
 ---@return any
 local function plain_offset(x, position)
   if x._ndim ~= 1 or x._device ~= 0 or not storage.is_stored(x) then return nil end
-  if scopes.open > 0 and scopes.current().stack then return nil end
+  if scopes.open > 0 and (scopes.current().stack or scopes.current().stream) then return nil end
   local length = tonumber(x._shape[0])
   if position < 0 then position = position + length + 1 end
   if position >= 1 and position <= length and position % 1 == 0 then return (position - 1) * x._strides[0] end

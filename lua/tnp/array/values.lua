@@ -7,7 +7,10 @@ local ffi = require "ffi"
 local memory = require "tnp.memory"
 local shapes = require "tnp.shapes"
 
-local values = {}
+local values = {
+  ---How often `on_host` has been called, which tells a loop whether its body looked at any data.
+  reads = 0,
+}
 
 local Complex128 = ffi.typeof "complex double"
 
@@ -62,6 +65,7 @@ end
 ---@return tnp.Array
 function values.on_host(x, need)
   dispatch.check_readable(x, need)
+  values.reads = values.reads + 1
   if x._device == 0 and x._contiguous ~= 0 then return x end
   local copy = memory.allocate(shapes.of(x), dtypes.of(x))
   eager.assign(copy, x)

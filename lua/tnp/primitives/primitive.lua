@@ -22,7 +22,7 @@ local lib = require "tnp.ffi"
 ---@field checks_positions boolean? it can fail on the values of an operand
 ---@field describe? fun(operands: tnp.Array[], params: any, device: integer): tnp.Array[] placeholders for its results, which are then a list, in `vjp` and `batch` too
 ---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any its own way to run, or nil for the usual one
----@field record? fun(graph: any, node: tnp.Node, operation: any) adds to its tnp_operation for a program
+---@field passes_through boolean? its results are its first operands, so a program leaves it out
 
 local primitive = {}
 
