@@ -8,10 +8,10 @@
 --   ---@param ...
 --   function M.sum(a, axis, dtype, keepdims) ... end
 --
--- A parameter marked `?` is optional, and may also come by keyword. The function itself always gets
--- its arguments by position, and tnp's own code calls it that way, as `M.sum`. After `...`, the
--- arguments arrive untouched: see `api.variadic`. A function whose first parameter has one of
--- ARRAY_NAMES is a method of arrays too.
+-- A parameter marked `?` is optional, and may also come by keyword; those after a `*`, only so. The
+-- function itself always gets its arguments by position, and tnp's own code calls it that way, as
+-- `M.sum`. After `...`, the arguments arrive untouched: see `api.variadic`. A function whose first
+-- parameter has one of ARRAY_NAMES is a method of arrays too.
 local errors = require "tnp.errors"
 
 local pass, raise, select, type = errors.pass, errors.raise, select, type
@@ -85,6 +85,7 @@ end
 ---@class tnp.Signature
 ---@field names string[]
 ---@field required integer
+---@field positional integer how many may come by position
 ---@field optional string[]
 ---@field position table<string, integer> of each optional parameter
 ---@field variadic boolean
@@ -102,6 +103,7 @@ local function parse_signature(text)
       signature.position[name] = #signature.names
     end
   end
+  signature.positional = select(2, text:match("^[^*]*"):gsub("[%w_]+", ""))
   signature.variadic = text:find("...", 1, true) ~= nil
   return signature
 end
@@ -113,16 +115,19 @@ local function call_with_keywords(fn, signature, ...)
   local values, count = { ... }, select("#", ...)
   if count < signature.required then raise("the argument `%s` is missing", signature.names[count + 1]) end
   local keywords = values[count]
+  if is_keywords(keywords) then values[count] = nil end
+  for i = signature.positional + 1, count do
+    if type(values[i]) ~= "nil" then
+      local hint = signature.positional < #signature.names and "; give the others by keyword" or ""
+      raise("takes at most %d arguments, not %d%s", signature.positional, i, hint)
+    end
+  end
   if is_keywords(keywords) then
-    values[count] = nil
     for name, value in pairs(keywords) do
       local position = signature.position[name] or refuse_keyword(name, signature.optional)
       if type(values[position]) ~= "nil" then raise("`%s` is given both by position and by keyword", name) end
       values[position] = value
     end
-  end
-  for i = #signature.names + 1, count do
-    if type(values[i]) ~= "nil" then raise("takes at most %d arguments, not %d", #signature.names, count) end
   end
   if #signature.names > 4 then return fn(unpack(values, 1, #signature.names)) end
   return fn(values[1], values[2], values[3], values[4]) -- LuaJIT cannot compile unpack
@@ -133,7 +138,7 @@ end
 ---@param signature tnp.Signature
 ---@return function
 local function wrap(name, fn, signature)
-  local required, most = signature.required, #signature.names
+  local required, most = signature.required, signature.positional
   if signature.variadic then
     return errors.named(name, function(...) return pass(fn(...)) end)
   end

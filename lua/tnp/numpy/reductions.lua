@@ -44,7 +44,7 @@ local function total(reduce, combine, identity, mask_of)
   end
 end
 
-takes.sum = "a, axis?, dtype?, keepdims?, initial?, where?"
+takes.sum = "a, axis?, dtype?, keepdims?, *, initial?, where?"
 ---The sum over all axes, or the given ones. Integers are summed in 64 bits.
 ---@type tnp.Total
 M.sum = total(ops.sum, ops.add, 0, reducing.mask)
@@ -92,7 +92,7 @@ local function extreme(reduce, combine)
   end
 end
 
-takes.max = "a, axis?, keepdims?, initial?, where?"
+takes.max = "a, axis?, keepdims?, *, initial?, where?"
 ---The greatest element, or NaN if there is one.
 ---@type tnp.Extreme
 M.max = extreme(ops.max, ops.maximum)
@@ -200,7 +200,7 @@ local function truth(reduce, identity)
   end
 end
 
-takes.any = "a, axis?, keepdims?, where?"
+takes.any = "a, axis?, keepdims?, *, where?"
 ---Whether any element is true or not 0. With neither `axis` nor `keepdims` it is a Lua boolean.
 ---@type tnp.Truth
 M.any = truth(ops.any, false)

@@ -55,7 +55,7 @@ local function mean(mask_of)
   end
 end
 
-takes.mean = "a, axis?, dtype?, keepdims?, where?"
+takes.mean = "a, axis?, dtype?, keepdims?, *, where?"
 ---The mean over all axes, or the given ones.
 ---@type tnp.Mean
 M.mean = mean(reducing.mask)
@@ -93,7 +93,8 @@ local function spread(mask_of, finish)
     local deviations = masked(ops.cast(a, computed) - mean_of(a, axes, true, mask, computed), mask, 0)
     local squares = ops.sum(squared_magnitude(deviations), axes, keepdims)
     local freedom = count_of(a, axes, keepdims, mask, computed) - ddof
-    local variance = squares / (
+    local variance = squares
+      / (
         mask and ops.maximum(freedom, 0) or math.max(freedom --[[@as number]], 0)
       )
     if mask and mask_of == reducing.mask_without_nan then
@@ -103,7 +104,7 @@ local function spread(mask_of, finish)
   end
 end
 
-takes.var = "a, axis?, dtype?, ddof?, keepdims?, where?, correction?"
+takes.var = "a, axis?, dtype?, ddof?, keepdims?, *, where?, correction?"
 ---The variance: the sum of the squared deviations, over their number less `ddof`.
 ---@type tnp.Spread
 M.var = spread(reducing.mask)

@@ -177,7 +177,7 @@ function M.iinfo(dtype)
   local integer = type_of(dtype)
   if not integer.integer then raise("%s is not an integer type; use finfo for floats", integer) end
   local info = { dtype = integer, bits = 8 * integer.itemsize, min = integer.least, max = integer.limit - 1 }
-  if integer.itemsize == 8 then info.max = integer.kind == "i" and 0x7fffffffffffffffLL or 0xffffffffffffffffULL end
+  if integer.itemsize == 8 then info.max = integer.kind == "i" and 9223372036854775807LL or 18446744073709551615ULL end
   return info
 end
 

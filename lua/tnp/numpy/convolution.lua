@@ -1,0 +1,112 @@
+-- Convolution and correlation of vectors. Nothing is multiplied by padding, so an infinity or a NaN
+-- reaches only the results that it overlaps. The number of operations follows the shorter length.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+
+local narrow = ops.narrow
+
+---@class tnp
+local M, takes = api.module()
+
+local FEW_TAPS = 8
+
+---The dot product of the taps with each window that lies wholly within the signal.
+---@param signal tnp.Array
+---@param taps tnp.Array
+---@return tnp.Array
+local function whole_windows(signal, taps)
+  local width, count = #taps, #signal - #taps + 1
+  if width <= FEW_TAPS then
+    local total = narrow(signal, 1, 1, count) * ops.select(taps, 1, 1)
+    for tap = 2, width do
+      total = total + narrow(signal, 1, tap, count) * ops.select(taps, 1, tap)
+    end
+    return total
+  end
+  -- Windows that start a whole width apart lie end to end, so they are a matrix without being copied.
+  local rows, phases = math.ceil(count / width), {}
+  local extended = ops.concatenate({ signal, ops.zeros_view(signal, { rows * width - count }) }, 1)
+  for first = 1, math.min(width, count) do
+    phases[first] = ops.matmul(ops.reshape(narrow(extended, 1, first, rows * width), { rows, width }), taps)
+  end
+  return narrow(ops.ravel(ops.stack(phases, 2)), 1, 1, count)
+end
+
+---@param signal tnp.Array
+---@param taps tnp.Array no longer than the signal
+---@param before integer how many windows hang over the start
+---@param after integer how many hang over the end
+---@return tnp.Array
+local function slide(signal, taps, before, after)
+  local width, parts, row = #taps, {}, ops.pad_rank(signal, 2)
+  for overhang = before, 1, -1 do
+    parts[#parts + 1] =
+      ops.matmul(narrow(row, 2, 1, width - overhang), narrow(taps, 1, overhang + 1, width - overhang))
+  end
+  parts[#parts + 1] = whole_windows(signal, taps)
+  for overlap = width - 1, width - after, -1 do
+    parts[#parts + 1] =
+      ops.matmul(narrow(row, 2, #signal - overlap + 1, overlap), narrow(taps, 1, 1, overlap))
+  end
+  return ops.concatenate(parts, 1)
+end
+
+---@param a tnp.Array
+---@param v tnp.Array
+---@param mode string
+---@param leans_right boolean which way "same" goes when the shorter length is even
+---@return tnp.Array
+local function convolve(a, v, mode, leans_right)
+  if #a == 0 or #v == 0 then errors.raise "the vectors must not be empty" end
+  if #v > #a then
+    a, v = v, a
+  end
+  local before, after = 0, 0
+  if mode == "full" then
+    before, after = #v - 1, #v - 1
+  elseif mode == "same" then
+    before = math.floor((leans_right and #v - 1 or #v) / 2)
+    after = #v - 1 - before
+  end
+  local taps = ops.copy(ops.flip(v, 1), dtypes.of(v) == dtypes.float16 and dtypes.float32 or nil)
+  return ops.widened(slide, a, taps, before, after)
+end
+
+---@return tnp.Array, tnp.Array
+local function vectors(a, v)
+  a, v = convert.promote(a, v)
+  return arguments.ranked(ops.pad_rank(a, 1), "a", 1, 1), arguments.ranked(ops.pad_rank(v, 1), "v", 1, 1)
+end
+
+takes.convolve = "a, v, mode?"
+---The convolution of two vectors: wherever they overlap, at the longer one's length, or where they overlap fully.
+---@param a tnp.ArrayLike
+---@param v tnp.ArrayLike
+---@param mode? "full"|"same"|"valid"|table
+---@return tnp.Array
+function M.convolve(a, v, mode)
+  a, v = vectors(a, v)
+  return convolve(a, v, arguments.choice(mode, "mode", { "full", "same", "valid" }), false)
+end
+
+takes.correlate = takes.convolve
+---The cross-correlation of two vectors; by default only where they overlap fully.
+---@param a tnp.ArrayLike
+---@param v tnp.ArrayLike
+---@param mode? "valid"|"same"|"full"|table
+---@return tnp.Array
+function M.correlate(a, v, mode)
+  a, v = vectors(a, v)
+  return convolve(
+    a,
+    ops.conjugate(ops.flip(v, 1)),
+    arguments.choice(mode, "mode", { "valid", "same", "full" }),
+    #v > #a
+  )
+end
+
+return M

@@ -1,0 +1,230 @@
+-- Flipping, rolling and repeating elements, and adding or removing some.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ops = require "tnp.primitives"
+local positions = require "tnp.array.positions"
+local scopes = require "tnp.scopes"
+local shapes = require "tnp.shapes"
+local shaping = require "tnp.numpy.shaping"
+local writes = require "tnp.array.writes"
+
+local asarray, int64, raise, splice = convert.asarray, dtypes.int64, errors.raise, shapes.splice
+
+---@class tnp
+local M, takes = api.module()
+
+takes.flip = "m, axis?"
+---A view with every axis reversed, or the given ones.
+---@param m tnp.ArrayLike
+---@param axis? tnp.Axes
+---@return tnp.Array
+function M.flip(m, axis)
+  m = arguments.viewable(m)
+  local spans = {}
+  for _, flipped in ipairs(shapes.axes(axis, m._ndim)) do
+    local length = shapes.length(m, flipped)
+    spans[flipped] = { math.max(length, 1), length, -1 }
+  end
+  return ops.slice(m, spans)
+end
+
+takes.flipud = "m"
+---A view with the first axis reversed.
+---@param m tnp.ArrayLike
+---@return tnp.Array
+function M.flipud(m) return ops.flip(arguments.ranked(m, "m", 1), 1) end
+
+takes.fliplr = "m"
+---A view with the second axis reversed.
+---@param m tnp.ArrayLike
+---@return tnp.Array
+function M.fliplr(m) return ops.flip(arguments.ranked(m, "m", 2), 2) end
+
+takes.rot90 = "m, k?, axes?"
+---A view turned by `k` right angles, from the first of two axes towards the second.
+---@param m tnp.ArrayLike
+---@param k? integer|table 1 by default
+---@param axes? integer[]|table the first two by default
+---@return tnp.Array
+function M.rot90(m, k, axes)
+  m, k = arguments.ranked(m, "m", 2), arguments.whole(k, "k", 1) % 4
+  axes = shapes.axes(axes or { 1, 2 }, m._ndim)
+  if #axes ~= 2 then raise("a rotation has two axes, not %d", #axes) end
+  if k % 2 == 0 then return M.flip(m, k == 2 and axes or {}) end
+  return shaping.swapaxes(ops.flip(m, axes[k == 1 and 2 or 1]), axes[1], axes[2])
+end
+
+takes.roll = "a, shift, axis?"
+---A copy with the elements moved along axes, those that leave one end coming in at the other.
+---@param a tnp.ArrayLike
+---@param shift tnp.ShapeLike one for all the axes, or one for each
+---@param axis? tnp.Axes by default, the flattened array rolls
+---@return tnp.Array
+function M.roll(a, shift, axis)
+  a = asarray(a)
+  if type(axis) == "nil" then return ops.reshape(M.roll(ops.ravel(a), shift, 1), shapes.of(a)) end
+  local shifts, axes = shapes.wholes(shift, "a shift"), shapes.wholes(axis, "an axis")
+  if #shifts ~= #axes and #shifts ~= 1 and #axes ~= 1 then
+    raise("got %d shifts for %d axes", #shifts, #axes)
+  end
+  local rolled = a
+  for i = 1, #shifts == 1 and #axes or #shifts do
+    local along = shapes.axis(axes[i] or axes[1], a._ndim)
+    local length = shapes.length(a, along)
+    local wrapped = math.fmod(math.fmod(shifts[i] or shifts[1], length) + length, length)
+    if wrapped > 0 then
+      local kept = length - wrapped
+      rolled = ops.concatenate(
+        { ops.narrow(rolled, along, kept + 1, wrapped), ops.narrow(rolled, along, 1, kept) },
+        along
+      )
+    end
+  end
+  return rawequal(rolled, a) and ops.copy(a) or rolled
+end
+
+---A copy in which an axis is `count` times as long, because each run of the axes from `from` on is repeated.
+---@param x tnp.Array
+---@param axis integer
+---@param from integer
+---@param count integer
+---@return tnp.Array
+local function with_runs_repeated(x, axis, from, count)
+  local shape = shapes.of(x)
+  local runs, run = shapes.size(shape, 1, from - 1), shapes.size(shape, from)
+  local repeated = ops.copy(ops.stretch(ops.reshape(x, { runs, 1, run }), { runs, count, run }))
+  return ops.reshape(repeated, splice(shape, axis, 1, { shape[axis] * count }))
+end
+
+takes.tile = "a, reps"
+---The whole array repeated a number of times along each axis.
+---@param a tnp.ArrayLike
+---@param reps tnp.ShapeLike for the last axes
+---@return tnp.Array
+function M.tile(a, reps)
+  local counts = shapes.wholes(reps, "a count")
+  local x = ops.pad_rank(asarray(a), #counts)
+  local tiled = x
+  for i = #counts, 1, -1 do
+    local axis = x._ndim - #counts + i
+    if arguments.count(counts[i], "a count") ~= 1 then
+      tiled = with_runs_repeated(tiled, axis, axis, counts[i])
+    end
+  end
+  return rawequal(tiled, x) and ops.copy(x) or tiled
+end
+
+---Each position, as often as its count says.
+---@param counts tnp.Array
+---@return tnp.Array
+local function repeated_positions(counts)
+  if ops.any(ops.less(counts, 0)):item() then raise "a count must not be negative" end
+  local ends = ops.cumsum(counts, 1)
+  local total = shapes.whole(ops.sum(ops.cast(counts, dtypes.float64)), "the sum of the counts")
+  local steps = ops.scatter_add(ops.zeros_view(ends, { total + 1 }), ends + 1, ops.full({ 1 }, 1, int64), 1)
+  return ops.cumsum(ops.narrow(steps, 1, 1, total), 1) + 1
+end
+
+takes.repeat_ = "a, repeats, axis?"
+---Each element repeated, along an axis or in the flattened array.
+---@param a tnp.ArrayLike
+---@param repeats tnp.ArrayLike one count for all, or one for each
+---@param axis? tnp.Axis
+---@return tnp.Array
+function M.repeat_(a, repeats, axis)
+  local x, along = arguments.along(asarray(a), axis)
+  if type(repeats) == "number" then
+    return with_runs_repeated(x, along, along + 1, arguments.count(repeats, "a count"))
+  end
+  local counts = type(repeats) == "table" and asarray(shapes.wholes(repeats, "a count"), int64)
+    or positions.parse(repeats)
+  dispatch.check_readable(counts, "a shape that depends on data")
+  if counts._size == 1 and counts._ndim <= 1 then
+    return M.repeat_(x, shapes.whole(counts, "a count"), along)
+  end
+  local length = shapes.length(x, along)
+  if not shapes.has(counts, { length }) then
+    raise("got counts of shape %s for a length of %d", counts.shape, length)
+  end
+  return ops.take(x, scopes.untransformed(repeated_positions, counts), along)
+end
+
+takes["repeat"] = takes.repeat_
+---The same as `repeat_`. The word is reserved in Lua, so write `tnp["repeat"]`.
+M["repeat"] = M.repeat_
+
+---The positions that a user's range, mask or positions stand for.
+---@param length integer
+---@return tnp.Array
+local function places_of(obj, length)
+  if type(obj) == "string" or type(obj) == "table" and getmetatable(obj) then
+    return scopes.untransformed(function() return (ops.iota(length) + 1)[obj] end)
+  end
+  if convert.result_type({ obj }, 1) ~= dtypes.bool then return positions.parse(obj) end
+  local mask = asarray(obj)
+  if not shapes.has(mask, { length }) then
+    raise("got a mask of shape %s for a length of %d", mask.shape, length)
+  end
+  return positions.of_true(mask)
+end
+
+---@param places tnp.Array
+---@param length integer
+local function other_positions(places, length)
+  local all = ops.full({ length }, true, dtypes.bool)
+  return positions.of_true(ops.scatter(all, ops.ravel(places), ops.zeros_view(all, { 1 }), 1))
+end
+
+takes.delete = "a, obj, axis?"
+---A copy without some positions along an axis, or of the flattened array.
+---@param a tnp.ArrayLike
+---@param obj tnp.ArrayLike|tnp.Slice|string positions, a mask or a range
+---@param axis? tnp.Axis
+---@return tnp.Array
+function M.delete(a, obj, axis)
+  local x, along = arguments.along(asarray(a), axis)
+  local length = shapes.length(x, along)
+  local places = places_of(obj, length)
+  if places._size == 1 and length > 1 then -- The shape is known even if the position is not.
+    local kept = ops.iota(length - 1, x)
+    return ops.take(
+      x,
+      kept + 1 + ops.greater_equal(kept, positions.offsets(ops.ravel(places), length)),
+      along
+    )
+  end
+  dispatch.check_readable(places, "a shape that depends on data")
+  return ops.take(x, scopes.untransformed(other_positions, places, length), along)
+end
+
+takes.insert = "a, obj, values, axis?"
+---A copy with values put before some positions along an axis, or of the flattened array.
+---@param a tnp.ArrayLike
+---@param obj tnp.ArrayLike|tnp.Slice|string positions, a mask or a range; one past the last appends
+---@param values tnp.ArrayLike
+---@param axis? tnp.Axis
+---@return tnp.Array
+function M.insert(a, obj, values, axis)
+  local x, along = arguments.along(asarray(a), axis)
+  local length = shapes.length(x, along)
+  local places, patch = places_of(obj, length), ops.pad_rank(writes.cast(values, x), x._ndim)
+  if places._ndim > 1 then raise("the positions must be a vector, but have the shape %s", places.shape) end
+  if places._ndim == 0 then patch = ops.moveaxis(patch, 1, along) end
+  local count = places._size == 1 and shapes.length(patch, along) or places._size
+  local shape = splice(shapes.of(x), along, 1, { count })
+
+  -- A stable sort by place puts each new slice before the old one that was there.
+  local offsets = positions.offsets(ops.where(ops.less(places, 0), places - 1, places), length + 1)
+  local order = ops.argsort(ops.concatenate({ ops.stretch(offsets, { count }), ops.iota(length, x) }, 1), 1)
+  return ops.take(
+    ops.concatenate({ ops.stretch(writes.patch(patch, x, shape), shape), x }, along),
+    order,
+    along
+  )
+end
+
+return M
