@@ -22,6 +22,9 @@ uint origin_of(const uint channel) { return uint(origins[0][channel]); }
 uint stride_of(const uint channel, const uint axis) { return uint(axes[axis].strides[0][channel]); }
 Value constant_at(const uint index) { return constants[index]; }
 
+// Some drivers fold x * 0 and x + 0 whatever they are told, which loses NaN and the sign of zero.
+uint hidden_zero() { return settings.ndim >> 31; }
+
 void advance(const uint axis, const uint steps) {
   offsets[0] += axes[axis].strides[0] * int(steps);
   offsets[1] += axes[axis].strides[1] * int(steps);

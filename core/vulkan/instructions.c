@@ -204,9 +204,6 @@ static const char *lacks_for(const Gpu *gpu, Opcode code, tnp_dtype dtype) {
   bool orders = code == OP_ARGMAX || code == OP_ARGMIN || code == OP_SORT || code == OP_ARGSORT;
   if (orders && dtype == TNP_COMPLEX128)
     return "an order for complex128";
-  bool elementwise = (int)code < ELEMENTWISE_COUNT && code != OP_CAST;
-  if (elementwise && is_one_of(dtype, COMPLEXES) && !operation_function(code, dtype))
-    return "this function of complex numbers";
   return NULL;
 }
 

@@ -107,11 +107,10 @@ void record_copy(Gpu *gpu, Recording *recording, Place target, Place source, VkD
                           &region);
 }
 
-void record_fill(Gpu *gpu, Recording *recording, const Range *range, uint32_t word) {
-  Access access = access_at(place_in(range, 0), range->size, true);
+void record_fill(Gpu *gpu, Recording *recording, Place target, VkDeviceSize bytes, uint32_t word) {
+  Access access = access_at(target, bytes, true);
   admit(gpu, recording, &access, 1);
-  gpu->vk.vkCmdFillBuffer(recording->commands, range->block->buffer, range->offset, range->size,
-                          word);
+  gpu->vk.vkCmdFillBuffer(recording->commands, target.block->buffer, target.offset, bytes, word);
 }
 
 static tnp_status add_spare_pool(Gpu *gpu) {
@@ -227,7 +226,8 @@ static tnp_status record_library_step(Gpu *gpu, Recording *recording, const Step
   return dispatch(gpu, recording, step, &bound);
 }
 
-/* A user's shader takes no offsets, so what is not aligned whole words goes through a copy. */
+/* A user's shader takes no offsets, so what is not aligned whole words goes through a copy. Its
+ * results start as zeros, in case it leaves some unwritten. */
 static tnp_status record_user_step(Gpu *gpu, Recording *recording, const Step *step,
                                    const Place *places) {
   Bound bound;
@@ -235,15 +235,17 @@ static tnp_status record_user_step(Gpu *gpu, Recording *recording, const Step *s
   for (int i = 0; i < step->binding_count; i++) {
     const Binding *binding = &step->bindings[i];
     VkDeviceSize bytes = binding->high, padded = bytes ? round_up(binding->high, 4) : 4;
-    if (bytes != padded || places[i].offset % gpu->traits.alignment != 0) {
+    Place start = places[i];
+    if (bytes != padded || start.offset % gpu->traits.alignment != 0) {
       TRY(range_take(gpu, FOR_ARRAYS, padded, &copies[i]));
       recording_own(recording, copies[i]);
-      record_fill(gpu, recording, copies[i], 0);
-      if (bytes && !binding->written)
-        record_copy(gpu, recording, place_in(copies[i], 0), places[i], bytes);
+      start = place_in(copies[i], 0);
     }
-    bind_buffer(&bound, i, copies[i] ? place_in(copies[i], 0) : places[i], padded,
-                binding->written);
+    if (binding->written || bytes != padded)
+      record_fill(gpu, recording, start, padded, 0);
+    if (copies[i] && !binding->written && bytes > 0)
+      record_copy(gpu, recording, start, places[i], bytes);
+    bind_buffer(&bound, i, start, padded, binding->written);
   }
   TRY(dispatch(gpu, recording, step, &bound));
   for (int i = 0; i < step->binding_count; i++)

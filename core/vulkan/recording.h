@@ -52,7 +52,7 @@ void recording_recycle(Gpu *gpu, Recording *recording);
 void recording_own(Recording *recording, Range *range);
 
 void record_copy(Gpu *gpu, Recording *recording, Place target, Place source, VkDeviceSize bytes);
-void record_fill(Gpu *gpu, Recording *recording, const Range *range, uint32_t word);
+void record_fill(Gpu *gpu, Recording *recording, Place target, VkDeviceSize bytes, uint32_t word);
 tnp_status record_step(Gpu *gpu, Recording *recording, const Step *step, const Location *slots,
                        const Range *scratch);
 

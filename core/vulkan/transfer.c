@@ -18,7 +18,7 @@ tnp_status gpu_allocate(Gpu *gpu, size_t bytes, Range **range) {
   Recording *recording;
   tnp_status status = queue_recording(gpu, &recording);
   if (status == TNP_OK)
-    record_fill(gpu, recording, *range, POISON);
+    record_fill(gpu, recording, place_in(*range, 0), (*range)->size, POISON);
   else
     range_give(gpu, *range);
   return status;

@@ -20,5 +20,5 @@ void reduce_kernel() {
       total = combine(total, shared_value(THREAD + gap * place.spacing));
   }
   if (place.lane == 0u && place.count > 0u)
-    store_result(uint(row[0].x) + place.part, finish(total, Value(0u)));
+    store_result(uint(row[0].x) + place.part, finish(total, Value(hidden_zero())));
 }

@@ -94,17 +94,14 @@ Real hypotenuse(const Real x, const Real y) {
   return scaled(sqrt(a * a + b * b), exponent);
 }
 
-// Long division of the significands, which is exact.
+// Long division of the significands, which is exact. Mesa 22 miscompiles it as a do-while loop.
 Real truncated_remainder(const Real x, const Real y) {
   if (!is_finite(x) || is_nan(y) || is_zero(y)) return NAN;
   if (below(size_bits(x), size_bits(y))) return x;
   int x_exponent, y_exponent;
   BITS rest = significand_of(x, x_exponent), divisor = significand_of(y, y_exponent);
-  int remaining = x_exponent - y_exponent;
-  do {
+  for (int remaining = x_exponent - y_exponent; remaining >= 0; remaining -= 8)
     rest = shifted_remainder(rest, uint(min(remaining, 8)), divisor);
-    remaining -= 8;
-  } while (remaining > 0);
   return with_sign(scaled(whole_to_real(rest), y_exponent - FRACTION_BITS), x);
 }
 

@@ -91,8 +91,8 @@ Value float64_to_int64(const Value x) { return truncate(float64_parts(x), uvec2(
 Value float32_to_uint64(const Value x) { return truncate(float32_parts(x), uvec2(~0u)); }
 Value float64_to_uint64(const Value x) { return truncate(float64_parts(x), uvec2(~0u)); }
 
-Value float32_to_complex64(const Value x) { return pack(x.x); }
-Value float64_to_complex128(const Value x) { return pack(x.xy); }
+Value float32_to_complex64(const Value x) { return pack(uvec2(x.x, hidden_zero())); }
+Value float64_to_complex128(const Value x) { return Value(x.xy, uvec2(hidden_zero())); }
 Value complex64_to_float32(const Value x) { return pack(x.x); }
 Value complex128_to_float64(const Value x) { return pack(x.xy); }
 Value complex64_to_bool(const Value x) { return float32_to_bool(x | x.yyyy); }

@@ -192,14 +192,14 @@ Real area_sine(const Real x) {
   Real size = unsigned_part(x), square = size * size;
   if (is_tiny(x)) return x;
   bool huge = !is_less(size, HUGE_ARGUMENT);
-  Real result = logarithm_one_plus(huge ? size : size + square / (1.0 + sqrt(1.0 + square)));
+  Real result = logarithm_one_plus(huge ? size - 1.0 : size + square / (1.0 + sqrt(1.0 + square)));
   return with_sign(huge ? result + LN2 : result, x);
 }
 
 Real area_cosine(const Real x) {
   if (!is_less_or_equal(Real(1), x)) return NAN;
   bool huge = !is_less(x, HUGE_ARGUMENT);
-  Real t = x - 1.0, result = logarithm_one_plus(huge ? x : t + sqrt(t * (t + 2.0)));
+  Real t = x - 1.0, result = logarithm_one_plus(huge ? t : t + sqrt(t * (t + 2.0)));
   return huge ? result + LN2 : result;
 }
 
