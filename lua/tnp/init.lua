@@ -95,6 +95,7 @@ local LAZY_NAMESPACES = {}
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
 local LAZY_FUNCTIONS = {
+  kernel = "tnp.kernel",
   load = "tnp.io.archives",
   loads = "tnp.io.archives",
   save = "tnp.io.archives",
