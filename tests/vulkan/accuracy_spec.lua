@@ -1,0 +1,13 @@
+local accuracy = require "tests.oracle.accuracy"
+local on_gpu = require("tests.vulkan.support").on_gpu
+
+local LONG = os.getenv "TNP_TEST_LONG"
+
+for _, row in ipairs(accuracy.FUNCTIONS) do
+  on_gpu(row[1] .. " is within 8 units in the last place on the GPU", function()
+    for _, dtype in ipairs { "float32", LONG and "float64" } do
+      local units, call = accuracy.measure(row, dtype, "GPU", LONG and 100000 or 2000)
+      assert.is_true(units <= 8, ("%s is %.1f units out"):format(call, units))
+    end
+  end)
+end
