@@ -77,6 +77,19 @@ describe("matmul on the CPU", function()
     end)
   end
 
+  it("runs fused work once on every element of the product", function()
+    local function layer(a, b, bias) return ops.matmul(a, b) * 2 + bias end
+    for _, kind in ipairs(KINDS) do
+      local a, b = whole(kind[2], "float32", 4), whole(kind[3], "float32", 4)
+      local product = by_definition(a, b)
+      local bias = whole({ unpack(product.shape) }, "float32", 99)
+      local expected, compiled = product * 2 + bias, tnp.compile(layer)
+      for _, layout in ipairs { LAYOUTS[1], LAYOUTS[2] } do
+        assert_equal(expected, compiled(layout(a), layout(b), bias), kind[1])
+      end
+    end
+  end)
+
   it("wraps integers", function()
     support.same(
       { { -56 } },
