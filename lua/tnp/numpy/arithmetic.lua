@@ -13,6 +13,14 @@ local asarray = convert.asarray
 ---@class tnp
 local M, takes = api.module()
 
+---Where NumPy has no loop for bool, it uses the one for int8.
+---@param x tnp.ArrayLike
+---@return tnp.Array
+local function as_number(x)
+  x = asarray(x)
+  return x._dtype == dtypes.bool.code and ops.cast(x, dtypes.int8) or x
+end
+
 takes.add = "x1, x2"
 ---The sum, as `x1 + x2`.
 ---@type tnp.Binary
@@ -83,15 +91,17 @@ end
 takes.square = "x"
 ---The square.
 ---@type tnp.Unary
-function M.square(x) return ops.power(x, 2) end
+function M.square(x)
+  x = as_number(x)
+  return ops.multiply(x, x)
+end
 
 takes.reciprocal = "x"
 ---`1 / x`, in the type of `x`: for integers, with the fraction dropped.
 ---@type tnp.Unary
 function M.reciprocal(x)
-  x = asarray(x)
+  x = as_number(x)
   if dtypes.of(x).inexact then return ops.divide(1, x) end
-  if dtypes.of(x).kind == "b" then return ops.cast(x, dtypes.int8) end
   return ops.where(ops.equal(ops.absolute(x), 1), x, 0)
 end
 
@@ -247,7 +257,7 @@ M.imag = ops.imag
 takes.conjugate = "x"
 ---The complex conjugate.
 ---@type tnp.Unary
-M.conjugate = ops.conjugate
+function M.conjugate(x) return ops.conjugate(as_number(x)) end
 
 takes.conj = takes.conjugate
 ---The same as `conjugate`.

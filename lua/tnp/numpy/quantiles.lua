@@ -137,7 +137,8 @@ local function quantile(whole)
     local columns = ops.transpose(rows)
     local results = ops.take(columns, below, 1)
     if not PICKS_ONE[method] then
-      results = interpolate(ops.cast(results, dtype), ops.cast(ops.take(columns, above, 1), dtype), fraction)
+      local float = dtypes.promote_weak(dtypes.of(a), "f")
+      results = interpolate(ops.cast(results, float), ops.cast(ops.take(columns, above, 1), float), fraction)
     end
     return ops.reshape(with_nan_spread(results, rows), shapes.splice(shape, 1, 0, shapes.of(q)))
   end

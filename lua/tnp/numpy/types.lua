@@ -5,6 +5,7 @@ local constants = require "tnp.constants"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local ffi = require "ffi"
 local storage = require "tnp.storage"
 
 local raise = errors.raise
@@ -50,7 +51,9 @@ function M.result_type(...)
   local operands = api.variadic({}, ...)
   if #operands == 0 then raise "takes at least one array or type" end
   for i, operand in ipairs(operands) do
-    if type(operand) == "string" or dtypes.find(operand) then operands[i] = constants.scalar(0, dtypes.parse(operand)) end
+    if type(operand) == "string" or dtypes.find(operand) then
+      operands[i] = constants.scalar(0, dtypes.parse(operand))
+    end
   end
   return (convert.result_type(operands))
 end
@@ -71,7 +74,9 @@ function M.can_cast(from, to, casting)
   if casting == "same_kind" then return KIND_RANKS[source.kind] <= KIND_RANKS[target.kind] end
   if casting ~= "safe" then return false end
   -- Promotion may choose a default float that is too narrow to be safe.
-  if source.integer and target.inexact then return dtypes.real(target).itemsize >= math.min(2 * source.itemsize, 8) end
+  if source.integer and target.inexact then
+    return dtypes.real(target).itemsize >= math.min(2 * source.itemsize, 8)
+  end
   return dtypes.promote(source, target) == target
 end
 
@@ -82,7 +87,9 @@ takes.issubdtype = "dtype, family"
 ---@return boolean
 function M.issubdtype(dtype, other)
   local is_family = getmetatable(dtype) == Family
-  if getmetatable(other) ~= Family then return not is_family and dtypes.parse(dtype) == dtypes.parse(other) end
+  if getmetatable(other) ~= Family then
+    return not is_family and dtypes.parse(dtype) == dtypes.parse(other)
+  end
   return other.kinds:find(is_family and dtype.kinds or dtypes.parse(dtype).kind) ~= nil
 end
 
@@ -177,7 +184,8 @@ function M.iinfo(dtype)
   local integer = type_of(dtype)
   if not integer.integer then raise("%s is not an integer type; use finfo for floats", integer) end
   local info = { dtype = integer, bits = 8 * integer.itemsize, min = integer.least, max = integer.limit - 1 }
-  if integer.itemsize == 8 then info.max = integer.kind == "i" and 9223372036854775807LL or 18446744073709551615ULL end
+  if integer == dtypes.int64 then info.max = ffi.new("int64_t", integer.least) - 1 end
+  if integer == dtypes.uint64 then info.max = ffi.new("uint64_t", 0) - 1 end
   return info
 end
 
