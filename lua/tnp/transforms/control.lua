@@ -164,7 +164,7 @@ function M.while_loop(test, body, state)
 
   local function traced_test(now)
     local verdict = holds(now[1], part(now, 2))
-    if verdict == true then
+    if rawequal(verdict, true) then
       raise "the test is always true; make it depend on the state, as in state.i:lt(n)"
     end
     return { convert.asarray(verdict) }
