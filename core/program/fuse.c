@@ -63,11 +63,6 @@ static void require_stored(Value *value) {
   value->readers++;
 }
 
-static void note_overwrite(Value *value, const Node *node) {
-  if (value && value->kind != VALUE_CONSTANT)
-    value->overwritten_at = node->position;
-}
-
 static void survey(const Block *block) {
   for (int i = 0; i < block->node_count; i++) {
     const Node *node = block->nodes[i];
@@ -78,10 +73,12 @@ static void survey(const Block *block) {
       if (!result)
         continue;
       result->stored |= value_escapes(result);
-      if (result->initial)
+      if (result->initial && result->initial->kind != VALUE_CONSTANT) {
         require_stored(result->initial);
-      note_overwrite(result->initial, node);
-      note_overwrite(result->replaces, node);
+        result->initial->overwritten_at = node->position;
+      }
+      if (result->replaces && !result->replaces->overwritten_at)
+        result->replaces->overwritten_at = node->position;
     }
   }
   for (int i = 0; i < block->node_count; i++)

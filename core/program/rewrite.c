@@ -35,8 +35,7 @@ static bool is_zero(const View *view, bool negative) {
 /* The operand of the node that computed the view, as seen through that view. */
 static bool look_through(const View *view, Opcode code, View *operand) {
   const Node *node = view->base->producer;
-  if (!node || node->kind != NODE_MAP || node->code != code ||
-      node->operands[0].base->kind != VALUE_COMPUTED)
+  if (!node || node->kind != NODE_MAP || node->code != code)
     return false;
   *operand = (View){node->operands[0].base, view->shape, {0}};
   return access_compose(&view->shape, &view->access, &node->shape, &node->operands[0].access,
