@@ -12,6 +12,7 @@ enum { DEFAULT_GROUP_SIZE = 128 }; /* the most that every device allows */
 enum {
   OP_SORT_ENTRY = OP_STORE + 1, /* of (value, index) */
   OP_ENTRY_POSITION,            /* of (entry, entry) */
+  OP_ATTAINS,                   /* (value, its row's maximum or minimum) */
   OP_FORWARD                    /* (position, extent), counted from the start */
 };
 

@@ -107,6 +107,7 @@ static Function operation_function(int code, tnp_dtype dtype) {
   case OP_WHERE: return library_function("where");
   case OP_SORT_ENTRY: return function_for("sort", dtype);
   case OP_ENTRY_POSITION: return library_function("entry_position");
+  case OP_ATTAINS: return function_for("attains", dtype);
   case OP_FORWARD: return function_for("forward", dtype);
   default: return function_for(operation_info[code].name, dtype);
   }
@@ -195,40 +196,31 @@ double work_per_point(const Kernel *kernel) {
   return ELEMENT_WORK + kernel->instruction_count * (has_long_loops(kernel) ? 64 : 8);
 }
 
-static bool is_double(tnp_dtype dtype) { return dtype == TNP_FLOAT64 || dtype == TNP_COMPLEX128; }
-
-/* What is missing to compute `code` on operands of this type. */
-static const char *lacks_for(const Gpu *gpu, Opcode code, tnp_dtype dtype) {
-  if (is_double(dtype) && !gpu->traits.float64)
-    return "float64";
-  bool orders = code == OP_ARGMAX || code == OP_ARGMIN || code == OP_SORT || code == OP_ARGSORT;
-  if (orders && dtype == TNP_COMPLEX128)
-    return "an order for complex128";
-  return NULL;
-}
-
-/* Moving and choosing are done on bits, and so is a cast from float64. */
-static const char *instruction_lacks(const Gpu *gpu, const Kernel *kernel, const Instruction *at) {
-  if (at->code == OP_WHERE || at->code == OP_IOTA || at->code >= OP_LOAD)
-    return NULL;
-  tnp_dtype input = kernel->instructions[at->inputs[0]].dtype;
-  if (at->code == OP_CAST)
-    return is_one_of(input, BITS) ? lacks_for(gpu, OP_CAST, at->dtype) : NULL;
-  return lacks_for(gpu, at->code, input);
+/* Moving and choosing work on bits, and so do casts between floats. */
+static bool computes_on(const Kernel *kernel, uint32_t types) {
+  bool scatter_adds = kernel->family == FAMILY_SCATTER && kernel->code == OP_SCATTER_ADD;
+  if ((scatter_adds || kernel->family == FAMILY_CUMULATE || kernel->family == FAMILY_SORT ||
+       kernel->family == FAMILY_MATMUL) &&
+      is_one_of(kernel->operands[1].dtype, types))
+    return true;
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const Instruction *at = &kernel->instructions[i];
+    if (at->code == OP_WHERE || at->code == OP_IOTA || at->code >= OP_LOAD)
+      continue;
+    tnp_dtype input = kernel->instructions[at->inputs[0]].dtype;
+    if (at->code == OP_CAST ? is_one_of(input, BITS) && is_one_of(at->dtype, types)
+                            : is_one_of(input, types))
+      return true;
+  }
+  return false;
 }
 
 const char *gpu_lacks(const Gpu *gpu, const Kernel *kernel) {
-  const char *missing = NULL;
-  if (kernel->family == FAMILY_CUMULATE || kernel->family == FAMILY_SORT ||
-      kernel->family == FAMILY_MATMUL ||
-      (kernel->family == FAMILY_SCATTER && kernel->code != OP_SCATTER))
-    missing = lacks_for(gpu, kernel->code, kernel->operands[1].dtype);
-  for (int i = 0; i < kernel->instruction_count && !missing; i++)
-    missing = instruction_lacks(gpu, kernel, &kernel->instructions[i]);
-  bool counts =
-      kernel->family == FAMILY_SORT ||
-      (kernel->family == FAMILY_REDUCE && (kernel->code == OP_ARGMAX || kernel->code == OP_ARGMIN));
-  if (!missing && counts && kernel->shape[kernel->ndim - 1] > INT32_MAX)
-    missing = "an order for axes of 2^31 elements or more";
-  return missing;
+  if (!gpu->traits.float64 && computes_on(kernel, 1 << TNP_FLOAT64 | 1 << TNP_COMPLEX128))
+    return "float64";
+  bool finds =
+      kernel->family == FAMILY_REDUCE && (kernel->code == OP_ARGMAX || kernel->code == OP_ARGMIN);
+  if ((finds || kernel->family == FAMILY_SORT) && kernel->shape[kernel->ndim - 1] > INT32_MAX)
+    return "an order for axes of 2^31 elements or more";
+  return NULL;
 }

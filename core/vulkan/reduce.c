@@ -99,22 +99,32 @@ static tnp_status add_dispatch(Builder *builder, const Kernel *whole, Pass pass)
   return parts > 1 ? add_merging(builder, whole, pass, *result, parts) : TNP_OK;
 }
 
-/* For devices with few bindings: a map that stores the values, and then a plain reduction. */
-static tnp_status add_in_two_stages(Builder *builder, const Kernel *kernel, Pass pass) {
+/* Runs the kernel as a map that leaves the values to reduce in a temporary. */
+static tnp_status add_values(Builder *builder, const Kernel *kernel, Operand *values) {
   const Instruction *reduction = reduction_of(kernel);
   tnp_dtype dtype = kernel->instructions[reduction->inputs[0]].dtype;
-  Operand values = temporary(builder, kernel, kernel->ndim, dtype);
-  Kernel stage = *kernel;
-  stage.family = FAMILY_MAP;
-  stage.operands[reduction->operand] = values;
-  stage.instructions[stage.instruction_count - 1].code = OP_STORE;
-  stage.instructions[stage.instruction_count - 1].dtype = dtype;
-  TRY(add_map(builder, &stage));
+  Kernel map = *kernel;
+  map.family = FAMILY_MAP;
+  *values = map.operands[reduction->operand] = temporary(builder, kernel, kernel->ndim, dtype);
+  map.instructions[map.instruction_count - 1].code = OP_STORE;
+  map.instructions[map.instruction_count - 1].dtype = dtype;
+  return add_map(builder, &map);
+}
 
-  stage = blank_kernel(FAMILY_REDUCE, kernel, kernel->ndim);
-  stage.reduced_ndim = kernel->reduced_ndim;
-  push_access(&stage, OP_SUM, kernel->operands[reduction->operand], push_load(&stage, values));
-  return add_pass(builder, &stage, pass);
+static Kernel blank_reduction(const Kernel *like) {
+  Kernel kernel = blank_kernel(FAMILY_REDUCE, like, like->ndim);
+  kernel.reduced_ndim = like->reduced_ndim;
+  return kernel;
+}
+
+/* For devices with few bindings. */
+static tnp_status add_in_two_stages(Builder *builder, const Kernel *kernel, Pass pass) {
+  Operand values;
+  TRY(add_values(builder, kernel, &values));
+  Kernel plain = blank_reduction(kernel);
+  push_access(&plain, OP_SUM, kernel->operands[reduction_of(kernel)->operand],
+              push_load(&plain, values));
+  return add_pass(builder, &plain, pass);
 }
 
 static tnp_status add_halves(Builder *builder, const Kernel *kernel, Pass pass, int axis) {
@@ -152,12 +162,31 @@ static tnp_status add_pass(Builder *builder, const Kernel *kernel, Pass pass) {
   return status;
 }
 
+/* No entry holds a complex128, so find each row's extreme, and then its first occurrence. */
+static tnp_status add_wide_search(Builder *builder, const Kernel *kernel) {
+  const Instruction *reduction = reduction_of(kernel);
+  Operand values, extremes = take_states(builder, kernel, TNP_COMPLEX128, 1);
+  TRY(add_values(builder, kernel, &values));
+  Kernel stage = blank_reduction(kernel);
+  push_access(&stage, reduction->code == OP_ARGMAX ? OP_MAX : OP_MIN, extremes,
+              push_load(&stage, values));
+  TRY(add_reduce(builder, &stage));
+
+  stage = blank_reduction(kernel);
+  int value = push_load(&stage, values), extreme = push_load(&stage, extremes);
+  push_access(&stage, OP_ARGMAX, kernel->operands[reduction->operand],
+              push_operation(&stage, OP_ATTAINS, TNP_BOOL, value, extreme));
+  return add_reduce(builder, &stage);
+}
+
 tnp_status add_reduce(Builder *builder, const Kernel *kernel) {
   const Instruction *reduction = reduction_of(kernel);
   Opcode code = reduction->code;
   tnp_dtype dtype = kernel->instructions[reduction->inputs[0]].dtype;
   Pass pass = {.combine = combiner_for(code, dtype), .state = dtype};
   if (code == OP_ARGMAX || code == OP_ARGMIN) {
+    if (dtype == TNP_COMPLEX128)
+      return add_wide_search(builder, kernel);
     pass.enter = function_for(operation_info[code].name, dtype);
     pass.finish = library_function("entry_position");
     pass.state = entry_dtype(dtype);

@@ -89,7 +89,7 @@ static tnp_status add_entries(Builder *builder, const Kernel *kernel, Operand en
   return add_map(builder, &map);
 }
 
-static tnp_status add_argsort(Builder *builder, const Kernel *kernel, Operand order) {
+static tnp_status add_order_by_key(Builder *builder, const Kernel *kernel, Operand order) {
   int last = kernel->ndim - 1;
   int64_t top = builder->scratch_top;
   Kernel padded = blank_kernel(FAMILY_MAP, kernel, kernel->ndim);
@@ -111,6 +111,30 @@ static tnp_status add_argsort(Builder *builder, const Kernel *kernel, Operand or
   TRY(add_map(builder, &map));
   builder->scratch_top = top;
   return TNP_OK;
+}
+
+/* Sorts by the imaginary parts and then, stably, by the rest of the key. */
+static tnp_status add_order_in_two_passes(Builder *builder, const Kernel *kernel, Operand order) {
+  Operand source = kernel->operands[1];
+  Operand first = temporary(builder, kernel, kernel->ndim, TNP_INT64);
+  Operand second = temporary(builder, kernel, kernel->ndim, TNP_INT64);
+  Kernel pass = *kernel;
+  pass.operands[1].dtype = TNP_FLOAT64;
+  pass.operands[1] = shifted(pass.operands[1], 1);
+  for (int axis = 0; axis < kernel->ndim; axis++)
+    pass.operands[1].strides[axis] *= 2;
+  TRY(add_order_by_key(builder, &pass, first));
+
+  pass.operands[1] = temporary(builder, kernel, kernel->ndim, source.dtype);
+  TRY(add_reordering(builder, kernel, pass.operands[1], source, first));
+  TRY(add_order_by_key(builder, &pass, second));
+  return add_reordering(builder, kernel, order, first, second);
+}
+
+static tnp_status add_argsort(Builder *builder, const Kernel *kernel, Operand order) {
+  return kernel->operands[1].dtype == TNP_COMPLEX128
+             ? add_order_in_two_passes(builder, kernel, order)
+             : add_order_by_key(builder, kernel, order);
 }
 
 /* Gathering the values, rather than decoding keys, keeps the signs of zeros and NaNs. */

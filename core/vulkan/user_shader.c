@@ -9,6 +9,7 @@
 /* What a module says about one id. */
 typedef struct Id {
   const uint32_t *definition;
+  double size;
   int64_t binding, set;
   uint32_t array_stride;
   uint32_t readonly_members;
@@ -96,8 +97,43 @@ static void note_member(Id *id, const uint32_t *at) {
   }
 }
 
+/* A constant that is computed from others counts as 1, since tnp does not evaluate those. */
+static double constant_value(const Inspection *inspection, uint32_t id) {
+  const uint32_t *at = inspection->ids[id].definition;
+  return spirv_opcode(at) == SpvOpConstant || spirv_opcode(at) == SpvOpSpecConstant ? at[3] : 1;
+}
+
+/* If the id is a type, the least that a value of it can occupy. */
+static double size_of(const Inspection *inspection, const Id *id) {
+  const Id *ids = inspection->ids;
+  const uint32_t *at = id->definition;
+  switch (spirv_opcode(at)) {
+  case SpvOpTypeInt:
+  case SpvOpTypeFloat: return at[2] / 8.0;
+  case SpvOpTypeVector:
+  case SpvOpTypeMatrix: return at[3] * ids[at[2]].size;
+  case SpvOpTypeArray: {
+    double item = ids[at[2]].size;
+    return item +
+           (constant_value(inspection, at[3]) - 1) * (id->array_stride ? id->array_stride : item);
+  }
+  case SpvOpTypeStruct: {
+    if (id->last_offset > 0)
+      return id->last_offset + ids[at[2 + id->last_member]].size;
+    double total = 0;
+    for (uint32_t word = 2; word < spirv_length(at); word++)
+      total += ids[at[word]].size;
+    return total;
+  }
+  case SpvOpTypeRuntimeArray: return 0;
+  default: return 4;
+  }
+}
+
 static tnp_status read_declaration(Inspection *inspection, const uint32_t *at) {
-  inspection->ids[spirv_result(at)].definition = at;
+  Id *id = &inspection->ids[spirv_result(at)];
+  id->definition = at;
+  id->size = size_of(inspection, id);
   switch (spirv_opcode(at)) {
   case SpvOpCapability: return check_capability(inspection->gpu, at[1]);
   case SpvOpExtension: return check_extension(inspection->gpu, (const char *)&at[1]);
@@ -116,39 +152,6 @@ static tnp_status read_declaration(Inspection *inspection, const uint32_t *at) {
   default: break;
   }
   return TNP_OK;
-}
-
-/* A constant that is computed from others counts as 1, since tnp does not evaluate those. */
-static double constant_value(const Inspection *inspection, uint32_t id) {
-  const uint32_t *at = inspection->ids[id].definition;
-  return spirv_opcode(at) == SpvOpConstant || spirv_opcode(at) == SpvOpSpecConstant ? at[3] : 1;
-}
-
-/* The least that a value of this type can occupy. */
-static double size_of(const Inspection *inspection, uint32_t type) {
-  const Id *id = &inspection->ids[type];
-  const uint32_t *at = id->definition;
-  switch (spirv_opcode(at)) {
-  case SpvOpTypeInt:
-  case SpvOpTypeFloat: return at[2] / 8.0;
-  case SpvOpTypeVector:
-  case SpvOpTypeMatrix: return at[3] * size_of(inspection, at[2]);
-  case SpvOpTypeArray: {
-    double item = size_of(inspection, at[2]);
-    return item +
-           (constant_value(inspection, at[3]) - 1) * (id->array_stride ? id->array_stride : item);
-  }
-  case SpvOpTypeStruct: {
-    if (id->last_offset > 0)
-      return id->last_offset + size_of(inspection, at[2 + id->last_member]);
-    double total = 0;
-    for (uint32_t word = 2; word < spirv_length(at); word++)
-      total += size_of(inspection, at[word]);
-    return total;
-  }
-  case SpvOpTypeRuntimeArray: return 0;
-  default: return 4;
-  }
 }
 
 static tnp_status check_group_size(Inspection *inspection) {
@@ -199,9 +202,9 @@ static tnp_status check_variables(const Inspection *inspection) {
       continue;
     uint32_t type = inspection->ids[at[1]].definition[3];
     if (at[3] == SpvStorageClassWorkgroup)
-      shared_bytes += size_of(inspection, type);
+      shared_bytes += inspection->ids[type].size;
     else if (at[3] == SpvStorageClassPushConstant)
-      pushed_bytes = size_of(inspection, type);
+      pushed_bytes = inspection->ids[type].size;
     else if (at[3] == SpvStorageClassStorageBuffer || at[3] == SpvStorageClassUniform ||
              at[3] == SpvStorageClassUniformConstant)
       TRY(check_buffer(inspection, at, &inspection->ids[type], &declared));

@@ -28,6 +28,16 @@ uvec3 complex_key(const Value x) {
   return uvec3(key32(x.y), key32(x.x), 2u * uint(is_nan32(x.x)) + uint(is_nan32(x.y)));
 }
 
+// complex128 has too many bits for a key, so it is sorted by its imaginary parts and then by this.
+Value sort_complex128(const Value x, const Value index) {
+  return Value(index.x, key64(x.xy), 2u * uint(is_nan64(x.xy)) + uint(is_nan64(x.zw)));
+}
+
+// Whether x is the extreme of its row, which is NaN if any element is.
+Value attains_complex128(const Value x, const Value extreme) {
+  return pack(is_nan64(x.xy) || is_nan64(x.zw) || equal_complex128(x, extreme).x != 0u);
+}
+
 ENTRIES(uint32, uvec3(x.x, 0u, 0u), false, uvec3(~0u, 0u, 0u))
 ENTRIES(int32, uvec3(x.x ^ SIGN_BIT, 0u, 0u), false, uvec3(~0u, 0u, 0u))
 ENTRIES(float32, uvec3(key32(x.x), 0u, 0u), is_nan32(x.x), uvec3(~0u, 0u, 0u))

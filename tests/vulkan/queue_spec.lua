@@ -92,6 +92,22 @@ describe("a compiled call", function()
   end)
 end)
 
+describe("running out of host memory", function()
+  on_gpu("at any point is an error that loses nothing", function(gpu)
+    local lib = require "tnp.ffi"
+    local x = floats({ 3, 1, 2 }, gpu)
+    for spared = 0, math.huge do
+      local sorted = tnp.compile(function(y) return tnp.sort(y * 2):cumsum() end)
+      lib.tnp_fail_allocations(spared, 2)
+      local ok, outcome = pcall(function() return sorted(x):tolist() end)
+      local failures = lib.tnp_fail_allocations(0, 0)
+      if not ok then assert.matches("out of memory", outcome) end
+      same({ 2, 6, 12 }, ok and outcome or sorted(x))
+      if failures == 0 then break end
+    end
+  end)
+end)
+
 describe("a bad position that only the GPU sees", function()
   on_gpu("is raised once by the next wait, naming the operation", function(gpu)
     local x = floats({ 1, 2, 3 }, gpu)

@@ -76,7 +76,7 @@ check("sums", "float32 bool", "int32 int64 " .. OTHER_TYPES, function(dtype, agr
 end)
 
 check("zeros that a driver could fold away", "float32", "float64", function(dtype, agree)
-  local values = tnp.array({ { -0.0, -0.0 }, { math.huge, 1 } }, dtype)
+  local values = tnp.array({ { -0.0, -0.0 }, { math.huge, 0 } }, dtype)
   agree(function(x) return ops.sum(x, { 2 }), ops.prod(x[2], nil, false, tnp.complex64) end, { values })
 end)
 
