@@ -10,7 +10,7 @@ local MEGABYTE = 2 ^ 20
 
 -- Native bytes for each cycle: this many times the heap, within bounds.
 local BYTES_PER_HEAP_BYTE = 16
-local LEAST_BYTES, MOST_BYTES = 4 * MEGABYTE, 224 * MEGABYTE
+local LEAST_BYTES, MOST_BYTES = 4 * MEGABYTE, 228 * MEGABYTE
 
 -- A cycle clears all its weak entries in one pause, and this many take a few milliseconds.
 local OBJECTS_PER_CYCLE = 50000
@@ -18,8 +18,10 @@ local OBJECTS_PER_CYCLE = 50000
 -- A step leaves compiled code, so it waits until this much is owed.
 local STEP_BYTES, STEP_OBJECTS = MEGABYTE / 2, 64
 
--- Steps that add up to half of the heap's size make about one cycle.
-local CYCLE_AS_SHARE_OF_HEAP = 0.5
+-- What the steps of one cycle add up to, as a share of the heap's size. That depends on what the heap
+-- holds, so each cycle is measured for the next.
+local LEAST_SHARE, MOST_SHARE = 0.25, 0.65
+local share_per_cycle, share_so_far = MOST_SHARE, 0
 
 -- Negative after arrays were freed by hand, so that a loop which frees what it makes never steps.
 local owed_bytes, owed_objects = 0, 0
@@ -29,8 +31,13 @@ local function step()
   local bytes_per_cycle = min(max(BYTES_PER_HEAP_BYTE * 1024 * heap_kilobytes, LEAST_BYTES), MOST_BYTES)
   local cycles = max(owed_bytes / bytes_per_cycle, owed_objects / OBJECTS_PER_CYCLE)
   owed_bytes, owed_objects = min(owed_bytes, 0), min(owed_objects, 0)
-  if collectgarbage "isrunning" then
-    collectgarbage("step", min(cycles * CYCLE_AS_SHARE_OF_HEAP, 1) * heap_kilobytes)
+  if not collectgarbage "isrunning" then return end
+
+  local share = min(cycles * share_per_cycle, 1)
+  share_so_far = share_so_far + share
+  local cycle_ended = collectgarbage("step", share * heap_kilobytes)
+  if cycle_ended then
+    share_per_cycle, share_so_far = min(max(share_so_far, LEAST_SHARE), MOST_SHARE), 0
   end
 end
 
