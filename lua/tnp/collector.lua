@@ -19,9 +19,10 @@ local OBJECTS_PER_CYCLE = 50000
 local STEP_BYTES, STEP_OBJECTS = MEGABYTE / 2, 64
 
 -- What the steps of one cycle add up to, as a share of the heap's size. That depends on what the heap
--- holds, so each cycle is measured for the next.
+-- holds, so each cycle is measured for the next. Once the heap has grown, the measure is out of date.
 local LEAST_SHARE, MOST_SHARE = 0.25, 0.65
-local share_per_cycle, share_so_far = MOST_SHARE, 0
+local OUTDATING_GROWTH = 1.1
+local share_per_cycle, measured_kilobytes, share_so_far = MOST_SHARE, 0, 0
 
 -- Negative after arrays were freed by hand, so that a loop which frees what it makes never steps.
 local owed_bytes, owed_objects = 0, 0
@@ -33,11 +34,15 @@ local function step()
   owed_bytes, owed_objects = min(owed_bytes, 0), min(owed_objects, 0)
   if not collectgarbage "isrunning" then return end
 
+  if heap_kilobytes > OUTDATING_GROWTH * measured_kilobytes then share_per_cycle = MOST_SHARE end
   local share = min(cycles * share_per_cycle, 1)
   share_so_far = share_so_far + share
   local cycle_ended = collectgarbage("step", share * heap_kilobytes)
   if cycle_ended then
-    share_per_cycle, share_so_far = min(max(share_so_far, LEAST_SHARE), MOST_SHARE), 0
+    -- The first cycle at a new size may have been under way already.
+    local is_whole = heap_kilobytes <= OUTDATING_GROWTH * measured_kilobytes
+    if is_whole then share_per_cycle = min(max(share_so_far, LEAST_SHARE), MOST_SHARE) end
+    measured_kilobytes, share_so_far = heap_kilobytes, 0
   end
 end
 

@@ -1,0 +1,80 @@
+-- What hosts do to a library. This state never loads tnp, so that closing another really unloads it.
+local State = require "tests.embedding.states"
+
+local WORKLOAD = 'return require("tests.embedding.workload").run()'
+local LIVE_BYTES = 'return require("tnp").stats().live_bytes'
+
+describe("tnp in a host", function()
+  local state
+  before_each(function() state = State.new() end)
+  after_each(function() state:close() end)
+
+  it("frees its arrays when a state closes, and works in the next", function()
+    for _ = 1, 3 do
+      local other = State.new()
+      assert.equal("0", other:run(LIVE_BYTES))
+      other:run [[
+        local tnp = require "tnp"
+        tnp.set_num_threads(3)
+        ARRAY, PROGRAM = tnp.ones(100000), tnp.compile(function(x) return tnp.sort(x * 2) + x end)
+        PROGRAM(ARRAY)
+        coroutine.wrap(tnp.scope)(function() coroutine.yield(ARRAY * 2) end)
+      ]]
+      assert.equal("passed", other:run(WORKLOAD))
+      other:close()
+    end
+    assert.equal("0", state:run(LIVE_BYTES))
+  end)
+
+  it("serves several states on several threads at once", function()
+    local others = {}
+    for i = 1, 4 do
+      others[i] = State.new()
+      others[i]:start(([[
+        local tnp, workload = require "tnp", require "tests.embedding.workload"
+        for round = 1, 3 do
+          tnp.set_num_threads(1 + (round + %d) %% 3)
+          workload.run()
+          tnp.trim_memory()
+          for _ = 1, 50 do
+            local _, message = pcall(tnp.matmul, tnp.ones { 2, %d }, tnp.ones { 9, 2 })
+            assert(message:find "%d ~= 9", message)
+          end
+        end
+        return #tnp.list_logical_devices "CPU"
+      ]]):format(i, i, i))
+    end
+    for _, other in ipairs(others) do
+      assert.equal("1", other:join())
+      other:close()
+    end
+    assert.equal("0", state:run(LIVE_BYTES))
+  end)
+
+  it("can be required again, and its old arrays still work", function()
+    for _, forgotten in ipairs { "^tnp$", "^tnp" } do
+      local result = state:run(([[
+        local old = require "tnp"
+        local x, double = old.ones(3, "float32"), old.compile(function(x) return 2 * x end)
+        for name in pairs(package.loaded) do
+          if name:find %q or name:find "workload" then package.loaded[name] = nil end
+        end
+        local tnp = require "tnp"
+        assert(tnp.is_array(x) and x.dtype == tnp.float32)
+        return tnp.grad(function(y) return double(y):sum() end)(x):sum():item()
+      ]]):format(forgotten))
+      assert.equal("6", result)
+      assert.equal("passed", state:run(WORKLOAD))
+    end
+  end)
+
+  it("sets no global", function()
+    state:run 'setmetatable(_G, { __newindex = function(_, name) error("set " .. name) end })'
+    assert.equal("passed", state:run(WORKLOAD))
+  end)
+
+  it("works with the JIT compiler off", function()
+    state:run "jit.off()"
+    assert.equal("passed", state:run(WORKLOAD))
+  end)
+end)
