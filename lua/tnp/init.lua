@@ -91,7 +91,10 @@ local MODULES = {
 }
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.
-local LAZY_NAMESPACES = {}
+local LAZY_NAMESPACES = {
+  nn = "tnp.nn",
+  optim = "tnp.optim",
+}
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
 local LAZY_FUNCTIONS = {

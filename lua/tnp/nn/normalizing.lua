@@ -1,0 +1,150 @@
+-- Functions that weigh values against the others along an axis, and the losses built on them. Each
+-- first shifts its input by an amount that cancels out, so that nothing overflows.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local floats = require "tnp.nn.floats"
+local ops = require "tnp.primitives"
+local positions = require "tnp.array.positions"
+local shapes = require "tnp.shapes"
+
+---@class tnp.nn
+local M, takes = api.module()
+
+---@param x tnp.Array
+---@param axis any
+---@return integer[]
+local function last_or(x, axis) return shapes.axes(type(axis) == "nil" and -1 or axis, x._ndim) end
+
+---The greatest value along the axes, or 0 where that is not finite.
+---@param x tnp.Array
+---@param axes integer[]
+---@return tnp.Array
+local function peak_of(x, axes)
+  if x._size == 0 then return ops.sum(x, axes, true) end
+  local peak = ops.stop_gradient(ops.max(x, axes, true))
+  return ops.where(ops.less(ops.absolute(peak), math.huge), peak, 0)
+end
+
+---@param x tnp.Array
+---@param axes integer[]
+---@return tnp.Array
+local function log_sum(x, axes) return ops.log(ops.sum(ops.exp(x), axes, true)) end
+
+local function logsumexp(x, axis, keepdims)
+  local axes = shapes.axes(axis, x._ndim)
+  local peak = peak_of(x, axes)
+  local result = log_sum(x - peak, axes) + peak
+  return keepdims and result or ops.sum(result, axes)
+end
+
+takes.logsumexp = "x, axis?, keepdims?"
+---`log(sum(exp(x)))`, over all axes or the given ones.
+---@param x tnp.ArrayLike
+---@param axis? tnp.Axes
+---@param keepdims? boolean
+---@return tnp.Array
+function M.logsumexp(x, axis, keepdims)
+  return floats.compute(logsumexp, x, axis, arguments.flag(keepdims, "keepdims"))
+end
+
+local function softmax(x, axis)
+  local axes = last_or(x, axis)
+  local weights = ops.exp(x - peak_of(x, axes))
+  return weights / ops.sum(weights, axes, true)
+end
+
+takes.softmax = "x, axis?"
+---`exp(x)`, scaled to sum to 1 along an axis. An entry of `-inf` gets 0.
+---@param x tnp.ArrayLike
+---@param axis? tnp.Axes the last by default
+---@return tnp.Array
+function M.softmax(x, axis) return floats.compute(softmax, x, axis) end
+
+local function log_softmax(x, axis)
+  local axes = last_or(x, axis)
+  local shifted = x - peak_of(x, axes)
+  return shifted - log_sum(shifted, axes)
+end
+
+takes.log_softmax = "x, axis?"
+---The logarithm of `softmax`, which stays finite where that would round to 0.
+---@param x tnp.ArrayLike
+---@param axis? tnp.Axes the last by default
+---@return tnp.Array
+function M.log_softmax(x, axis) return floats.compute(log_softmax, x, axis) end
+
+local function standardize(x, axis, epsilon)
+  local axes, count = last_or(x, axis), 1
+  if x._size == 0 then return ops.copy(x) end
+  for _, reduced in ipairs(axes) do
+    count = count * shapes.length(x, reduced)
+  end
+  local half_high = ops.stop_gradient(ops.max(x, axes, true)) / 2
+  local half_low = ops.stop_gradient(ops.min(x, axes, true)) / 2
+  local spread = ops.maximum(half_high - half_low, 1)
+  local bounded = (x - (half_high + half_low)) / spread
+  local centered = bounded - ops.sum(bounded, axes, true) / count
+  return centered / ops.sqrt(ops.sum(centered ^ 2, axes, true) / count + epsilon / spread / spread)
+end
+
+takes.layer_norm = "x, scale?, bias?, axis?, epsilon?"
+---`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with the mean and variance along an axis.
+---@param x tnp.ArrayLike
+---@param scale? tnp.ArrayLike
+---@param bias? tnp.ArrayLike
+---@param axis? tnp.Axes the last by default
+---@param epsilon? number 1e-5 by default
+---@return tnp.Array
+function M.layer_norm(x, scale, bias, axis, epsilon)
+  epsilon = arguments.number(epsilon, "epsilon", 1e-5)
+  if epsilon < 0 then errors.raise("epsilon must not be negative, but is %s", epsilon) end
+  local result = floats.compute(standardize, x, axis, epsilon)
+  if type(scale) ~= "nil" then result = ops.multiply(result, scale) end
+  if type(bias) ~= "nil" then result = ops.add(result, bias) end
+  return result
+end
+
+takes.one_hot = "labels, classes, dtype?"
+---A new last axis of length `classes`, with 1 at each label's position and 0 elsewhere.
+---@param labels tnp.ArrayLike positions, from 1
+---@param classes integer
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.one_hot(labels, classes, dtype)
+  labels, classes = positions.parse(labels), arguments.count(classes, "classes")
+  local chosen = ops.expand_dims(positions.offsets(labels, classes), labels._ndim + 1)
+  return ops.cast(ops.equal(chosen, ops.iota(classes, labels)), dtypes.parse(dtype, dtypes.default_float))
+end
+
+local function cross_entropy(logits, labels, reduction)
+  local last = logits._ndim
+  local shifted = logits - peak_of(logits, { last })
+  local losses = log_sum(shifted, { last }) - ops.gather(shifted, ops.expand_dims(labels, last), last)
+  if reduction == "none" then return ops.squeeze(losses, last) end
+  return reduction == "sum" and ops.sum(losses) or ops.sum(losses / labels._size)
+end
+
+takes.cross_entropy = "logits, labels, reduction?"
+---The mean of `-log_softmax(logits)` at each label; or the sum, or each row's own.
+---@param logits tnp.ArrayLike with the classes along the last axis
+---@param labels tnp.ArrayLike positions, from 1; of the shape of `logits` without its last axis
+---@param reduction? "mean"|"sum"|"none"|table
+---@return tnp.Array
+function M.cross_entropy(logits, labels, reduction)
+  logits, labels = arguments.ranked(logits, "logits", 1), positions.parse(labels)
+  local wanted = shapes.part(shapes.of(logits), 1, logits._ndim - 1)
+  if not shapes.has(labels, wanted) then
+    errors.raise(
+      "logits of shape %s need labels of shape %s, not %s: one class a row, counted from 1",
+      shapes.text_of(logits),
+      shapes.text(wanted),
+      shapes.text_of(labels)
+    )
+  end
+  reduction = arguments.choice(reduction, "reduction", { "mean", "sum", "none" })
+  return floats.compute(cross_entropy, logits, labels, reduction)
+end
+
+return M
