@@ -18,6 +18,22 @@ local is_array, raise, show = storage.is_array, errors.raise, errors.show
 
 local arguments = {}
 
+local MOST_ELEMENTS, MOST_PARTS = 2 ^ 48, 2 ^ 24
+
+---Refuses a result that no machine could hold, before any time or memory goes on its ingredients.
+---@param shape tnp.Shape
+function arguments.check_size(shape)
+  if shapes.size(shape) > MOST_ELEMENTS then raise("the shape %s is too large", shapes.text(shape)) end
+end
+
+---Refuses a Lua list of so many views that making them would exhaust the Lua heap.
+---@param count integer
+---@return integer count
+function arguments.part_count(count)
+  if count > MOST_PARTS then raise("cannot split into %d parts; the most is %d", count, MOST_PARTS) end
+  return count
+end
+
 ---An array of which the user may be handed a view, unlike the constants of `convert.asarray`.
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
@@ -141,7 +157,7 @@ end
 function arguments.list(value, name)
   local list = {}
   if is_array(value) and value._ndim > 0 then
-    for i = 1, #value do
+    for i = 1, arguments.part_count(#value) do
       list[i] = ops.select(value, 1, i)
     end
   elseif type(value) == "table" and not dtypes.find(value) then

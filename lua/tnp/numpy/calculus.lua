@@ -96,7 +96,7 @@ local function derivative(f, axis, spacing, edge_order)
 end
 
 takes.gradient = "y, ..."
----The derivative of samples along each axis, given a spacing or coordinates for each. Keywords: `axis`, `edge_order`.
+---The derivative of samples along each axis, given spacings or coordinates. Keywords: `axis`, `edge_order`.
 ---@param y tnp.ArrayLike
 ---@param ... tnp.ArrayLike|table
 ---@return tnp.Array|tnp.Array[] derivatives a list, unless there is one axis

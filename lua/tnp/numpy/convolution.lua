@@ -83,7 +83,7 @@ local function vectors(a, v)
 end
 
 takes.convolve = "a, v, mode?"
----The convolution of two vectors: wherever they overlap, at the longer one's length, or where they overlap fully.
+---The convolution of two vectors; by default wherever they overlap at all.
 ---@param a tnp.ArrayLike
 ---@param v tnp.ArrayLike
 ---@param mode? "full"|"same"|"valid"|table

@@ -14,6 +14,8 @@ local raise = errors.raise
 ---@class tnp
 local M, takes = api.module()
 
+local REPEATED = "(.).*%1"
+
 ---@class tnp.Term
 ---@field array tnp.Array
 ---@field labels string
@@ -104,7 +106,7 @@ local function parse(subscripts, arrays)
   if without(named, inputs) ~= "" then
     raise("the output has %q, which no operand has", without(named, inputs))
   end
-  if named:find "(.).*%1" then raise("the output has %q twice", named:match "(.).*%1") end
+  if named:find(REPEATED) then raise("the output has %q twice", named:match(REPEATED)) end
   return terms, before .. unnamed(most_unnamed) .. after
 end
 
@@ -135,10 +137,11 @@ end
 ---@return tnp.Term
 local function simplified(term, lengths)
   local array, labels = term.array, term.labels
-  while labels:find "(.).*%1" do
-    local first, second, label = labels:find "(.).*%1"
+  local first, second, label = labels:find(REPEATED)
+  while first and second do
     array = ops.diagonal(ops.moveaxis(ops.moveaxis(array, second, #labels), first, #labels))
     labels = labels:sub(1, first - 1) .. labels:sub(first + 1, second - 1) .. labels:sub(second + 1) .. label
+    first, second, label = labels:find(REPEATED)
   end
   for axis = #labels, 1, -1 do
     if shapes.length(array, axis) ~= lengths[labels:sub(axis, axis)] then
@@ -239,7 +242,7 @@ local function labels_needed(terms, output, skipped)
 end
 
 takes.einsum = "subscripts, ..."
----The sum of products that subscripts such as `"ij,jk->ik"` describe. Keyword: `optimize`, which is always on.
+---The sum of products that subscripts such as `"ij,jk->ik"` describe. Keyword: `optimize` (always on).
 ---@param subscripts string
 ---@param ... tnp.ArrayLike|table
 ---@return tnp.Array

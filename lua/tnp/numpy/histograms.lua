@@ -13,7 +13,6 @@ local ranges = require "tnp.numpy.ranges"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local sorting = require "tnp.numpy.sorting"
-local storage = require "tnp.storage"
 
 local asarray, raise = convert.asarray, errors.raise
 
@@ -96,7 +95,7 @@ takes.histogram = "a, bins?, range?, density?, weights?"
 function M.histogram(a, bins, range, density, weights)
   a = arguments.real(a)
   local edges
-  if type(bins) == "table" or storage.is_array(bins) and bins._ndim > 0 then
+  if bins and asarray(bins)._ndim > 0 then
     edges = arguments.real(arguments.ranked(bins --[[@as tnp.ArrayLike]], "bins", 1, 1))
     if #edges < 2 then raise("bins need at least two edges, not %d", #edges) end
     edges = ops.copy(

@@ -74,15 +74,15 @@ function M.argwhere(a)
   return ops.stack(M.nonzero(mask), 2)
 end
 
-takes.unravel_index = "indices, shape, order?"
+takes.unravel_index = "a, shape, order?"
 ---Positions in a flattened array, as a list of positions along each axis of the shape.
----@param indices tnp.ArrayLike
+---@param a tnp.ArrayLike
 ---@param shape tnp.ShapeLike
 ---@param order? "C"|"F"|table
 ---@return tnp.Array[]
-function M.unravel_index(indices, shape, order)
+function M.unravel_index(a, shape, order)
   shape = shapes.parse(shape)
-  return unravel(positions.offsets(positions.parse(indices), shapes.size(shape)), shape, order)
+  return unravel(positions.offsets(positions.parse(a), shapes.size(shape)), shape, order)
 end
 
 takes.ravel_multi_index = "multi_index, dims, mode?, order?"
@@ -98,13 +98,13 @@ function M.ravel_multi_index(multi_index, dims, mode, order)
     raise("got positions for %d axes, but the shape is %s", #coordinates, shapes.text(shape))
   end
   if shapes.size(shape) > 2 ^ 53 then raise("the shape %s is too large", shapes.text(shape)) end
-  local flat, stride = 1, 1
+  local flat, stride = asarray(1, dtypes.int64), 1
   local first, last, step = fastest_first(shape, order)
   for axis = first, last, step do
     local fitted = M.fitted(positions.parse(coordinates[axis]), shape[axis], mode)
     flat, stride = flat + positions.offsets(fitted, shape[axis]) * stride, stride * shape[axis]
   end
-  return flat --[[@as tnp.Array]]
+  return flat
 end
 
 takes.ix_ = "..."

@@ -21,14 +21,14 @@ local M, takes = api.module()
 local function parts_of(arrays, dtype, adapt)
   local list = arguments.list(arrays, "the list of arrays")
   dtype = arguments.dtype(dtype)
-  for _, entry in ipairs(dtype and list or {}) do
-    if storage.is_array(entry) and not types.can_cast(entry, dtype, "same_kind") then
+  for _, entry in ipairs(list) do
+    if dtype and storage.is_array(entry) and not types.can_cast(entry, dtype, "same_kind") then
       raise("%s would lose values as %s; convert it with astype first", dtypes.of(entry), dtype)
     end
   end
   local parts = convert.promote_all(list, dtype)
-  for i = 1, adapt and #parts or 0 do
-    parts[i] = adapt(parts[i])
+  for i, part in ipairs(parts) do
+    parts[i] = adapt and adapt(part) or part
   end
   return parts
 end
@@ -179,8 +179,8 @@ local function cuts_of(sections, length)
     return cuts, false
   end
   local count = shapes.whole(sections, "the number of parts")
-  if count < 1 or count > 2 ^ 24 then raise("cannot split into %d parts", count) end
-  for i = 1, count do
+  if count < 1 then raise("cannot split into %d parts", count) end
+  for i = 1, arguments.part_count(count) do
     cuts[i] = i * math.floor(length / count) + math.min(i, length % count)
   end
   return cuts, true
@@ -203,45 +203,45 @@ local function split(a, sections, axis, must_be_even)
   return parts
 end
 
-takes.split = "a, indices_or_sections, axis?"
+takes.split = "a, sections, axis?"
 ---A list of views: a number of equal parts, or the parts between cuts made after so many elements.
 ---@param a tnp.ArrayLike
----@param indices_or_sections tnp.ShapeLike
+---@param sections tnp.ShapeLike
 ---@param axis? tnp.Axis 1 by default
 ---@return tnp.Array[]
-function M.split(a, indices_or_sections, axis) return split(a, indices_or_sections, axis, true) end
+function M.split(a, sections, axis) return split(a, sections, axis, true) end
 
 takes.array_split = takes.split
 ---As `split`, but the first parts are longer if the length does not divide.
 ---@param a tnp.ArrayLike
----@param indices_or_sections tnp.ShapeLike
+---@param sections tnp.ShapeLike
 ---@param axis? tnp.Axis 1 by default
 ---@return tnp.Array[]
-function M.array_split(a, indices_or_sections, axis) return split(a, indices_or_sections, axis, false) end
+function M.array_split(a, sections, axis) return split(a, sections, axis, false) end
 
-takes.vsplit = "a, indices_or_sections"
+takes.vsplit = "a, sections"
 ---`split` along the first axis of a matrix.
 ---@param a tnp.ArrayLike
----@param indices_or_sections tnp.ShapeLike
+---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
-function M.vsplit(a, indices_or_sections) return M.split(arguments.ranked(a, "a", 2), indices_or_sections, 1) end
+function M.vsplit(a, sections) return M.split(arguments.ranked(a, "a", 2), sections, 1) end
 
 takes.hsplit = takes.vsplit
 ---`split` along the second axis, or along a vector.
 ---@param a tnp.ArrayLike
----@param indices_or_sections tnp.ShapeLike
+---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
-function M.hsplit(a, indices_or_sections)
+function M.hsplit(a, sections)
   a = arguments.ranked(a, "a", 1)
-  return M.split(a, indices_or_sections, math.min(a._ndim, 2))
+  return M.split(a, sections, math.min(a._ndim, 2))
 end
 
 takes.dsplit = takes.vsplit
 ---`split` along the third axis.
 ---@param a tnp.ArrayLike
----@param indices_or_sections tnp.ShapeLike
+---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
-function M.dsplit(a, indices_or_sections) return M.split(arguments.ranked(a, "a", 3), indices_or_sections, 3) end
+function M.dsplit(a, sections) return M.split(arguments.ranked(a, "a", 3), sections, 3) end
 
 takes.unstack = "x, axis?"
 ---A list of views, one for each position along an axis.
@@ -252,7 +252,7 @@ function M.unstack(x, axis)
   x = arguments.viewable(x)
   axis = arguments.axis(axis, x._ndim, 1)
   local parts = {}
-  for position = 1, shapes.length(x, axis) do
+  for position = 1, arguments.part_count(shapes.length(x, axis)) do
     parts[position] = ops.select(x, axis, position)
   end
   return parts

@@ -21,6 +21,7 @@ local M, takes = api.module()
 local function against_diagonal(compare, rows, columns, k, beside)
   rows = count(rows, "the number of rows")
   columns, k = count(columns, "the number of columns", rows), whole(k, "k", 0)
+  arguments.check_size { rows, columns }
   return compare(ops.iota(columns, beside), ops.expand_dims(ops.iota(rows, beside) + k, 2))
 end
 

@@ -161,11 +161,14 @@ local function padded_along(x, axis, widths, mode, setting)
   return ops.concatenate(parts, axis)
 end
 
+---@alias tnp.PadStatistic "maximum"|"minimum"|"mean"|"median"
+---@alias tnp.PadMode "constant"|"edge"|"reflect"|"symmetric"|"wrap"|"linear_ramp"|tnp.PadStatistic
+
 takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?"
----A copy with a border. Widths and values come as one for all, a pair (before, after), or a pair for each axis.
+---A copy with a border. Give widths and values as one for all, a pair, or a pair for each axis.
 ---@param a tnp.ArrayLike
 ---@param pad_width tnp.ArrayLike
----@param mode? "constant"|"edge"|"reflect"|"symmetric"|"wrap"|"linear_ramp"|"maximum"|"minimum"|"mean"|"median"|table
+---@param mode? tnp.PadMode|table
 ---@param constant_values? tnp.ArrayLike for "constant"; 0 by default
 ---@param end_values? tnp.ArrayLike for "linear_ramp"; 0 by default
 ---@param stat_length? tnp.ArrayLike how many elements from the edge go into a statistic; all by default

@@ -117,7 +117,8 @@ local function interpolate(low, high, fraction)
   return ops.where(ops.less(fraction, 0.5), low + rise * fraction, high - rise * (1 - fraction))
 end
 
----@alias tnp.Quantile fun(a: tnp.ArrayLike, q: tnp.ArrayLike, axis?: tnp.Axes, method?: string, keepdims?: boolean): tnp.Array
+---@alias tnp.Quantile fun(a: tnp.ArrayLike, q: tnp.ArrayLike, axis?: tnp.Axes, method?: string,
+---  keepdims?: boolean): tnp.Array
 
 ---@param whole 1|100
 ---@return tnp.Quantile

@@ -24,6 +24,15 @@ local function range_argument(value, name)
   return value, number % 1 == 0
 end
 
+---@param counted tnp.Array 0, 1, 2 and so on
+---@param first any
+---@param step any
+---@return tnp.Array
+local function progression(counted, first, step)
+  if step ~= 1 then counted = counted * step end
+  return first == 0 and counted or counted + first
+end
+
 takes.arange = "start, stop?, step?, dtype?"
 ---Values from `start` (or 0) up to but not including `stop`. Whole numbers give int64.
 ---@param start number|tnp.Array the stop, if it comes alone
@@ -42,22 +51,17 @@ function M.arange(start, stop, step, dtype)
   local result =
     dtypes.parse(dtype, whole_first and whole_limit and whole_stride and dtypes.int64 or dtypes.default_float)
 
+  local are_whole = whole_first and whole_stride
   if result.integer then
-    -- As in NumPy, the first two values are cut to whole numbers, and the rest keep their distance.
-    if not (whole_first and whole_stride) then
-      first, stride =
-        math.modf(tonumber(first)), math.modf(tonumber(first + stride)) - math.modf(tonumber(first))
+    if not are_whole then -- As in NumPy, the first two values are cut, and the rest keep their distance.
+      first, stride = math.modf(first), math.modf(first + stride) - math.modf(first)
     end
     if counted._size > 0 then constants.storable(first, result) end
-    if result == dtypes.uint64 then
-      return ops.cast(stride == 1 and counted or counted * stride, result) + first
-    end
-  elseif not (whole_first and whole_stride) or math.abs(tonumber(first)) + math.abs(distance) > 2 ^ 62 then
+    if result == dtypes.uint64 then return ops.cast(progression(counted, 0, stride), result) + first end
+  elseif not are_whole or math.abs(tonumber(first) or 0) + math.abs(distance) > 2 ^ 62 then
     counted = ops.cast(counted, dtypes.promote(dtypes.real(dtypes.inexact(result)), dtypes.float32))
-    first, stride = tonumber(first), tonumber(stride)
   end
-  if stride ~= 1 then counted = counted * stride end
-  return ops.cast(first == 0 and counted or counted + first, result)
+  return ops.cast(progression(counted, first, stride), result)
 end
 
 ---Two ends in the inexact type to compute with, broadcast together, and the type of the result.
@@ -196,6 +200,7 @@ takes.indices = "dimensions, dtype?, sparse?"
 function M.indices(dimensions, dtype, sparse)
   local shape, grids = shapes.parse(dimensions), {}
   dtype, sparse = dtypes.parse(dtype, dtypes.int64), flag(sparse, "sparse")
+  if not sparse then arguments.check_size(shape) end
   for axis, length in ipairs(shape) do
     grids[axis] = spread(M.arange(1, length + 1, 1, dtype), axis, shape, sparse)
   end

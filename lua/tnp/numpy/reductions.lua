@@ -14,12 +14,16 @@ local asarray, masked, raise = convert.asarray, reducing.masked, errors.raise
 ---@class tnp
 local M, takes = api.module()
 
----@alias tnp.Total fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, keepdims?: boolean, initial?: tnp.ArrayLike, where?: tnp.ArrayLike): tnp.Array
----@alias tnp.Extreme fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean|table, initial?: tnp.ArrayLike, where?: tnp.ArrayLike): tnp.Array
+---@alias tnp.Total fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, keepdims?: boolean,
+---  initial?: tnp.ArrayLike, where?: tnp.ArrayLike): tnp.Array
+---@alias tnp.Extreme fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean|table,
+---  initial?: tnp.ArrayLike, where?: tnp.ArrayLike): tnp.Array
 ---@alias tnp.ArgExtreme fun(a: tnp.ArrayLike, axis?: tnp.Axis, keepdims?: boolean|table): tnp.Array
----@alias tnp.Truth fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean|table, where?: tnp.ArrayLike): tnp.Array|boolean
+---@alias tnp.Truth fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean|table,
+---  where?: tnp.ArrayLike): tnp.Array|boolean
 ---@alias tnp.Running fun(a: tnp.ArrayLike, axis?: tnp.Axis, dtype?: tnp.DTypeLike): tnp.Array
----@alias tnp.Cumulative fun(x: tnp.ArrayLike, axis?: tnp.Axis, dtype?: tnp.DTypeLike, include_initial?: boolean): tnp.Array
+---@alias tnp.Cumulative fun(x: tnp.ArrayLike, axis?: tnp.Axis, dtype?: tnp.DTypeLike,
+---  include_initial?: boolean): tnp.Array
 
 ---@param initial tnp.ArrayLike
 ---@param like tnp.Array
@@ -119,7 +123,7 @@ local function extreme_ignoring_nan(find, loser)
     local is_number = reducing.mask_without_nan(a)
     local result = find(masked(a, is_number, loser), axis, keepdims, initial, where)
     if not is_number or type(initial) ~= "nil" then return result end
-    return masked(result, ops.any(is_number, reducing.axes(a, axis), keepdims), 0 / 0)
+    return masked(result, ops.any(is_number, reducing.axes(a, axis), reducing.keepdims(keepdims)), 0 / 0)
   end
 end
 
@@ -216,7 +220,9 @@ takes.count_nonzero = takes.ptp
 ---@param axis? tnp.Axes
 ---@param keepdims? boolean|table
 ---@return tnp.Array
-function M.count_nonzero(a, axis, keepdims) return M.sum(asarray(a, dtypes.bool), axis, nil, keepdims) end
+function M.count_nonzero(a, axis, keepdims)
+  return M.sum(asarray(a, dtypes.bool), axis, nil, reducing.keepdims(keepdims))
+end
 
 ---@param accumulate fun(x: tnp.Array, axis: integer): tnp.Array
 ---@return tnp.Running

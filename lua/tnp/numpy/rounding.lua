@@ -87,7 +87,7 @@ M.around = M.round
 ---@param target tnp.Array
 local function next_float16(x, target)
   local limits = types.finfo(dtypes.float16)
-  local start = ops.minimum(ops.maximum(x, -2 ^ 16), 2 ^ 16) -- where the infinities would be, if they were finite
+  local start = ops.minimum(ops.maximum(x, -2 ^ 16), 2 ^ 16) -- an infinity is one step past the largest
   local step =
     ops.maximum(ops.absolute(start) * (limits.epsneg * (1 + limits.eps)), limits.smallest_subnormal)
   local moved = start + ops.stop_gradient(ops.sign(target - start) * step)

@@ -69,7 +69,8 @@ local function search(sorted, values, after_equals)
       after_equals and is_nan or ops.bitwise_and(is_nan, ops.equal(entry, entry))
     )
   end
-  local found, remaining = ops.full(shapes.of(values), 1, dtypes.int64), sorted._size + 1
+  if sorted._size == 0 then return ops.full(shapes.of(values), 1, dtypes.int64) end
+  local found, remaining = asarray(1, dtypes.int64), sorted._size + 1
   while remaining > 1 do
     local half = math.floor(remaining / 2)
     local entry = ops.take(ops.narrow(sorted, 1, half, sorted._size - half + 1), found, 1)

@@ -13,8 +13,10 @@ local asarray, flag, masked, raise = convert.asarray, arguments.flag, reducing.m
 ---@class tnp
 local M, takes = api.module()
 
----@alias tnp.Mean fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, keepdims?: boolean, where?: tnp.ArrayLike): tnp.Array
----@alias tnp.Spread fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, ddof?: number, keepdims?: boolean, where?: tnp.ArrayLike, correction?: number): tnp.Array
+---@alias tnp.Mean fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, keepdims?: boolean,
+---  where?: tnp.ArrayLike): tnp.Array
+---@alias tnp.Spread fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, ddof?: number,
+---  keepdims?: boolean, where?: tnp.ArrayLike, correction?: number): tnp.Array
 ---@alias tnp.MaskRule fun(x: tnp.Array, where: any): tnp.Array?
 
 ---The type of a statistic of `x`, and the type to compute it in.
@@ -156,7 +158,8 @@ takes.average = "a, axis?, weights?, returned?, keepdims?"
 ---@return tnp.Array mean, tnp.Array? weight
 function M.average(a, axis, weights, returned, keepdims)
   a, keepdims = asarray(a), reducing.keepdims(keepdims)
-  local axes, average, weight = reducing.axes(a, axis), nil, nil
+  local axes = reducing.axes(a, axis)
+  local average, weight
   if type(weights) == "nil" then
     average = M.mean(a, axes, nil, keepdims)
     weight = asarray(reducing.count(a, axes), dtypes.of(average))

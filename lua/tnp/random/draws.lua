@@ -83,6 +83,7 @@ function draws.below(key, shape, span)
     end
     span = ops.full({}, span, dtypes.int64)
   end
+  ---@cast span tnp.Array
   local fraction, carried = bits * span, high_product(draws.bits(draws.subkey(key, 1), shape), span)
   local carry =
     high(high(fraction, 32) + high(carried, 32) + high(low(fraction, 32) + low(carried, 32), 32), 32)

@@ -7,7 +7,6 @@ local dispatch = require "tnp.dispatch"
 local draws = require "tnp.random.draws"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
-local ffi = require "ffi"
 local ops = require "tnp.primitives"
 local poisson = require "tnp.random.poisson"
 local shapes = require "tnp.shapes"
@@ -183,20 +182,19 @@ function M.poisson(lam, size)
   )
 end
 
----A bound of `randint` as integers, with any Lua value in a type that holds it.
+local function is_whole(x)
+  return ops.bitwise_and(ops.equal(x, ops.floor(x)), ops.less(ops.absolute(x), 2 ^ 63))
+end
+
+---A bound of `randint` as integers, of a type that holds it.
 ---@return tnp.Array
 local function integer_bound(bound)
-  if not is_array(bound) then
-    if convert.result_type({ bound, asarray(0, dtypes.int64) }, 2).inexact then
-      raise "the bounds must be whole numbers"
-    end
-    local is_large = constants.kind_of(bound) == "i" and not constants.fits(bound, dtypes.int64)
-    return asarray(bound, is_large and dtypes.uint64 or dtypes.int64)
+  if constants.kind_of(bound) == "i" then
+    return asarray(bound, constants.fits(bound, dtypes.int64) and dtypes.int64 or dtypes.uint64)
   end
-  if dtypes.of(bound).inexact then
-    raise("the bounds must be integers, not %s; use astype", dtypes.of(bound))
-  end
-  return bound
+  local x = arguments.real(is_array(bound) and bound or asarray(bound, dtypes.float64))
+  if dtypes.of(x).integer then return ops.cast(x, dtypes.accumulator(dtypes.of(x))) end
+  return guarded(check_values("the bounds must be whole numbers", is_whole, x), ops.cast(x, dtypes.int64))
 end
 
 ---`randint` between bounds that may be arrays, or too far apart for a Lua number to hold the span.
@@ -204,11 +202,11 @@ end
 ---@return tnp.Array
 local function integers_between(low, high, size, dtype)
   local limits = dtype.integer and types.iinfo(dtype) or { min = 0, max = 1 }
-  local first = integer_bound(low)
-  local last = rawequal(high, 2 ^ 64) and asarray(ffi.cast("uint64_t", -1)) or integer_bound(high) - 1
+  local first, limit = integer_bound(low), not rawequal(high, 2 ^ 64) and integer_bound(high)
+  local last = limit and limit - 1 or asarray(types.iinfo(dtypes.uint64).max)
   local function is_range(from, to)
     local fits = ops.bitwise_and(ops.greater_equal(from, limits.min), ops.less_equal(to, limits.max))
-    return ops.bitwise_and(ops.less_equal(from, to), fits)
+    return ops.bitwise_and(not limit or ops.less(from, limit), fits)
   end
   local guard =
     check_values(("low must be less than high, and the range within %s"):format(dtype), is_range, first, last)

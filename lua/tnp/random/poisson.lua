@@ -4,17 +4,17 @@ local dtypes = require "tnp.dtypes"
 local ops = require "tnp.primitives"
 
 local SMALL_RATE = 10 -- below this, inversion; from it on, rejection
-local INVERSION_TERMS = 48 -- a rate of 10 gives more once in 10^17
 local REJECTION_ROUNDS = 16 -- each accepts at least 3 candidates in 4, so all fail less than once in 10^9
 
 ---Counts the steps of the distribution function that lie below a uniform number.
 ---@param rate tnp.Array
 ---@param uniform tnp.Array
+---@param highest number of the rates
 ---@return tnp.Array
-local function by_inversion(rate, uniform)
+local function by_inversion(rate, uniform, highest)
   local probability = ops.exp(-rate)
   local total, count = probability, ops.zeros_view(uniform, {})
-  for k = 1, INVERSION_TERMS do
+  for k = 1, highest + 10 * math.sqrt(highest) + 8 do -- more comes up less than once in 10^15
     probability = probability * rate / k
     local next_total = total + probability
     -- Rounding can leave the total short of 1 for good, so the count stops when the total does.
@@ -72,7 +72,7 @@ return function(rate, key, shape, known)
   local small, large
   if not known or known < SMALL_RATE then
     local uniform = draws.unit(draws.bits(key, shape), dtypes.of(rate))
-    small = ops.cast(by_inversion(ops.minimum(rate, SMALL_RATE), uniform), dtypes.int64)
+    small = ops.cast(by_inversion(ops.minimum(rate, SMALL_RATE), uniform, known or SMALL_RATE), dtypes.int64)
   end
   if not known or known >= SMALL_RATE then
     local high_rate = ops.maximum(rate, SMALL_RATE)
