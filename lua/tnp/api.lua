@@ -11,12 +11,16 @@
 -- A parameter marked `?` is optional, and may also come by keyword; those after a `*`, only so. The
 -- function itself always gets its arguments by position, and tnp's own code calls it that way, as
 -- `M.sum`. After `...`, the arguments arrive untouched: see `api.variadic`. A function whose first
--- parameter has one of ARRAY_NAMES is a method of arrays too.
+-- parameter has one of ARRAY_NAMES is a method of arrays too. One that may have over four results ends
+-- its signature with `-> ...`.
 local errors = require "tnp.errors"
+local wrappers = require "tnp.wrappers"
 
 local pass, raise, select, type = errors.pass, errors.raise, select, type
 
 local api = {}
+
+local NO_KEYWORDS = {}
 
 local ARRAY_NAMES = { a = true, x = true, x1 = true, m = true, v = true, y = true, condition = true }
 
@@ -88,12 +92,11 @@ end
 ---@field positional integer how many may come by position
 ---@field optional string[]
 ---@field position table<string, integer> of each optional parameter
----@field variadic boolean
 
 ---@param text string
 ---@return tnp.Signature
 local function parse_signature(text)
-  local signature = { names = {}, required = 0, optional = {}, position = {}, variadic = false }
+  local signature = { names = {}, required = 0, optional = {}, position = {} }
   for name, mark in text:gmatch "([%w_]+)(%??)" do
     table.insert(signature.names, name)
     if mark == "" then
@@ -104,51 +107,39 @@ local function parse_signature(text)
     end
   end
   signature.positional = select(2, text:match("^[^*]*"):gsub("[%w_]+", ""))
-  signature.variadic = text:find("...", 1, true) ~= nil
   return signature
 end
 
----Calls `fn` with any keywords moved to their positions, or says what is wrong with the arguments.
----@param fn function
+-- Required parameters that take any value, nil included.
+local MAY_BE_NIL = { value = true, tree = true, state = true, init = true }
+
+---Moves any keywords to their positions, or says what is wrong with the arguments.
 ---@param signature tnp.Signature
-local function call_with_keywords(fn, signature, ...)
-  local values, count = { ... }, select("#", ...)
-  if count < signature.required then raise("the argument `%s` is missing", signature.names[count + 1]) end
-  local keywords = values[count]
-  if is_keywords(keywords) then values[count] = nil end
+---@param values any[]
+---@param count integer no less than the number of values
+---@return any[] values
+local function arrange(signature, values, count)
+  while count > 0 and type(values[count]) == "nil" do
+    count = count - 1
+  end
+  for i = 1, signature.required do
+    local name = signature.names[i]
+    if type(values[i]) == "nil" and not MAY_BE_NIL[name] then raise("the argument `%s` is missing", name) end
+  end
+  local keywords = count > signature.required and is_keywords(values[count]) and values[count]
+  if keywords then values[count] = nil end
   for i = signature.positional + 1, count do
     if type(values[i]) ~= "nil" then
       local hint = signature.positional < #signature.names and "; give the others by keyword" or ""
       raise("takes at most %d arguments, not %d%s", signature.positional, i, hint)
     end
   end
-  if is_keywords(keywords) then
-    for name, value in pairs(keywords) do
-      local position = signature.position[name] or refuse_keyword(name, signature.optional)
-      if type(values[position]) ~= "nil" then raise("`%s` is given both by position and by keyword", name) end
-      values[position] = value
-    end
+  for name, value in next, keywords or NO_KEYWORDS do
+    local position = signature.position[name] or refuse_keyword(name, signature.optional)
+    if type(values[position]) ~= "nil" then raise("`%s` is given both by position and by keyword", name) end
+    values[position] = value
   end
-  if #signature.names > 4 then return fn(unpack(values, 1, #signature.names)) end
-  return fn(values[1], values[2], values[3], values[4]) -- LuaJIT cannot compile unpack
-end
-
----@param name string as errors show it
----@param fn function
----@param signature tnp.Signature
----@return function
-local function wrap(name, fn, signature)
-  local required, most = signature.required, signature.positional
-  if signature.variadic then
-    return errors.named(name, function(...) return pass(fn(...)) end)
-  end
-  return errors.named(name, function(...)
-    local count = select("#", ...)
-    if count == required or count > required and count <= most and not is_keywords((select(count, ...))) then
-      return pass(fn(...))
-    end
-    return pass(call_with_keywords(fn, signature, ...))
-  end)
+  return values
 end
 
 ---The public form of one function.
@@ -156,7 +147,17 @@ end
 ---@param takes string
 ---@param fn function
 ---@return function
-function api.wrap(name, takes, fn) return wrap(name, fn, parse_signature(takes)) end
+function api.wrap(name, takes, fn)
+  if takes:find "%.%.%.$" and not takes:find "%-> %.%.%.$" then
+    return errors.named(name, function(...) return pass(fn(...)) end)
+  end
+  local signature = parse_signature(takes)
+  if not takes:find "%-> %.%.%.$" then return errors.named(name, wrappers.new(fn, signature, arrange)) end
+  return errors.named(
+    name,
+    function(...) return pass(fn(unpack(arrange(signature, { ... }, select("#", ...)), 1, #signature.names))) end
+  )
+end
 
 ---Puts the public form of each function that `module` gave a signature into `namespace`.
 ---@generic T: table
@@ -166,10 +167,9 @@ function api.wrap(name, takes, fn) return wrap(name, fn, parse_signature(takes))
 ---@return T
 function api.export(namespace, prefix, module)
   for name, takes in pairs(signatures_of[module]) do
-    local signature = parse_signature(takes)
-    local public = wrap(prefix .. name, assert(module[name], name), signature)
+    local public = api.wrap(prefix .. name, takes, assert(module[name], name))
     rawset(namespace, name, public)
-    if prefix == "tnp." and ARRAY_NAMES[signature.names[1]] then
+    if prefix == "tnp." and ARRAY_NAMES[takes:match "^[%w_]*"] then
       api.methods[name] = api.methods[name] or public
     end
   end

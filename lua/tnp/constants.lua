@@ -77,7 +77,12 @@ local function fill_one(data, dtype, value) data[0] = constants.storable(value, 
 ---@param value number|boolean|ffi.cdata*
 ---@param dtype tnp.DType
 ---@return tnp.Array
-function constants.scalar(value, dtype) return build(NO_AXES, dtype, fill_one, value) end
+function constants.scalar(value, dtype)
+  if dtype == dtypes.float16 then return build(NO_AXES, dtype, fill_one, value) end
+  local x = memory.allocate_scalar(dtype)
+  fill_one(ffi.cast(dtype.pointer, x._address), dtype, value)
+  return x
+end
 
 ---@return integer next_offset
 local function fill_nested(data, dtype, value, depth, at)

@@ -1,5 +1,8 @@
 -- The one way in for every primitive. It enters at the top of the stack of open transforms, each
 -- layer passes it down or answers it, and the core runs what reaches the bottom.
+--
+-- On the way from an operator to the core, results are written `return (f(x))` and the usual ranks and
+-- operand counts take no loop: LuaJIT gives up on a trace with an inner loop or over 15 tail calls.
 local Aliases = require "tnp.aliases"
 local eager = require "tnp.eager"
 local errors = require "tnp.errors"
@@ -29,8 +32,8 @@ local dispatch = {}
 ---@param device integer?
 ---@return any result
 local function issue(stack, primitive, params, operands, device)
-  if stack then return stack.layer:apply(stack.below, primitive, params, operands, device) end
-  return eager.run(primitive, params, operands, device)
+  if stack then return (stack.layer:apply(stack.below, primitive, params, operands, device)) end
+  return (eager.run(primitive, params, operands, device))
 end
 dispatch.issue = issue
 
@@ -93,11 +96,12 @@ end
 ---@param operands tnp.Array[] never changed afterwards
 ---@return any result a list, if the primitive describes its own results
 function dispatch.apply(primitive, params, operands)
-  if scopes.open == 0 then return eager.run(primitive, params, operands, nil) end
+  if scopes.open == 0 then return (eager.run(primitive, params, operands, nil)) end
   local context = scopes.current()
   local stack = context.stack
-  if not stack then return eager.run(primitive, params, operands, context.device) end
+  if not stack then return (eager.run(primitive, params, operands, context.device)) end
 
+  scopes.leave_fast_path()
   local aliases = stack.layer.aliases
   if #aliases.went_stale > 0 then
     for _, operand in ipairs(operands) do

@@ -13,25 +13,26 @@ local eager = {}
 local Operation = ffi.typeof "tnp_operation"
 local Pointers = ffi.typeof "tnp_array *[?]"
 
--- Enough for the typical small result, whose size is not known until the core has it.
 local GUESSED_BYTES = 256
+
+---@param arrays tnp.Array[]
+---@param pointers any
+---@return ffi.cdata* pointers
+local function point_at(arrays, pointers)
+  local count = #arrays
+  if count > 0 then pointers[0] = arrays[1] end
+  if count > 1 then pointers[1] = arrays[2] end
+  if count > 2 then pointers[2] = arrays[3] end
+  for i = 4, count do
+    pointers[i - 1] = arrays[i]
+  end
+  return pointers
+end
 
 ---The core's pointers to a list of arrays. The caller must hold the list until the core is done.
 ---@param arrays tnp.Array[]
 ---@return ffi.cdata*
-local function pointers_to(arrays)
-  local count = #arrays
-  local pointers = Pointers(count + 1)
-  -- The usual counts take no loop, which would keep LuaJIT from compiling the caller's.
-  if count > 0 then pointers[0] = arrays[1] end
-  if count > 1 then pointers[1] = arrays[2] end
-  if count > 2 then
-    for i = 3, count do
-      pointers[i - 1] = arrays[i]
-    end
-  end
-  return pointers
-end
+local function pointers_to(arrays) return point_at(arrays, Pointers(#arrays + 1)) end
 eager.pointers_to = pointers_to
 
 ---Where an operation runs outside a device scope: on the first GPU among its operands'.
@@ -41,7 +42,8 @@ function eager.device_of(operands)
   local count = #operands
   if count > 0 and operands[1]._device ~= 0 then return operands[1]._device end
   if count > 1 and operands[2]._device ~= 0 then return operands[2]._device end
-  for i = 3, count do
+  if count > 2 and operands[3]._device ~= 0 then return operands[3]._device end
+  for i = 4, count do
     if operands[i]._device ~= 0 then return operands[i]._device end
   end
   return 0
@@ -61,7 +63,7 @@ end
 
 ---Has an error that surfaces after the call name the function that the user called.
 ---@param operation any
-function eager.label(operation) ffi.copy(operation.label, (errors.caller()):sub(1, 31)) end
+local function label(operation) ffi.copy(operation.label, (errors.caller()):sub(1, 31)) end
 
 ---@param status integer
 ---@param operands tnp.Array[]
@@ -90,6 +92,37 @@ function eager.infer(primitive, params, operands, device)
   return result
 end
 
+-- Garbage is most of what a small operation costs, so one record is reused. While it is out, an operation
+-- that a finalizer runs makes another.
+local Call = ffi.typeof "struct { tnp_operation operation; tnp_array *operands[3]; }"
+local spare_call = Call()
+
+---@return any call, any operation, ffi.cdata* pointers to the operands
+local function borrow_call(primitive, params, operands, device)
+  local call = spare_call or Call()
+  spare_call = nil
+  local operation = call.operation
+  operation.code, operation.device, operation.count = primitive.code, device, 0
+  if primitive.encode then primitive.encode(operation, params) end
+  if primitive.checks_positions and operation.device ~= 0 then label(operation) end
+  return call, operation, point_at(operands, #operands <= 3 and call.operands or Pointers(#operands))
+end
+
+local function return_call(call, status, operands)
+  local device = call.operation.device
+  spare_call = call
+  if status ~= 0 then fail(status, operands) end
+  if device ~= 0 then devices.warn_of_fallback() end
+end
+
+---Room for a result whose size only the core knows. If it is too little, the core allocates.
+---@param operand tnp.Array?
+---@return integer
+local function guess_bytes(operand)
+  local bytes = operand and operand._size * 8 or GUESSED_BYTES
+  return bytes < GUESSED_BYTES and bytes + 8 or GUESSED_BYTES
+end
+
 ---@return tnp.Array[]
 local function run_described(primitive, params, operands, device)
   local results = eager.infer(primitive, params, operands, device)
@@ -116,17 +149,15 @@ function eager.run(primitive, params, operands, device)
   end
   if primitive.describe then return run_described(primitive, params, operands, device) end
 
-  local operation = eager.encode(primitive, params, operands, device)
-  if primitive.checks_positions and operation.device ~= 0 then eager.label(operation) end
-  local result, inputs = blank(primitive.view and 0 or GUESSED_BYTES), pointers_to(operands)
+  local call, operation, inputs =
+    borrow_call(primitive, params, operands, device or eager.device_of(operands))
+  local result = blank(primitive.view and 0 or guess_bytes(operands[1]))
   local status = lib.tnp_apply(operation, inputs, #operands, result)
   if status ~= 0 and memory.reclaimed(status) then
-    result = blank(0)
     status = lib.tnp_apply(operation, inputs, #operands, result)
   end
-  if status ~= 0 then fail(status, operands) end
-  if operation.device ~= 0 then devices.warn_of_fallback() end
-  return adopt(result, operands[1])
+  return_call(call, status, operands)
+  return (adopt(result, operands[1]))
 end
 
 ---Runs an update, a scatter or an elementwise primitive into its first operand.
@@ -134,11 +165,8 @@ end
 ---@param params table?
 ---@param operands tnp.Array[]
 function eager.run_in_place(primitive, params, operands)
-  local operation = eager.encode(primitive, params, operands, operands[1]._device)
-  if primitive.checks_positions and operation.device ~= 0 then eager.label(operation) end
-  local status = lib.tnp_apply_in_place(operation, pointers_to(operands), #operands)
-  if status ~= 0 then fail(status, operands) end
-  if operation.device ~= 0 then devices.warn_of_fallback() end
+  local call, operation, inputs = borrow_call(primitive, params, operands, operands[1]._device)
+  return_call(call, lib.tnp_apply_in_place(operation, inputs, #operands), operands)
 end
 
 ---Broadcasts and casts `source` into `target`.

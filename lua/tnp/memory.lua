@@ -103,6 +103,16 @@ function memory.allocate(shape, dtype)
   return memory.adopt(x)
 end
 
+---As `allocate`, for no axes. The value is inline, so this cannot fail.
+---@param dtype tnp.DType
+---@return tnp.Array
+function memory.allocate_scalar(dtype)
+  local x = storage.blank(16)
+  lib.tnp_describe(x, 0, dtype.code, 0, nil)
+  lib.tnp_allocate(x)
+  return (memory.adopt(x))
+end
+
 ---Keeps `x` alive up to this call, for code that has been using only its address.
 ---@param x tnp.Array
 function memory.hold(x) lib.tnp_array_ndim(x) end

@@ -150,6 +150,11 @@ function scopes.untransformed(fn, ...)
   return scopes.run({ beneath = true }, fn, ...)
 end
 
+---Call this on leaving a fast path for code with loops. It does nothing, but LuaJIT cannot compile it and
+---so ends its trace here. Otherwise the traces that start on the fast path would keep failing further on,
+---until LuaJIT gave up on that path for good.
+scopes.leave_fast_path = coroutine.running
+
 ---Advances the clock. Arrays made from now on have at least this birth.
 ---@return integer
 function scopes.tick()

@@ -16,9 +16,12 @@ local shapes = { MAX_DIMS = lib.TNP_MAX_DIMS }
 ---@param x tnp.Array
 ---@return tnp.Shape
 function shapes.of(x)
-  local shape = {}
-  for axis = 1, x._ndim do
-    shape[axis] = tonumber(x._shape[axis - 1])
+  local ndim, lengths = x._ndim, x._shape
+  if ndim == 0 then return {} end
+  if ndim == 1 then return { (tonumber(lengths[0])) } end
+  local shape = { tonumber(lengths[0]), (tonumber(lengths[1])) }
+  for axis = 3, ndim do
+    shape[axis] = tonumber(lengths[axis - 1])
   end
   return shape
 end
@@ -27,7 +30,7 @@ end
 ---@param axis integer from 1
 ---@return integer
 function shapes.length(x, axis)
-  return tonumber(x._shape[axis - 1]) --[[@as integer]]
+  return (tonumber(x._shape[axis - 1])) --[[@as integer]]
 end
 
 ---@param x tnp.Array
@@ -46,10 +49,11 @@ end
 ---@return boolean
 function shapes.match(x, y)
   if x._size ~= y._size or x._ndim ~= y._ndim then return false end
-  for axis = 0, x._ndim - 2 do
+  if lib.tnp_likeness(x, y) ~= lib.TNP_UNLIKE then return true end
+  for axis = 0, x._ndim - 1 do
     if x._shape[axis] ~= y._shape[axis] then return false end
   end
-  return x._size > 0 or x._shape[x._ndim - 1] == y._shape[x._ndim - 1]
+  return true
 end
 
 ---The product of the lengths, or of those from `first` to `last`.

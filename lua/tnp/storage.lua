@@ -41,7 +41,7 @@ storage.Array = Array
 
 ---@param value any
 ---@return boolean
-function storage.is_array(value) return istype(Array, value) end
+function storage.is_array(value) return (istype(Array, value)) end
 
 ---A struct for the core to fill. Pass it to `memory.adopt` afterwards.
 ---@param capacity integer bytes of room for values

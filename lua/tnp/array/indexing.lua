@@ -13,16 +13,32 @@ local writes = require "tnp.array.writes"
 
 local indexing = {}
 
----The offset of `x[position]`, if that is one element which nothing but memory knows about.
+---How far from the first element a position along an axis is, or nil if it is no valid position.
 ---@param x tnp.Array
----@param position number
+---@param axis integer from 0
+---@param position any
 ---@return any
-local function plain_offset(x, position)
-  if x._ndim ~= 1 or x._device ~= 0 or not storage.is_stored(x) then return nil end
-  if scopes.open > 0 and (scopes.current().stack or scopes.current().stream) then return nil end
-  local length = tonumber(x._shape[0])
+local function offset_along(x, axis, position)
+  if type(position) ~= "number" then return nil end
+  local length = tonumber(x._shape[axis])
   if position < 0 then position = position + length + 1 end
-  if position >= 1 and position <= length and position % 1 == 0 then return (position - 1) * x._strides[0] end
+  if position >= 1 and position <= length and math.floor(position) == position then
+    return (position - 1) * x._strides[axis]
+  end
+end
+
+---The offset of `x[index]`, if that is one element of a vector or a matrix that only memory knows about.
+---@param x tnp.Array
+---@param index any
+---@return any
+local function plain_offset(x, index)
+  if x._device ~= 0 or not storage.is_stored(x) then return nil end
+  if scopes.open > 0 and (scopes.current().stack or scopes.current().stream) then return nil end
+  if x._ndim == 1 then return (offset_along(x, 0, index)) end
+  if x._ndim == 2 and type(index) == "table" and #index == 2 then
+    local row, column = offset_along(x, 0, index[1]), offset_along(x, 1, index[2])
+    return row and column and row + column
+  end
 end
 
 ---One selected element: a Lua value, unless a transform has to follow it.
@@ -37,10 +53,11 @@ end
 ---@param index any
 ---@return any
 function indexing.get(x, index)
-  if type(index) == "number" then
-    local offset = plain_offset(x, index)
-    if offset then return values.read(x, offset) end
-    if x._ndim > 1 then return ops.select(x, 1, shapes.position(index, shapes.length(x, 1))) end
+  local offset = plain_offset(x, index)
+  if offset then return (values.read(x, offset)) end
+  scopes.leave_fast_path()
+  if type(index) == "number" and x._ndim > 1 then
+    return ops.select(x, 1, shapes.position(index, shapes.length(x, 1)))
   end
   local chosen = selection.of(x, index)
   local result = chosen.view
@@ -126,6 +143,7 @@ function indexing.set(x, index, value)
       return
     end
   end
+  scopes.leave_fast_path()
   write(x, index, value, false)
 end
 

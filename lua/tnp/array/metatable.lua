@@ -14,7 +14,7 @@ local values = require "tnp.array.values"
 
 require "tnp.array.methods"
 
-local methods, named, pass, raise = api.methods, errors.named_operator, errors.pass, errors.raise
+local methods, named, raise = api.methods, errors.named_operator, errors.raise
 
 local Shape = { __tostring = shapes.text }
 function Shape.__index(shape, axis)
@@ -40,10 +40,10 @@ local metatable = {}
 
 metatable.__index = named("tnp indexing", function(x, key)
   if type(key) == "string" then
-    if properties[key] then return pass(properties[key](x)) end
+    if properties[key] then return (properties[key](x)) end
     if methods[key] then return methods[key] end
   end
-  return pass(indexing.get(x, key))
+  return (indexing.get(x, key))
 end)
 
 metatable.__newindex = named("tnp indexing", function(x, key, value)

@@ -74,7 +74,7 @@ local function has_negative(x) return ops.any(ops.less(x, 0)):item() end
 ---@return tnp.Array
 function ops.power(x, y)
   if storage.is_array(x) and type(y) == "number" and x._dtype ~= dtypes.bool.code then
-    if y == 2 then return ops.multiply(x, x) end
+    if y == 2 then return (ops.multiply(x, x)) end
     if y >= 0 then return power(x, y) end
   end
   local base, exponent = convert.promote(x, y)

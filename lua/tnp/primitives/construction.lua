@@ -2,7 +2,10 @@
 local constants = require "tnp.constants"
 local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
+local eager = require "tnp.eager"
+local memory = require "tnp.memory"
 local primitive = require "tnp.primitives.primitive"
+local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 
 ---@class tnp.Ops
@@ -29,7 +32,7 @@ local cast = primitive.define {
 ---@param device? integer by default the scope's, or else that of `x`
 ---@return tnp.Array
 function ops.copy(x, dtype, device)
-  return apply(cast, { dtype = dtype or dtypes.of(x), device = device }, { x })
+  return (apply(cast, { dtype = dtype or dtypes.of(x), device = device }, { x }))
 end
 
 ---`x` itself if it has the type.
@@ -71,7 +74,7 @@ local stop_gradient = primitive.define {
 ---A copy that no gradient flows through.
 ---@param x tnp.Array
 ---@return tnp.Array
-function ops.stop_gradient(x) return apply(stop_gradient, { dtype = dtypes.of(x) }, { x }) end
+function ops.stop_gradient(x) return (apply(stop_gradient, { dtype = dtypes.of(x) }, { x })) end
 
 ---@param shape tnp.Shape
 ---@param value number|boolean|ffi.cdata*
@@ -79,7 +82,13 @@ function ops.stop_gradient(x) return apply(stop_gradient, { dtype = dtypes.of(x)
 ---@param device? integer
 ---@return tnp.Array
 function ops.full(shape, value, dtype, device)
-  return ops.copy(ops.stretch(constants.scalar(value, dtype), shape), dtype, device)
+  local scalar = constants.scalar(value, dtype)
+  if scopes.open > 0 or device and device ~= 0 then
+    return ops.copy(ops.stretch(scalar, shape), dtype, device)
+  end
+  local x = memory.allocate(shape, dtype)
+  eager.assign(x, scalar)
+  return x
 end
 
 ---New zeros with the shape, type and device of `like`.
@@ -110,7 +119,7 @@ local iota = primitive.define {
 ---@param beside? tnp.Array if this is on a GPU, the result is too
 ---@return tnp.Array
 function ops.iota(length, beside)
-  return apply(iota, { length = length, device = beside and beside._device ~= 0 and beside._device }, {})
+  return (apply(iota, { length = length, device = beside and beside._device ~= 0 and beside._device }, {}))
 end
 
 local concatenate = primitive.define {
@@ -139,7 +148,7 @@ local concatenate = primitive.define {
 ---@param axis integer
 ---@return tnp.Array
 function ops.concatenate(parts, axis)
-  return apply(concatenate, { axis = axis }, shapes.splice(parts, 1, 0, {}))
+  return (apply(concatenate, { axis = axis }, shapes.splice(parts, 1, 0, {})))
 end
 
 ---@param parts tnp.Array[] at least one, all of one type and shape
@@ -179,4 +188,6 @@ local update = primitive.define {
 ---@param patch tnp.Array
 ---@param spans table<integer, tnp.Span> as for `slice`
 ---@return tnp.Array
-function ops.update(base, patch, spans) return apply(update, ops.complete_spans(base, spans), { base, patch }) end
+function ops.update(base, patch, spans)
+  return (apply(update, ops.complete_spans(base, spans), { base, patch }))
+end

@@ -45,14 +45,14 @@ function elementwise.integral(dtype, all_whole) return all_whole and dtype.inexa
 ---@return tnp.Array
 local function room_for_result_like(x)
   local bytes = x._size * x._itemsize
-  return blank(bytes <= INLINE_BYTES and bytes or 0)
+  return (blank(bytes <= INLINE_BYTES and bytes or 0))
 end
 
 -- The core's short way serves CPU operands of one type, and declines anything else.
 
 local function try_unary(code, x)
   local result = room_for_result_like(x)
-  if lib.tnp_try_unary(code, x, result) ~= 0 then return adopt(result) end
+  if lib.tnp_try_unary(code, x, result) ~= 0 then return (adopt(result)) end
 end
 
 local function try_binary(code, x, y)
@@ -69,7 +69,7 @@ local function try_binary(code, x, y)
     result = room_for_result_like(y)
     done = lib.tnp_try_number_first(code, x, y, result)
   end
-  if done == 1 then return adopt(result) end
+  if done == 1 then return (adopt(result)) end
 end
 
 ---@param partials tnp.Partial[]
@@ -116,8 +116,8 @@ local function define(name, partials)
     batch = function(operands, mapped) return apply(record, nil, elementwise.align(operands, mapped)) end,
     run = function(operands, _, device)
       if device and device ~= 0 then return nil end
-      if operands[2] then return try_binary(record.code, operands[1], operands[2]) end
-      return try_unary(record.code, operands[1])
+      if operands[2] then return (try_binary(record.code, operands[1], operands[2])) end
+      return (try_unary(record.code, operands[1]))
     end,
   }
   elementwise.primitives[name] = record
@@ -136,6 +136,7 @@ end
 ---@param count integer
 ---@return tnp.Array
 local function promote_and_apply(record, takes, type_rule, values, count)
+  scopes.leave_fast_path()
   local dtype = type_rule(convert.result_type(values, count))
   local computed = dtype == float16 and float32 or dtype
   if not takes[computed.code] then errors.raise("%s is not defined for %s", record.name, dtype) end
@@ -179,7 +180,7 @@ function elementwise.binary(name, type_rule, by_first, by_second)
       local dtype = dtypes.of(like --[[@as tnp.Array]])
       if dtype.inexact and type(x) == "number" then x = constants.scalar(x, dtype) end
       if dtype.inexact and type(y) == "number" then y = constants.scalar(y, dtype) end
-      if is_array(x) and is_array(y) and x._dtype == y._dtype then return apply(record, nil, { x, y }) end
+      if is_array(x) and is_array(y) and x._dtype == y._dtype then return (apply(record, nil, { x, y })) end
     end
     return promote_and_apply(record, takes, type_rule, { x, y }, 2)
   end

@@ -34,7 +34,7 @@ function ops.where(condition, x, y)
     y = constants.scalar(y, dtypes.of(x))
   end
   x, y = convert.promote(x, y)
-  return dispatch.apply(where, nil, { convert.asarray(condition, dtypes.bool), x, y })
+  return (dispatch.apply(where, nil, { convert.asarray(condition, dtypes.bool), x, y }))
 end
 
 ---@param value any
@@ -66,8 +66,8 @@ local function comparison(name, if_less, if_greater)
   return function(x, y)
     if is_integer_array(x) and not is_array(y) then y = comparable(y, dtypes.of(x)) end
     if is_integer_array(y) and not is_array(x) then x = comparable(x, dtypes.of(y)) end
-    if not is_integer_array(x) or not is_integer_array(y) then return compare(x, y) end
-    if dtypes.promote(dtypes.of(x), dtypes.of(y)).integer then return compare(x, y) end
+    if not is_integer_array(x) or not is_integer_array(y) then return (compare(x, y)) end
+    if dtypes.promote(dtypes.of(x), dtypes.of(y)).integer then return (compare(x, y)) end
 
     local unsigned = compare(ops.cast(x, dtypes.uint64), ops.cast(y, dtypes.uint64))
     if dtypes.of(x).kind == "i" then return ops.where(ops.less(x, 0), if_less, unsigned) end

@@ -37,11 +37,11 @@ function product(a, b)
   if a._ndim > 2 and b._ndim == 2 then
     local shape = shapes.of(a)
     local rows = ops.reshape(a, { shapes.size(shape, 1, #shape - 1), shape[#shape] })
-    return ops.reshape(product(rows, b), splice(shape, #shape, 1, { shapes.length(b, 2) }))
+    return (ops.reshape(product(rows, b), splice(shape, #shape, 1, { shapes.length(b, 2) })))
   elseif a._ndim == 2 and b._ndim > 2 and shapes.length(b, b._ndim) == 1 then
     return ops.expand_dims(product(ops.squeeze(b, b._ndim), ops.matrix_transpose(a)), b._ndim)
   end
-  return dispatch.apply(matmul, nil, { a, b })
+  return (dispatch.apply(matmul, nil, { a, b }))
 end
 
 ---As NumPy's, for vectors too.

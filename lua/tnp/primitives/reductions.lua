@@ -43,7 +43,7 @@ local function with_kept_axes(y, x, params)
   for axis = 1, #shape do
     if is_reduced(params, axis) then shape[axis] = 1 end
   end
-  return ops.reshape(y, shape)
+  return (ops.reshape(y, shape))
 end
 
 ---@param name string
@@ -75,7 +75,7 @@ local function accumulating(record)
   return function(x, axes, keepdims, dtype)
     dtype = dtype or dtypes.accumulator(dtypes.of(x))
     local params = { mask = mask_of(x, axes), keepdims = keepdims, dtype = dtype }
-    if dtype ~= float16 then return apply(record, params, { x }) end
+    if dtype ~= float16 then return (apply(record, params, { x })) end
     params.dtype = dtypes.float32
     return ops.cast(apply(record, params, { ops.cast(x, float16) }), float16)
   end
@@ -166,7 +166,7 @@ end
 ---@return fun(x: tnp.Array, axes?: integer[], keepdims?: boolean): tnp.Array
 local function selecting(record)
   local function run(x, axes, keepdims)
-    return apply(record, { mask = mask_of(x, axes), keepdims = keepdims }, { x })
+    return (apply(record, { mask = mask_of(x, axes), keepdims = keepdims }, { x }))
   end
   return function(x, axes, keepdims) return ops.widened(run, x, axes, keepdims) end
 end
@@ -183,7 +183,7 @@ ops.argmin = selecting(reduction("argmin", primitive.no_gradient))
 ---@return fun(x: tnp.Array, axis: integer): tnp.Array
 local function along_axis(name, vjp)
   local record
-  local function run(x, axis) return apply(record, { axis = axis }, { x }) end
+  local function run(x, axis) return (apply(record, { axis = axis }, { x })) end
   record = primitive.define {
     name = name,
     encode = function(operation, params) operation.axis = params.axis - 1 end,

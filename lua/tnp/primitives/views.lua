@@ -30,7 +30,7 @@ local reshape = primitive.define {
 ---@param x tnp.Array
 ---@param shape tnp.Shape without -1
 ---@return tnp.Array
-function ops.reshape(x, shape) return apply(reshape, shape, { x }) end
+function ops.reshape(x, shape) return (apply(reshape, shape, { x })) end
 
 ---`x` with axes of length 1 put before `axis`, until it has `ndim`.
 ---@param x tnp.Array
@@ -39,7 +39,7 @@ function ops.reshape(x, shape) return apply(reshape, shape, { x }) end
 ---@return tnp.Array
 function ops.pad_rank(x, ndim, axis)
   if x._ndim >= ndim then return x end
-  return ops.reshape(x, splice(shapes.of(x), axis or 1, 0, shapes.filled(ndim - x._ndim, 1)))
+  return (ops.reshape(x, splice(shapes.of(x), axis or 1, 0, shapes.filled(ndim - x._ndim, 1))))
 end
 
 ---@param x tnp.Array
@@ -50,11 +50,11 @@ function ops.expand_dims(x, axis) return ops.pad_rank(x, x._ndim + 1, axis) end
 ---@param x tnp.Array
 ---@param axis integer of length 1
 ---@return tnp.Array
-function ops.squeeze(x, axis) return ops.reshape(x, splice(shapes.of(x), axis, 1, {})) end
+function ops.squeeze(x, axis) return (ops.reshape(x, splice(shapes.of(x), axis, 1, {}))) end
 
 ---@param x tnp.Array
 ---@return tnp.Array
-function ops.ravel(x) return ops.reshape(x, { x._size }) end
+function ops.ravel(x) return (ops.reshape(x, { x._size })) end
 
 local broadcast = primitive.define {
   name = "broadcast",
@@ -63,7 +63,7 @@ local broadcast = primitive.define {
   encode = encode_shape,
   vjp = function(g, operands) return { ops.sum_like(g, operands[1]) } end,
   batch = function(operands, _, shape, size)
-    return ops.broadcast(ops.pad_rank(operands[1], #shape + 1, 2), splice(shape, 1, 0, { size }))
+    return (ops.broadcast(ops.pad_rank(operands[1], #shape + 1, 2), splice(shape, 1, 0, { size })))
   end,
 }
 
@@ -71,7 +71,7 @@ local broadcast = primitive.define {
 ---@param x tnp.Array
 ---@param shape tnp.Shape
 ---@return tnp.Array
-function ops.broadcast(x, shape) return apply(broadcast, shape, { x }) end
+function ops.broadcast(x, shape) return (apply(broadcast, shape, { x })) end
 
 ---As `broadcast`, but `x` itself if it has the shape.
 ---@param x tnp.Array
@@ -79,7 +79,7 @@ function ops.broadcast(x, shape) return apply(broadcast, shape, { x }) end
 ---@return tnp.Array
 function ops.stretch(x, shape)
   if shapes.has(x, shape) then return x end
-  return ops.broadcast(x, shape)
+  return (ops.broadcast(x, shape))
 end
 
 ---An operand of a batching rule, with the batch axis whether it was mapped or not.
@@ -89,15 +89,17 @@ end
 ---@return tnp.Array
 function ops.batched(x, mapped, size)
   if mapped then return x end
-  return ops.broadcast(x, splice(shapes.of(x), 1, 0, { size }))
+  return (ops.broadcast(x, splice(shapes.of(x), 1, 0, { size })))
 end
+
+local SWAP_MATRIX_AXES = { 2, 1 }
 
 local function untranspose(x, order)
   local inverse = {}
   for axis = 1, #order do
     inverse[order[axis]] = axis
   end
-  return ops.transpose(x, inverse)
+  return (ops.transpose(x, inverse))
 end
 
 local transpose = primitive.define {
@@ -116,7 +118,7 @@ local transpose = primitive.define {
     for axis, from in ipairs(order) do
       shifted[axis + 1] = from + 1
     end
-    return ops.transpose(operands[1], shifted)
+    return (ops.transpose(operands[1], shifted))
   end,
   write_through = function(_, value, order) return untranspose(value, order) end,
 }
@@ -125,13 +127,15 @@ local transpose = primitive.define {
 ---@param order? integer[] the axis of `x` for each axis of the result; reversed by default
 ---@return tnp.Array
 function ops.transpose(x, order)
-  if not order then
+  if not order and x._ndim == 2 then
+    order = SWAP_MATRIX_AXES
+  elseif not order then
     order = {}
     for axis = 1, x._ndim do
       order[axis] = x._ndim + 1 - axis
     end
   end
-  return apply(transpose, order, { x })
+  return (apply(transpose, order, { x }))
 end
 
 ---`x` itself if the axis stays where it is.
@@ -143,16 +147,14 @@ function ops.moveaxis(x, from, to)
   if from == to then return x end
   local order = shapes.range(1, x._ndim)
   table.insert(order, to, table.remove(order, from))
-  return ops.transpose(x, order)
+  return (ops.transpose(x, order))
 end
-
-local SWAP_MATRIX_AXES = { 2, 1 }
 
 ---Swaps the last two axes.
 ---@param x tnp.Array
 ---@return tnp.Array
 function ops.matrix_transpose(x)
-  if x._ndim == 2 then return ops.transpose(x, SWAP_MATRIX_AXES) end
+  if x._ndim == 2 then return (ops.transpose(x, SWAP_MATRIX_AXES)) end
   return ops.moveaxis(x, x._ndim, x._ndim - 1)
 end
 
@@ -187,7 +189,7 @@ local slice = primitive.define {
   encode = ops.encode_spans,
   vjp = function(g, operands, _, spans) return { ops.update(ops.zeros_view(operands[1]), g, spans) } end,
   batch = function(operands, _, spans, size)
-    return ops.slice(operands[1], splice(spans, 1, 0, { { 1, size, 1 } }))
+    return (ops.slice(operands[1], splice(spans, 1, 0, { { 1, size, 1 } })))
   end,
   write_through = function(base, value, spans) return ops.update(base, value, spans) end,
 }
@@ -195,7 +197,7 @@ local slice = primitive.define {
 ---@param x tnp.Array
 ---@param spans table<integer, tnp.Span> by axis; an axis without one is kept whole
 ---@return tnp.Array
-function ops.slice(x, spans) return apply(slice, ops.complete_spans(x, spans), { x }) end
+function ops.slice(x, spans) return (apply(slice, ops.complete_spans(x, spans), { x })) end
 
 ---`count` elements along one axis, from `first` on.
 ---@param x tnp.Array
@@ -205,7 +207,7 @@ function ops.slice(x, spans) return apply(slice, ops.complete_spans(x, spans), {
 ---@param step? integer
 ---@return tnp.Array
 function ops.narrow(x, axis, first, count, step)
-  return ops.slice(x, { [axis] = { count > 0 and first or 1, count, step or 1 } })
+  return (ops.slice(x, { [axis] = { count > 0 and first or 1, count, step or 1 } }))
 end
 
 ---One position along an axis, without that axis.
@@ -213,7 +215,7 @@ end
 ---@param axis integer
 ---@param position integer
 ---@return tnp.Array
-function ops.select(x, axis, position) return ops.slice(x, { [axis] = { position, 1, 0 } }) end
+function ops.select(x, axis, position) return (ops.slice(x, { [axis] = { position, 1, 0 } })) end
 
 ---@param x tnp.Array
 ---@param axis integer
@@ -241,4 +243,4 @@ local diagonal = primitive.define {
 ---A read-only view that turns the last two axes into their main diagonal.
 ---@param x tnp.Array
 ---@return tnp.Array
-function ops.diagonal(x) return apply(diagonal, nil, { x }) end
+function ops.diagonal(x) return (apply(diagonal, nil, { x })) end

@@ -116,6 +116,7 @@ end
 ---@param device integer?
 ---@return tnp.Variant
 local function find_or_trace(self, device, ...)
+  scopes.leave_fast_path()
   local variants = self.variants
   for i, variant in ipairs(variants) do
     if suits(variant, device, ...) then

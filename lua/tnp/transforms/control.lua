@@ -229,7 +229,7 @@ function M.scan(fn, init, xs)
   return carry, stacked[1]
 end
 
-takes.map_fn = "fn, elems, fn_output_signature?"
+takes.map_fn = "fn, elems, fn_output_signature? -> ..."
 ---`fn` applied to each row of a tree of arrays in turn, and stacked.
 ---@param fn fun(row: tnp.Tree): ...
 ---@param elems tnp.Tree

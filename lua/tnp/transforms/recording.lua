@@ -144,17 +144,17 @@ function Recording:follows(x) return self:node_of(x, self.aliases:version_of(x))
 
 ---@param entry tnp.TapeEntry
 function Recording:add_results(entry)
-  local result, versions = entry.result, entry.versions
+  local result, versions, count = entry.result, entry.versions, #entry.operands
   if entry.primitive.describe then
     entry.children = {}
     for i, x in ipairs(result) do
-      versions[#versions + 1] = self.aliases:version_of(x)
-      entry.children[i] = dtypes.of(x).inexact and { version = versions[#versions] }
+      versions[count + i] = self.aliases:version_of(x)
+      entry.children[i] = dtypes.of(x).inexact and { version = versions[count + i] }
       self.nodes[x] = entry.children[i] or nil
     end
   elseif dtypes.of(result).inexact then
     entry.version = self.aliases:version_of(result._is_view ~= 0 and entry.operands[1] or result)
-    versions[#versions + 1] = entry.version
+    versions[count + 1] = entry.version
     self.nodes[result] = entry
   else
     return
@@ -162,18 +162,25 @@ function Recording:add_results(entry)
   self.entries[#self.entries + 1] = entry
 end
 
+---Notes the node and the version of operand `i`, and returns whether it is followed.
+---@return boolean
+function Recording:look_up(operands, i, parents, versions)
+  versions[i] = self.aliases:version_of(operands[i])
+  parents[i] = self:node_of(operands[i], versions[i]) or false
+  return parents[i] ~= false
+end
+
 function Recording:apply(below, applied, params, operands, device)
   local result = issue(below, applied, params, operands, device)
   if applied.vjp == no_gradient then return result end
 
-  local parents, versions, is_followed = { false, false }, { 0, 0 }, false
-  for i = 1, #operands do
-    versions[i] = self.aliases:version_of(operands[i])
-    parents[i] = self:node_of(operands[i], versions[i]) or false
-    is_followed = is_followed or parents[i] ~= false
+  local parents, versions = { false, false }, { 0, 0, 0 }
+  local is_followed = self:look_up(operands, 1, parents, versions)
+  is_followed = operands[2] and self:look_up(operands, 2, parents, versions) or is_followed
+  for i = 3, #operands do
+    is_followed = self:look_up(operands, i, parents, versions) or is_followed
   end
   if is_followed then
-    versions[#operands + 1] = nil
     self:add_results {
       primitive = applied,
       params = params,

@@ -89,7 +89,7 @@ local function map_call(fn, in_axes, out_axes, ...)
   return stacked(mapping, returned, count, out_axes)
 end
 
-takes.vectorized_map = "fn, elems"
+takes.vectorized_map = "fn, elems -> ..."
 ---`fn` applied to each row of a tree of arrays, and stacked. It is called once, for all rows together.
 ---@param fn fun(row: tnp.Tree): ...
 ---@param elems tnp.Tree

@@ -1,0 +1,45 @@
+-- The hot paths must compile whole: a loop over one becomes a single trace that loops.
+local tnp = require "tnp"
+local util = require "jit.util"
+
+local function compiles_whole(body)
+  local aborts, loops = {}, 0
+  local function watch(event, trace, fn, pc, reason)
+    if event == "abort" then table.insert(aborts, ("%s: %s"):format(util.funcinfo(fn, pc).loc, reason)) end
+    if event == "stop" and util.traceinfo(trace).linktype == "loop" then loops = loops + 1 end
+  end
+  local loop = assert(load "local body = ...; for i = 1, 400 do body(i) end")
+  body(1)
+  jit.flush()
+  jit.attach(watch, "trace")
+  loop(body)
+  jit.attach(watch)
+  assert.are.same({}, aborts)
+  assert.is_true(loops > 0)
+end
+
+describe("LuaJIT compiles", function()
+  if not jit.status() then return end
+  local x, m = tnp.ones(400, "float32"), tnp.ones { 3, 3 }
+  local function sigmoid(y) return 1 / (1 + tnp.exp(-y)) end
+
+  it("eager arithmetic", function()
+    compiles_whole(function() return (sigmoid(x)) end)
+  end)
+
+  it("a small product and its sum", function()
+    compiles_whole(function() return (tnp.sum(tnp.matmul(m, m))) end)
+  end)
+
+  it("a compiled call", function()
+    local compiled = tnp.compile(sigmoid)
+    compiles_whole(function() return (compiled(x)) end)
+  end)
+
+  it("element access, even after much slower indexing", function()
+    for _ = 1, 5000 do
+      m["1:2, ::-1"] = m[{ { 1, 2 } }]
+    end
+    compiles_whole(function(i) x[i] = x[i] + m[{ 1, 2 }] end)
+  end)
+end)
