@@ -3,16 +3,21 @@ local tnp = require "tnp"
 local util = require "jit.util"
 
 local function compiles_whole(body)
-  local aborts, loops = {}, 0
-  local function watch(event, trace, fn, pc, reason)
-    if event == "abort" then table.insert(aborts, ("%s: %s"):format(util.funcinfo(fn, pc).loc, reason)) end
+  local aborts, loops, is_of_loop, loop = {}, 0, false, nil
+  -- `detail` is a side trace's parent at its start, and the reason at an abort.
+  local function watch(event, trace, fn, pc, detail)
+    if event == "start" then is_of_loop = fn == loop and not detail end
+    if not is_of_loop then return end
+    if event == "abort" then table.insert(aborts, ("%s: %s"):format(util.funcinfo(fn, pc).loc, detail)) end
     if event == "stop" and util.traceinfo(trace).linktype == "loop" then loops = loops + 1 end
   end
-  local loop = assert(load "local body = ...; for i = 1, 400 do body(i) end")
   body(1)
   jit.flush()
   jit.attach(watch, "trace")
-  loop(body)
+  for _ = 1, 10 do -- Heat is counted by address in a small table, so a loop may never seem hot.
+    loop = assert(load "local body = ...; for i = 1, 400 do body(i) end")
+    if loops + #aborts == 0 then loop(body) end
+  end
   jit.attach(watch)
   assert.are.same({}, aborts)
   assert.is_true(loops > 0)

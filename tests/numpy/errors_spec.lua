@@ -62,7 +62,7 @@ local MISTAKES = {
   { "digitize", "all rise or all fall", v, { 1, 3, 2 } },
   { "histogram", "must be finite", { 1, math.huge } },
   { "finfo", "use iinfo", "int8" },
-  { "exp", "not nil", nil },
+  { "exp", "is missing", nil },
   { "add", 'not "1"', v, "1" },
   { "mean", "ragged", { { 1 }, { 1, 2 } } },
 }

@@ -131,11 +131,7 @@ end
 ---@param index any
 ---@param value tnp.ArrayLike
 function indexing.set(x, index, value)
-  if
-    type(index) == "number"
-    and (type(value) == "number" or type(value) == "boolean")
-    and x._readonly == 0
-  then
+  if (type(value) == "number" or type(value) == "boolean") and x._readonly == 0 then
     local offset, dtype = plain_offset(x, index), dtypes.of(x)
     if offset and dtype ~= dtypes.float16 then
       ffi.cast(dtype.pointer, x._address)[offset] = constants.storable(value, dtype)
