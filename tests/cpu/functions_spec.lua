@@ -107,7 +107,8 @@ describe("a cast", function()
   end)
 
   it("rounds float64 to float16 only once", function()
-    local x = tnp.array { 1 + 2 ^ -11, 1 + 2 ^ -11 + 2 ^ -40, 2 ^ -25, 2 ^ -25 + 2 ^ -70, 65520 - 2 ^ -30, 65520 }
+    local x =
+      tnp.array { 1 + 2 ^ -11, 1 + 2 ^ -11 + 2 ^ -40, 2 ^ -25, 2 ^ -25 + 2 ^ -70, 65520 - 2 ^ -30, 65520 }
     same({ 1, 1 + 2 ^ -10, 0, 2 ^ -24, 65504, inf }, x:astype "float16")
   end)
 

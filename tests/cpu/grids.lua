@@ -78,7 +78,8 @@ function grids.make(shape, layout, dtype, seed)
     strides = { strides[1] * size, strides[2] * size, strides[3] * size },
     owner = items,
   })
-  return array, function(i, j, k) return value_at(start + i * strides[1] + j * strides[2] + k * strides[3]) end
+  return array,
+    function(i, j, k) return value_at(start + i * strides[1] + j * strides[2] + k * strides[3]) end
 end
 
 -- Asserts that a contiguous result with three axes holds `expected(i, j, k)`.
