@@ -6,8 +6,8 @@
 enum {
   MAX_CHAIN_LENGTH = 12,
   MIN_SLICES = 16,
-  MIN_NANOSECONDS = 4000, /* shorter work is in cache already, and stays on one thread */
-  BLOCK_BYTES = 32768,    /* of the widest operand */
+  MIN_NANOSECONDS = 4000,       /* shorter work is in cache already, and stays on one thread */
+  BLOCK_BYTES = PREFETCH_BYTES, /* of the widest operand, so that one block fetches the next */
   MAX_SLICE_BYTES = 262144,
   ALIGNED_SLICES = 16 /* blocks of this many start on a cache line, for items of 4 bytes or more */
 };

@@ -55,7 +55,7 @@ static void cumulate_side_by_side(const Cumulation *work, char *to, int64_t to_s
   for (int64_t done = 1; done < length; done += INT32_MAX) {
     const Extent extent = {length - done < INT32_MAX ? (int32_t)(length - done) : INT32_MAX, width};
     work->loop(&layout, extent, to + done * to_step, to + (done - 1) * to_step,
-               from + done * from_step, NULL);
+               from + done * from_step, from);
   }
 }
 

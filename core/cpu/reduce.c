@@ -69,7 +69,7 @@ static void merge(const Reduction *reduction, Extent extent, char *partials, con
                   int64_t row_bytes) {
   const int64_t size = reduction->partial_size;
   const Layout layout = {.row_bytes = {0, 0, row_bytes}, .column_bytes = {size, size, size}};
-  reduction->folds.merge(&layout, extent, partials, partials, later, NULL);
+  reduction->folds.merge(&layout, extent, partials, partials, later, partials);
 }
 
 static void fold_rows_by_merging(const Reduction *reduction, Extent extent, char *partials,

@@ -5,7 +5,7 @@
 #include "tiling.h"
 
 enum {
-  CACHE_BUDGET_BYTES = 20480, /* of the first-level cache, for everything that a tile touches */
+  CACHE_BUDGET_BYTES = 49152, /* for all that a tile touches, though no one step touches it all */
   MIN_TILE = 256,
   STREAMING_TILE = 4096, /* for one step, which reuses nothing */
   TRANSPOSED_SIDE = 64,

@@ -1,6 +1,7 @@
 /* Compiles a kernel's instructions into the steps that run on each tile. */
 #include "tiling.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Rows this short waste much of a vector, so they are packed end to end first. */
@@ -129,6 +130,7 @@ static int add_step(Compiler *compiler, Loop loop, double nanoseconds, const int
   const int index = tiling->step_count++;
   Step *step = &tiling->steps[index];
   step->loop = loop;
+  step->spare_time = arguments[3] == NONE ? (float)nanoseconds : 0;
   step->form = compiler->values[arguments[0]].form;
   tiling->nanoseconds += nanoseconds * (double)compiler->counts[step->form];
   for (int i = 0; i < LOOP_ARGUMENTS; i++) {
@@ -139,9 +141,12 @@ static int add_step(Compiler *compiler, Loop loop, double nanoseconds, const int
   return arguments[0];
 }
 
+/* Casts, iotas and most copies do not prefetch, so these count as the quickest of steps. */
 static int add_unary_step(Compiler *compiler, Loop loop, int result, int x) {
-  return add_step(compiler, loop, compiler->values[result].size * NANOSECONDS_TO_MOVE_A_BYTE,
-                  (int[]){result, x, NONE, NONE});
+  add_step(compiler, loop, compiler->values[result].size * NANOSECONDS_TO_MOVE_A_BYTE,
+           (int[]){result, x, NONE, NONE});
+  compiler->tiling->steps[compiler->tiling->step_count - 1].spare_time = FLT_MIN;
+  return result;
 }
 
 static int add_copy(Compiler *compiler, int result, int x) {
@@ -380,6 +385,8 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel) {
   lay_out_scratch(&compiler, load.widest);
   for (int i = 0; i < tiling->step_count; i++)
     bind_step(&compiler, &tiling->steps[i], compiler.arguments[i]);
+  if (!tiling->is_one_tile)
+    tiling_add_prefetches(tiling, kernel);
   if (compiler.reduced != NONE) {
     tiling->reduced = compiler.values[compiler.reduced].place;
     tiling->reduced_row_bytes = compiler.values[compiler.reduced].row_bytes;

@@ -11,6 +11,7 @@
 
 enum {
   SCRATCH_BYTES = 32768,
+  PREFETCH_BYTES = 32768,          /* how far ahead of a tile its operands are fetched */
   MAX_STEPS = 4 * MAX_INSTRUCTIONS /* the longest cast takes three, and a packed copy of it one */
 };
 
@@ -18,7 +19,7 @@ enum {
 enum { BASE_SCRATCH = MAX_OPERANDS, BASE_CONSTANTS, BASE_COUNT };
 
 typedef struct Place {
-  uint16_t base, offset;
+  int32_t base, offset;
 } Place;
 
 /* Along which of a tile's axes a value varies. A PACKED step is a GRID with no gaps between rows,
@@ -29,6 +30,7 @@ typedef struct Step {
   Loop loop;
   Place places[LOOP_ARGUMENTS];
   Form form;
+  float spare_time; /* nanoseconds an element, if its argument z is free for prefetching; else 0 */
   Layout layout;
 } Step;
 
@@ -58,6 +60,8 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel);
 
 /* The leading part of the struct that is in use. */
 size_t tiling_bytes(const Tiling *tiling);
+
+void tiling_add_prefetches(Tiling *tiling, const Kernel *kernel);
 
 /* Chooses among the first `ndim` axes. */
 TileAxes choose_tile_axes(const Kernel *kernel, int ndim);

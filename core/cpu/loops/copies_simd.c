@@ -88,14 +88,18 @@ INLINE void transpose_square(Move move, int size) {
 
 /* For a target that is contiguous along rows, and a source that is along columns. The last squares
  * overlap their neighbours, which is harmless since target and source are apart. */
-INLINE void move_transposed(Move move, int size) {
+INLINE void move_transposed(Move move, int size, const char *wanted_later, int64_t wanted_row) {
   const int lanes = VECTOR_BYTES / size;
   const int64_t last_row = move.rows - lanes, last_column = move.columns - lanes;
-  for (int64_t column = 0; column < move.columns; column += lanes)
-    for (int64_t row = 0; row < move.rows; row += lanes)
+  for (int64_t column = 0; column < move.columns; column += lanes) {
+    for (int64_t row = 0; row < move.rows; row += lanes) {
       transpose_square(part_from(move, row < last_row ? row : last_row,
                                  column < last_column ? column : last_column),
                        size);
+      for (int i = 0; i < lanes; i++)
+        __builtin_prefetch(wanted_later + (row + i) * wanted_row + column * size, 0, 2);
+    }
+  }
 }
 
 /* With a constant width the compiler vectorises these across rows. */
@@ -149,7 +153,7 @@ INLINE void copy(int size, LOOP_PARAMETERS) {
   else if ((move.from_column == size || move.from_column == 0) && move.columns > 2)
     move_vectors(move, size);
   else if (shuffles && move.from_row == size && move.rows >= lanes && move.columns >= lanes)
-    move_transposed(move, size);
+    move_transposed(move, size, z, layout->row_bytes[3]);
   else
     move_items(move, size);
 }

@@ -84,5 +84,5 @@ void cpu_elementwise(Opcode code, tnp_dtype dtype, void *result, const void *x, 
                      unsigned scalars, int64_t count) {
   int64_t size = dtype_sizes[dtype];
   Layout layout = {.column_bytes = {0, scalars & 1 ? 0 : size, scalars & 2 ? 0 : size}};
-  cpu_loops()->elementwise[code][dtype](&layout, (Extent){1, (int32_t)count}, result, x, y, NULL);
+  cpu_loops()->elementwise[code][dtype](&layout, (Extent){1, (int32_t)count}, result, x, y, result);
 }

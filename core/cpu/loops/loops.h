@@ -27,7 +27,9 @@ typedef struct Extent {
       const char *y MAYBE_UNUSED, const char *z MAYBE_UNUSED
 #define LOOP_VALUES layout, extent, result, x, y, z
 
-/* Rows run in order. The result may be exactly an operand, or an operand's next row. */
+/* Rows run in order. The result may be exactly an operand, or an operand's next row. A
+ * loop that has no operand z may prefetch a tile from there; the result will do if nothing is
+ * wanted. */
 typedef void (*Loop)(LOOP_PARAMETERS);
 
 /* The partial result of an argmax or argmin. */

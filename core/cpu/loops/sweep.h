@@ -44,8 +44,11 @@ INLINE void sweep(LaneOperation operation, Signature signature, int size, LOOP_P
     if (pairs)
       b = open_stream(y + row * layout->row_bytes[2], layout->column_bytes[2], size, VECTOR_BYTES,
                       &spare_b);
+    const char *wanted_later = z + row * layout->row_bytes[3];
     int64_t left = extent.columns;
     for (; left >= lanes; left -= lanes, to += truths ? lanes : VECTOR_BYTES) {
+      __builtin_prefetch(wanted_later, 0, 2);
+      wanted_later += VECTOR_BYTES;
       Bits values = operation(read_vector(&a), read_vector(&b));
       truths ? store_truths(to, lanes, size, values) : store(to, values);
     }
