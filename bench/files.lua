@@ -1,34 +1,26 @@
 -- Loading and saving 100 MB, against NumPy on the same files. PYTHON names a Python that has NumPy.
-local ffi = require "ffi"
+-- Both work on one thread, so this counts processor time, which other programs disturb less.
 local tnp = require "tnp"
 
 local MEGABYTES, RUNS, COLUMNS = 100, 3, 10
 local python = os.getenv "PYTHON" or "python3"
 
-ffi.cdef "int gettimeofday(long *time, void *zone);"
-
-local function now()
-  local time = ffi.new "long[2]"
-  ffi.C.gettimeofday(time, nil)
-  return tonumber(time[0]) + tonumber(time[1]) / 1e6
-end
-
 local function best_seconds(fn, ...)
   local best = math.huge
   for _ = 1, RUNS do
-    local start = now()
+    local start = os.clock()
     tnp.scope(function(...) fn(...) end, ...)
-    best = math.min(best, now() - start)
+    best = math.min(best, os.clock() - start)
   end
   return best
 end
 
 local function numpy_seconds(statement, preparation, path)
   local script = [[
-import numpy as np, os, sys, timeit
+import numpy as np, sys, time, timeit
 path = sys.argv[1]
 %s
-print(min(timeit.repeat("""%s""", number=1, repeat=%d, globals=globals())))]]
+print(min(timeit.repeat("""%s""", timer=time.process_time, number=1, repeat=%d, globals=globals())))]]
   local pipe =
     io.popen(("%s -c '%s' %s 2>/dev/null"):format(python, script:format(preparation, statement, RUNS), path))
   local seconds = tonumber(pipe:read "*a")
