@@ -124,6 +124,11 @@ static bool wants_packing(const Compiler *compiler, const Value *value) {
   return compiler->has_short_rows && !is_packed(value, tiling->shape[tiling->axes.column]);
 }
 
+static void charge_for_moving(Compiler *compiler, int bytes, Form form) {
+  compiler->tiling->nanoseconds +=
+      bytes * NANOSECONDS_TO_MOVE_A_BYTE * (double)compiler->counts[form];
+}
+
 /* Returns the step's result, `arguments[0]`. */
 static int add_step(Compiler *compiler, Loop loop, double nanoseconds, const int *arguments) {
   Tiling *tiling = compiler->tiling;
@@ -181,8 +186,7 @@ static int input_value(const Compiler *compiler, const Instruction *instruction,
 
 static int compile_load(Compiler *compiler, int index) {
   Value source = operand_value(compiler, compiler->kernel->instructions[index].operand);
-  compiler->tiling->nanoseconds +=
-      source.size * NANOSECONDS_TO_MOVE_A_BYTE * (double)compiler->counts[source.form];
+  charge_for_moving(compiler, source.size, source.form);
   int value = add_value(compiler, source);
   if (is_contiguous(&source) && !is_overwritten_in_use(compiler, index))
     return value;
@@ -238,6 +242,8 @@ static int compile_elementwise(Compiler *compiler, int index) {
 
 static int compile_store(Compiler *compiler, const Instruction *instruction) {
   const int value = input_value(compiler, instruction, 0);
+  /* A result's memory is seldom in cache, and must be read before it is written. */
+  charge_for_moving(compiler, 2 * compiler->values[value].size, FORM_GRID);
   if (compiler->values[value].place.base == instruction->operand)
     return value;
   return add_copy(compiler, add_value(compiler, operand_value(compiler, instruction->operand)),
@@ -250,8 +256,7 @@ static int compile_reduction(Compiler *compiler, const Instruction *instruction)
   if (!(compiler->values[value].form & FORM_ROW))
     value = packed_copy(compiler, value);
   compiler->values[value].last_step = MAX_STEPS;
-  compiler->tiling->nanoseconds += compiler->values[value].size * NANOSECONDS_TO_MOVE_A_BYTE *
-                                   (double)compiler->counts[FORM_GRID];
+  charge_for_moving(compiler, compiler->values[value].size, FORM_GRID);
   return compiler->reduced = value;
 }
 

@@ -24,9 +24,19 @@ INLINE Bits read_vector(Stream *stream) {
   return lanes;
 }
 
-/* The unused lanes hold an ordinary number of either floating type, which takes no slow path. */
+/* The unused lanes hold an ordinary number of either floating type, which takes no slow path. A
+ * lone item moves unmasked, since only then can the next loop load it without waiting for the
+ * cache. */
 INLINE Bits read_rest(Stream stream, int64_t count, int size) {
-  return load_part(stream.next, count, size, (Bits){0} + 0x3F3F3F3F);
+  return count == 1 ? splat(stream.next, size)
+                    : load_part(stream.next, count, size, (Bits){0} + 0x3F3F3F3F);
+}
+
+INLINE void write_rest(char *to, int64_t count, int size, Bits lanes) {
+  if (count == 1)
+    memcpy(to, &lanes, size);
+  else
+    store_part(to, count, size, lanes);
 }
 
 typedef enum Signature { UNARY, BINARY, TEST, COMPARISON } Signature;
@@ -54,7 +64,7 @@ INLINE void sweep(LaneOperation operation, Signature signature, int size, LOOP_P
     }
     if (left > 0) {
       Bits values = operation(read_rest(a, left, size), read_rest(b, left, size));
-      truths ? store_truths(to, left, size, values) : store_part(to, left, size, values);
+      truths ? store_truths(to, left, size, values) : write_rest(to, left, size, values);
     }
   }
 }
