@@ -1,101 +1,13 @@
 /* Merging steps that walk the same shape: maps into kernels with several outputs, into reductions,
  * and into the epilogues of matmuls. Each step in turn looks for an earlier one to join, either by
  * moving up to it or by drawing it down. Both moves keep the steps in a valid order. */
-#include "program/step.h"
+#include "program/align.h"
 
 typedef struct Merger {
   Compiler *compiler;
   Block *block;
   int previous; /* the position of the last step that has had its turn, or 0 */
 } Merger;
-
-static bool is_map(const Step *step) { return !step->node && !step->reduced; }
-
-/* Those of the terms, then those of the stores. */
-static Access *access_at(Step *step, int index) {
-  return index < step->term_count ? &step->terms[index].access
-                                  : &step->stores[index - step->term_count].access;
-}
-
-/* Has a map walk another shape of the same size. */
-static bool change_shape(Step *step, const Shape *shape) {
-  if (!is_map(step))
-    return false;
-  Access order = contiguous_access(shape), changed[MAX_INSTRUCTIONS];
-  int count = step->term_count + step->store_count;
-  for (int i = 0; i < count; i++)
-    if (!access_compose(shape, &order, &step->shape, access_at(step, i), &changed[i]))
-      return false;
-  for (int i = 0; i < count; i++)
-    *access_at(step, i) = changed[i];
-  step->shape = *shape;
-  return true;
-}
-
-/* How the host walks a value that it makes. */
-static Access written_access(const Step *host, const Value *value) {
-  const Store *store = step_find_store(host, value);
-  return store ? store->access : contiguous_access(&host->shape);
-}
-
-static bool loads_from(const Term *term, const Step *host) {
-  return term->code == OP_LOAD && term->value->step == host;
-}
-
-/* The guest's first load of something that the host makes, or NULL. */
-static const Term *find_link(const Step *guest, const Step *host) {
-  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++)
-    if (loads_from(term, host))
-      return term;
-  return NULL;
-}
-
-/* Reorders the guest's axes so that it reads the link just as the host writes it. */
-static bool follow_host(Step *guest, const Step *host, const Term *link) {
-  if (guest->shape.ndim != host->shape.ndim)
-    return false;
-  Access written = written_access(host, link->value);
-  Order order = {0};
-  Axes reduced = 0;
-  for (int axis = 0; axis < host->shape.ndim; axis++) {
-    for (int own = 0; own < guest->shape.ndim && order.count == axis; own++) {
-      if (written.strides[axis] && link->access.strides[own] == written.strides[axis] &&
-          guest->shape.lengths[own] == host->shape.lengths[axis]) {
-        order.axes[order.count++] = own;
-        reduced |= (guest->reduced >> own & 1) << axis;
-      }
-    }
-  }
-  if (order.count < host->shape.ndim)
-    return false;
-
-  for (int i = 0; i < guest->term_count + guest->store_count; i++)
-    *access_at(guest, i) = access_arrange(access_at(guest, i), order);
-  guest->shape = host->shape;
-  guest->reduced = reduced;
-  return true;
-}
-
-static bool agree_on_shape(Step *host, Step *guest, const Term *link) {
-  if (shape_size(&host->shape) != shape_size(&guest->shape))
-    return false;
-  return (link && follow_host(guest, host, link)) || shapes_equal(&host->shape, &guest->shape) ||
-         change_shape(guest, &host->shape) || change_shape(host, &guest->shape);
-}
-
-/* Whether the guest needs, at each point, only what the host makes at that point. */
-static bool reads_pointwise(const Step *guest, const Step *host) {
-  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
-    if (!loads_from(term, host))
-      continue;
-    const Store *store = step_find_store(host, term->value);
-    Access written = written_access(host, term->value);
-    if ((store && (store->code != OP_STORE || store->value->initial)) ||
-        !accesses_equal(&term->access, &written))
-      return false;
-  }
-  return true;
-}
 
 static bool loads(const Step *step, const Value *value) {
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
@@ -127,13 +39,12 @@ static bool updates_can_share(const Step *step, const Step *other) {
 
 static bool may_join(Step *host, Step *guest) {
   if (host->device != guest->device || (host->node && !step_is_matmul(host)) ||
-      (!is_map(host) && !is_map(guest)))
+      (!step_is_map(host) && !step_is_map(guest)))
     return false;
   /* A matmul or a reduction has its own best order, which unrelated work should not keep. */
-  const Term *link = find_link(guest, host);
-  return (link || (is_map(host) && is_map(guest))) && agree_on_shape(host, guest, link) &&
-         reads_pointwise(guest, host) && updates_can_share(guest, host) &&
-         updates_can_share(host, guest);
+  bool both_maps = step_is_map(host) && step_is_map(guest);
+  return (both_maps || steps_are_linked(host, guest)) && align_steps(host, guest) &&
+         updates_can_share(guest, host) && updates_can_share(host, guest);
 }
 
 static bool is_needed(const Store *store) {
@@ -270,7 +181,7 @@ static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool d
       host = value->step;
     else if (value && !maps_only)
       host = step_at(merger, value->last_read);
-    if (host && (!maps_only || is_map(host)) && try_merge(merger, host, guest, downwards))
+    if (host && (!maps_only || step_is_map(host)) && try_merge(merger, host, guest, downwards))
       return host;
   }
   return NULL;

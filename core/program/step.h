@@ -16,6 +16,8 @@ int step_find_term(const Step *step, const Value *value, const Access *access);
 /* The store of `value`, or NULL. */
 const Store *step_find_store(const Step *step, const Value *value);
 
+static inline bool step_is_map(const Step *step) { return !step->node && !step->reduced; }
+
 static inline bool step_is_matmul(const Step *step) {
   return step->node && step->node->kind == NODE_MATMUL;
 }
