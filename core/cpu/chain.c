@@ -94,6 +94,13 @@ static bool is_chain(const Stage *stages, int count, int64_t slices) {
 }
 
 Chain chain_find(const Stage *stages, int count) {
+  /* The search takes longer than small kernels do. */
+  double available = 0;
+  for (int i = 0; i < count && i < MAX_CHAIN_LENGTH && can_be_sliced(&stages[i]); i++)
+    available += stages[i].tiling->nanoseconds;
+  if (available < MIN_NANOSECONDS)
+    return (Chain){.length = 1};
+
   Chain chain = {0};
   while (chain.length < count && chain.length < MAX_CHAIN_LENGTH &&
          can_be_sliced(&stages[chain.length])) {

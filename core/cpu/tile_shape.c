@@ -71,10 +71,15 @@ TileAxes choose_tile_axes(const Kernel *kernel, int ndim) {
     return (TileAxes){.row = -1, .column = 0};
   double weights[MAX_OPERANDS];
   weigh_operands(kernel, ndim, weights);
-  TileAxes axes = {.column = nearest_axis(kernel, weights, 0, ndim, -1)};
+
+  /* An epilogue is handed parts of one matrix at a time, unless the matrices are small. */
+  int first = 0;
+  if (kernel->family == FAMILY_MATMUL && kernel->shape[ndim - 2] > 1 &&
+      kernel->shape[ndim - 2] * kernel->shape[ndim - 1] >= MIN_TILE)
+    first = ndim - 2;
+  TileAxes axes = {.column = nearest_axis(kernel, weights, first, ndim, -1)};
 
   /* Every tile of a reduction has something to fold. */
-  int first = 0;
   if (kernel->family == FAMILY_REDUCE && !is_reduced(kernel, axes.column))
     first = ndim - kernel->reduced_ndim;
 
