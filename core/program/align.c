@@ -2,8 +2,6 @@
  * or not they then merge. */
 #include "program/align.h"
 
-#include "program/builder.h"
-
 /* Those of the terms, then those of the stores. */
 static Access *access_at(Step *step, int index) {
   return index < step->term_count ? &step->terms[index].access
@@ -53,9 +51,9 @@ static void reorder(Step *step, Order order) {
 
 /* Reorders the guest's axes so that it reads the link just as the host writes it. */
 static bool follow_host(Step *guest, const Step *host, const Term *link) {
-  if (guest->shape.ndim != host->shape.ndim)
-    return false;
   Access written = written_access(host, link->value);
+  if (guest->shape.ndim != host->shape.ndim || accesses_equal(&link->access, &written))
+    return false;
   Order order = {0};
   for (int axis = 0; axis < host->shape.ndim; axis++)
     for (int own = 0; own < guest->shape.ndim && order.count == axis; own++)
@@ -68,42 +66,12 @@ static bool follow_host(Step *guest, const Step *host, const Term *link) {
   return true;
 }
 
-/* A mapped matmul arrives with its stack folded into its rows, which its consumer tells apart.
- * Unfolding them costs nothing on the CPU, where the product is computed folded all the same. */
-static bool unfold_rows(Step *host, Step *guest, const Term *link) {
-  Node *matmul = host->node;
-  if (!matmul || host->device != CPU || matmul->shape.ndim != 2 || host->shape.ndim != 2 ||
-      guest->shape.ndim != 3 || link->value != matmul->results[0])
-    return false;
-  Axes axes = long_axes(&guest->shape);
-  Order order = natural_order(axes);
-  sort_by_stride(&order, axes, &link->access);
-  Shape shape = shape_arrange(&guest->shape, order);
-  Access access = access_arrange(&link->access, order);
-  if (shape.lengths[2] != host->shape.lengths[1] || !access_is_contiguous(&access, &shape) ||
-      !change_shape(host, &shape))
-    return false;
-
-  View *left = &matmul->operands[0], *right = &matmul->operands[1];
-  int64_t stacks = shape.lengths[0], rows = shape.lengths[1], inner = left->shape.lengths[1];
-  const int64_t *strides = left->access.strides;
-  *left = (View){left->base,
-                 {3, {stacks, rows, inner}},
-                 {left->access.offset, {rows * strides[0], strides[0], strides[1]}}};
-  *right = view_broadcast(right, &(Shape){3, {stacks, inner, shape.lengths[2]}});
-  matmul->shape = shape;
-  reorder(guest, order);
-  return true;
-}
-
 static bool agree_on_shape(Step *host, Step *guest) {
   if (shape_size(&host->shape) != shape_size(&guest->shape))
     return false;
-  const Term *link = find_link(guest, host);
-  if ((link && follow_host(guest, host, link)) || shapes_equal(&host->shape, &guest->shape))
-    return true;
-  return (step_is_map(guest) && change_shape(guest, &host->shape)) ||
-         (link && unfold_rows(host, guest, link)) ||
+  const Term *link = guest->shape.ndim > 1 ? find_link(guest, host) : NULL;
+  return (link && follow_host(guest, host, link)) || shapes_equal(&host->shape, &guest->shape) ||
+         (step_is_map(guest) && change_shape(guest, &host->shape)) ||
          (step_is_map(host) && change_shape(host, &guest->shape));
 }
 

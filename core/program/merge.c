@@ -154,7 +154,7 @@ static bool can_move_down(const Step *host, const Step *guest) {
 
 /* Returns the merged step, or NULL. */
 static Step *try_merge(const Merger *merger, Step *host, Step *guest, bool downwards) {
-  if (!host || host->position >= guest->position || !may_join(host, guest) ||
+  if (host->position >= guest->position || !may_join(host, guest) ||
       !(downwards ? can_move_down(host, guest) : can_move_up(merger->block, guest, host)) ||
       !absorb(merger->compiler, host, guest))
     return NULL;
@@ -172,6 +172,7 @@ static Step *step_at(const Merger *merger, int position) {
 /* Tries the producers of what the guest loads, then its other readers, then the step before. */
 static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool downwards) {
   int count = step_read_count(guest);
+  const Step *tried = NULL;
   for (int i = 0; i <= 2 * count; i++) {
     const Value *value = i < 2 * count ? step_read(guest, i % count) : NULL;
     Step *host = NULL;
@@ -181,8 +182,11 @@ static Step *find_host(const Merger *merger, Step *guest, bool maps_only, bool d
       host = value->step;
     else if (value && !maps_only)
       host = step_at(merger, value->last_read);
-    if (host && (!maps_only || step_is_map(host)) && try_merge(merger, host, guest, downwards))
+    if (!host || host == tried || (maps_only && !step_is_map(host)))
+      continue;
+    if (try_merge(merger, host, guest, downwards))
       return host;
+    tried = host;
   }
   return NULL;
 }

@@ -6,10 +6,12 @@
 #include "error.h"
 #include "memory.h"
 
-enum { ALIGNMENT = 16, SMALLEST_CHUNK = 2048, LARGEST_CHUNK = 1 << 20, SMALLEST_LIST = 2 };
+/* The largest chunk is a huge page, which spares a large compilation most of its page faults. */
+enum { ALIGNMENT = 16, SMALLEST_CHUNK = 4096, LARGEST_CHUNK = 2 << 20, SMALLEST_LIST = 2 };
 
 typedef struct Chunk {
   struct Chunk *previous;
+  size_t size;
   _Alignas(ALIGNMENT) char bytes[];
 } Chunk;
 
@@ -24,20 +26,22 @@ void *region_allocate(Region *region, size_t count, size_t size) {
   size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 
   if (bytes > region->left || !region->chunks) {
-    size_t room = region->bytes < LARGEST_CHUNK ? region->bytes + SMALLEST_CHUNK : LARGEST_CHUNK;
-    if (room < bytes)
-      room = bytes;
-    Chunk *chunk = heap_allocate(1, sizeof(Chunk) + room);
+    size_t wanted = region->bytes + SMALLEST_CHUNK;
+    if (wanted > LARGEST_CHUNK)
+      wanted = LARGEST_CHUNK;
+    if (wanted < sizeof(Chunk) + bytes)
+      wanted = sizeof(Chunk) + bytes;
+    Chunk *chunk = pool_take(wanted);
     if (!chunk)
       return NULL;
-    chunk->previous = region->chunks;
-    *region = (Region){chunk, chunk->bytes, room, region->bytes + room};
+    *chunk = (Chunk){region->chunks, wanted};
+    *region = (Region){chunk, chunk->bytes, wanted - sizeof(Chunk), region->bytes + wanted};
   }
 
   void *piece = region->next;
   region->next += bytes;
   region->left -= bytes;
-  return piece;
+  return memset(piece, 0, bytes);
 }
 
 void *region_copy(Region *region, const void *items, size_t count, size_t size) {
@@ -60,7 +64,7 @@ void *region_grow(Region *region, void *items, int count, size_t size) {
 void region_free(Region *region) {
   for (Chunk *chunk = region->chunks, *previous; chunk; chunk = previous) {
     previous = chunk->previous;
-    heap_free(chunk);
+    pool_give(chunk, chunk->size);
   }
   *region = (Region){0};
 }

@@ -131,8 +131,6 @@ describe("fusing", function()
     expect("matmul", 0, function(a) return tnp.maximum(tnp.matmul(a, w) + row, 0) end, x)
     expect("matmul", 0, function(a) return tnp.tanh(tnp.matmul(a, w):reshape(-1)) end, x)
     expect("matmul", nil, function(a) return tnp.matmul(a, w).T * 2 end, x)
-    expect("matmul", 0, function(a, b) return tnp.matmul(a, w):reshape(4, 10, 16) * b[":10"] end, x, y)
-    expect("matmul", nil, function(a) return tnp.swapaxes(tnp.matmul(a, w):reshape(4, 10, 16), 1, 2) end, x)
   end)
 
   it("computes the parts of a concatenation in place", function()
