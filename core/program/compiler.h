@@ -52,8 +52,11 @@ struct Value {
   Value *capture;  /* the input that stands for it in the body that used it last */
   Value *inner[2]; /* what each body leaves in a result, or the program in an input */
 
+  /* What the simplifier knows of it */
   const View *fusible;           /* the same elements, computed elementwise */
   const struct Product *product; /* the matmul that it is the result of */
+  const Node *negative_zeros_in; /* an update, outside whose target it holds no -0 */
+  bool has_no_negative_zeros;
 
   bool live;
   Value *next_live;

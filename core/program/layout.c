@@ -81,21 +81,27 @@ bool access_is_contiguous(const Access *access, const Shape *shape) {
   return accesses_equal(access, &contiguous);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  return b ? common_divisor(b, a % b) : llabs(a);
-}
-
-/* Either one lies wholly before the other, or they interleave. */
-bool accesses_are_disjoint(const Access *a, const Access *b, const Shape *shape) {
-  int64_t gap = a->offset - b->offset, least_gap = gap, greatest_gap = gap, period = 0;
+/* Whether no distance from an element of `b` to one of `a` is a multiple of `period`. For a period
+ * of 0, that is whether one lies wholly before the other. */
+static bool differ_modulo(const Access *a, const Access *b, const Shape *shape, int64_t period) {
+  int64_t least = a->offset - b->offset, greatest = least;
   for (int axis = 0; axis < shape->ndim; axis++) {
     int64_t moves[] = {a->strides[axis], -b->strides[axis]};
-    for (int i = 0; i < 2; i++) {
-      *(moves[i] < 0 ? &least_gap : &greatest_gap) += moves[i] * (shape->lengths[axis] - 1);
-      period = common_divisor(period, moves[i]);
-    }
+    for (int i = 0; i < 2; i++)
+      if (period == 0 || moves[i] % period != 0)
+        *(moves[i] < 0 ? &least : &greatest) += moves[i] * (shape->lengths[axis] - 1);
   }
-  return least_gap > 0 || greatest_gap < 0 || (period && gap % period);
+  if (period == 0)
+    return least > 0 || greatest < 0;
+  int64_t phase = (least % period + period) % period;
+  return phase > 0 && phase + (greatest - least) < period;
+}
+
+bool accesses_are_disjoint(const Access *a, const Access *b, const Shape *shape) {
+  bool disjoint = differ_modulo(a, b, shape, 0);
+  for (int axis = 0; axis < shape->ndim && !disjoint; axis++)
+    disjoint = differ_modulo(a, b, shape, llabs(a->strides[axis]));
+  return disjoint;
 }
 
 Axes moving_axes(const Access *access) {

@@ -17,8 +17,7 @@ View build_lowered(Compiler *compiler, const Work *work) {
   return add_pure(compiler, &draft, work->dtype, &work->shape, NULL);
 }
 
-/* `target` is a view of `initial`, which the patch is broadcast into. */
-static View add_update(Compiler *compiler, const Work *work, const View *target, View patch) {
+View add_update(Compiler *compiler, const Work *work, const View *target, View patch) {
   if (patch.base == target->base)
     patch = add_copy(compiler, &patch); /* so that the base can be changed in place */
   Axes axes = long_axes(&target->shape);
@@ -98,6 +97,8 @@ static View build_work(Compiler *compiler, const Work *work) {
   Opcode code = work->operation->code;
   if (copies_a_part(work))
     return add_copy(compiler, &work->operands[0]);
+  if (code == OP_ADD)
+    return build_addition(compiler, work);
   if ((int)code < ELEMENTWISE_COUNT)
     return build_elementwise(compiler, code, work->dtype, work->device, &work->shape,
                              work->operands);

@@ -1,4 +1,4 @@
-/* What simplify.c shares with contract.c, which builds reductions and matmuls. */
+/* What simplify.c shares with accumulate.c and contract.c. */
 #ifndef TNP_PROGRAM_WORK_H
 #define TNP_PROGRAM_WORK_H
 
@@ -19,6 +19,10 @@ Node draft_node(const Work *work, NodeKind kind);
 /* The operation as it would run eagerly. */
 View build_lowered(Compiler *compiler, const Work *work);
 
+/* The base of `target`, in the work's shape, with the patch broadcast into that view of it. */
+View add_update(Compiler *compiler, const Work *work, const View *target, View patch);
+
+View build_addition(Compiler *compiler, const Work *work);
 View build_reduction(Compiler *compiler, const Work *work);
 View build_matmul(Compiler *compiler, const Work *work);
 

@@ -82,6 +82,18 @@ describe("simplifying", function()
     assert.is_truthy(program.text:find("matmul over (1, 16, 16)", 1, true), program.text)
   end)
 
+  it("adds the gradient of each element into its place", function()
+    local function rosenbrock(v)
+      local total = 0
+      for i = 1, 10 do
+        total = total + (v[i + 1] - v[i] ^ 2) ^ 2
+      end
+      return total
+    end
+    local program = compiled(tnp.grad(rosenbrock), noise { 1000 })
+    assert.are.equal(1, select(2, program.text:gsub("over %(1000%)", "")), program.text)
+  end)
+
   it("makes a sum of products over a stack one product", function()
     expect(
       "matmul",

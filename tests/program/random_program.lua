@@ -187,6 +187,21 @@ move(2, function(w, x, shape)
   end
   return x
 end)
+move(2, function(w, x, shape)
+  local parameters, part = w:slice_of(x)
+  local function padded()
+    if w:one_in(2) then
+      parameters, part = w:slice_of(x)
+    end
+    local blank = w:apply("broadcast", { w:number(0, x.dtype) }, { unpack(shape) })
+    return w:apply("update", { blank, w:partner(part, x.dtype) }, parameters)
+  end
+  local total = w:one_in(3) and x or padded()
+  for _ = 1, w:draw(4) do
+    total = w:apply("add", w:one_in(2) and { total, padded() } or { padded(), total })
+  end
+  return total
+end)
 move(4, function(w, x)
   local name = x.size > 0 and w:choose { "sum", "sum", "max", "argmin" } or "sum"
   if name == "argmin" and x.ndim == 0 then return end
