@@ -83,10 +83,11 @@ static int64_t widest_slice(const Stage *stages, int count, int64_t slices) {
   return widest;
 }
 
-static bool is_chain(const Stage *stages, int count, int64_t slices) {
-  if (slices < MIN_SLICES || widest_slice(stages, count, slices) > MAX_SLICE_BYTES)
+/* The first `known` stages are a chain with these slices already. */
+static bool is_chain(const Stage *stages, int known, int count, int64_t slices) {
+  if (slices < MIN_SLICES || widest_slice(stages + known, count - known, slices) > MAX_SLICE_BYTES)
     return false;
-  for (int later = 1; later < count; later++)
+  for (int later = known; later < count; later++)
     for (int earlier = 0; earlier < later; earlier++)
       if (!can_interleave(&stages[earlier], &stages[later], slices))
         return false;
@@ -106,7 +107,7 @@ Chain chain_find(const Stage *stages, int count) {
          can_be_sliced(&stages[chain.length])) {
     const Tiling *next = stages[chain.length].tiling;
     const int64_t slices = common_divisor(next->shape[0], chain.slices);
-    if (!is_chain(stages, chain.length + 1, slices))
+    if (!is_chain(stages, slices == chain.slices ? chain.length : 0, chain.length + 1, slices))
       break;
     chain = (Chain){chain.length + 1, slices, 0, chain.nanoseconds + next->nanoseconds};
   }
