@@ -36,8 +36,9 @@ end
 local function is_negative(number) return number < 0 or 1 / number < 0 end
 
 local function float_judge(expected, context)
-  local precision, scales = PRECISIONS[expected.dtype], expected.scale
-  local relative = epsilons(context.tolerance, expected.dtype, context.on_gpu) * precision.epsilon
+  local dtype, scales = context.precision or expected.dtype, expected.scale
+  local precision = PRECISIONS[dtype]
+  local relative = epsilons(context.tolerance, dtype, context.on_gpu) * precision.epsilon
   local keeps_sign = not (context.any_zero or scales or (relative > 0 and tensor.is_complex(expected)))
   -- A GPU may flush subnormal numbers to zero.
   local least = context.on_gpu and precision ~= HALF and precision.tiny or relative * precision.tiny
@@ -96,7 +97,7 @@ local function compare_leaf(actual, expected, context)
 end
 
 -- Returns how a tree of results differs from the expected one, or nothing.
--- The context has the case's `tolerance` and `any_zero`, and the mode's `on_gpu` and `is_traced`.
+-- The context has the case's fields, and the mode's `on_gpu` and `is_traced`.
 function compare.difference(actual, expected, context)
   if type(expected) == "string" then
     return actual ~= expected and ("got %s, not %s"):format(tostring(actual), expected) or nil

@@ -95,8 +95,7 @@ describe("integer division", function()
       check_everywhere({ 1, 0, 0 }, tnp.remainder, x, y)
       check_everywhere({ -1, 0, 0 }, tnp.fmod, x, y)
     end
-    local least = ffi.new("int64_t", -2 ^ 63)
-    check_everywhere(least, tnp.floor_divide, A(least, "int64"), tnp.int64(-1))
+    check_everywhere(-2 ^ 63, tnp.floor_divide, tnp.int64(-2 ^ 63), tnp.int64(-1))
   end)
 end)
 

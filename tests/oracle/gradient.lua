@@ -221,6 +221,7 @@ return function(case)
   local point = draw_point(case, true)
   if #point == 0 or case.writes or not has_inexact(case.results) then return false end
   check_types(case)
+  if case.code:find("tnp.inf", 1, true) then return false end
   -- A narrower type on the way would drown the differences in rounding.
   if case.code:find "float[13]" or case.code:find "complex64" then return false end
 

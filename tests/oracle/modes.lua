@@ -166,7 +166,7 @@ function modes.default_float(case)
 end
 
 local function check(mode, case, device)
-  local context = { tolerance = case.tolerance, any_zero = case.any_zero, on_gpu = device == "GPU" }
+  local context = setmetatable({ on_gpu = device == "GPU" }, { __index = case })
   if context.on_gpu then return tnp.device(device, modes[mode], case, context) end
   return modes[mode](case, context)
 end
@@ -175,6 +175,8 @@ end
 local function run(group, mode, device)
   assert(modes[mode], "no such mode: " .. mode)
   local count, failures = 0, {}
+  -- Each gradient takes its own path through the rules, so tracing them costs more than it saves.
+  if mode == "gradient" then jit.off() end
   for _, case in ipairs(group) do
     local succeeded, outcome = pcall(check, mode, case, device)
     if not succeeded then
@@ -183,6 +185,7 @@ local function run(group, mode, device)
     end
     if outcome then count = count + 1 end
   end
+  jit.on()
   return count, failures
 end
 

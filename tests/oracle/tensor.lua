@@ -151,6 +151,7 @@ end
 function tensor.to_array(t)
   local base, view = lay_out(t)
   local array = tnp.frombuffer(encode(t.dtype, base.values), t.dtype):reshape(base.shape)
+  if not t.layout then return array end
   return assert(loadstring("local tnp, base = ... return " .. view:format "base"))(tnp, array)
 end
 

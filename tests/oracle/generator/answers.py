@@ -114,6 +114,11 @@ def write_scale(scale, tolerance):
     return write_table(f"{min(number, 1e308):.2g}" for number in kept)
 
 
+def narrowest_float(call):
+    types = [term.dtype for term in call.inputs() if term.dtype.kind in "fc"]
+    return min(types, key=lambda dtype: np.finfo(dtype).bits, default=np.dtype(float)).name
+
+
 def answer(call, name, rules):
     """The fields of a case that hold what NumPy said."""
     function = rules.numpy or numpy_function(name)
@@ -135,6 +140,7 @@ def answer(call, name, rules):
         "results": write_table([write_result(part, scales) for part in results]),
         "tolerance": tolerance != EXACT and tolerance,
         "traced": rules.traced != WORKS and quoted(rules.traced),
+        "precision": rules.narrowest and narrowest_float(call),
         "any_zero": not rules.signed_zeros and "true",
     }
 

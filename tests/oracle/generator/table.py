@@ -30,6 +30,7 @@ class Rules:
     lua: str = "return {}"  # the statements around the call
     several: bool = False  # a tuple is several results rather than a list
     signed_zeros: bool = True  # False where NumPy's sign of zero varies with the machine
+    narrowest: bool = False  # NumPy rounds to the narrowest input's type on the way
     finite: bool = False  # draw no NaN, infinities or extremes
     lists: bool = True  # a lone array may be spelled as a Lua list
     writes: bool = False  # it changes its first input

@@ -90,18 +90,21 @@ def writable(draw, shape):
 def indexed(draw):
     x = writable(draw, draw.shape(0, 4))
     index = draw_index(draw, x.shape, draw.pick(BASIC, BASIC, ADVANCED, ADVANCED, MASKED))
+    harmless = [
+        np.zeros(item.shape, int) if has_positions(item) else item.value for item in index.value
+    ]
     try:
-        shape = np.shape(x.value[tuple(item.value for item in index.value)])
+        shape = np.shape(x.value[tuple(harmless)])
     except IndexError:
         shape = ()
-    # NumPy checks positions only if it has to use them.
-    if 0 in shape and any(item.size and item.dtype.kind == "i" for item in arrays_in(index)):
+    # Neither NumPy nor a compiled program checks positions that select nothing.
+    if 0 in (*shape, *x.shape) and any(has_positions(item) and item.size for item in index.value):
         raise Undefined
     return x, index, shape
 
 
-def arrays_in(index):
-    return [item for item in index.value if isinstance(item.value, np.ndarray | list)]
+def has_positions(item):
+    return isinstance(item.value, np.ndarray | list) and item.dtype.kind == "i"
 
 
 def has_traced_mask(index):

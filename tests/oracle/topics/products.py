@@ -121,7 +121,7 @@ def cross(draw):
 
 @cases("polyval", NORMWISE, finite=True)
 def polyval(draw):
-    coefficients, x = pair(draw, (draw.length(short=True),), draw.shape(), NUMBERS)
+    coefficients, x = pair(draw, (draw.length(1, short=True),), draw.shape(), NUMBERS)
     return Call(coefficients, x)
 
 

@@ -29,6 +29,8 @@ def terms_of(draw, shape=None):
     # Whether an intermediate overflows depends on the order, and on how wide the accumulator is.
     if is_inexact and x.dtype.kind in "iu" and abs(x.value.astype(float)).max(initial=0) > 99:
         raise Undefined
+    if is_product and np.dtype(x.dtype if dtype is OMIT else dtype).kind == "c":
+        x.value[~np.isfinite(x.value)] = 1  # complex products of infinities depend on the formula
     if is_inexact and is_product and x.size > 8:
         logs = np.nan_to_num(np.log(abs(x.value).astype(float)), posinf=0, neginf=0)
         if abs(logs).sum() > (9 if np.float16 in (x.dtype, dtype) else 80):
@@ -142,9 +144,10 @@ def gradient(draw):
 
 @cases("trapezoid", NORMWISE, finite=True)
 def trapezoid(draw):
-    y = draw.array(draw.shape(1), NUMBERS)
+    y = draw.array(draw.shape(1), "ifc")
     axis = draw.optional_axis(y)
     if draw.chance(0.5):
         return Call(y, dx=draw.maybe(draw.real(0.5, 3)), axis=axis)
     length = y.shape[-1 if axis is OMIT else axis.value % y.ndim]
-    return Call(y, x=draw.pick(coordinates(draw, length), draw.like(y, kinds=NUMBERS)), axis=axis)
+    x = draw.pick(coordinates(draw, length), draw.array(y.shape, dtype=y.dtype))
+    return Call(y, x=x, axis=axis).where(narrowest=True)

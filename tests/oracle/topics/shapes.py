@@ -155,19 +155,24 @@ def pieces(draw, shape, free_axis):
     return [first, *others]
 
 
+def joined_dtype(draw, arrays):
+    return draw.dtype_keyword("fc") if isinstance(arrays[-1], Input) else OMIT
+
+
 @cases("concatenate concat", weight=2, lists=False)
 def concatenate(draw):
     shape = draw.shape(0 if draw.mistake() else 1)
     axis = draw.maybe(draw.axis(len(shape)), 0.7)
     arrays = pieces(draw, shape, 0 if axis is OMIT else axis.value)
-    return Call(arrays, axis=axis, dtype=draw.dtype_keyword("fc"))
+    return Call(arrays, axis=axis, dtype=joined_dtype(draw, arrays))
 
 
 @cases("stack", lists=False)
 def stack(draw):
     shape = draw.shape(0, 2)
     axis = draw.maybe(draw.axis(len(shape) + 1))
-    return Call(pieces(draw, shape, None), axis=axis, dtype=draw.dtype_keyword("fc"))
+    arrays = pieces(draw, shape, None)
+    return Call(arrays, axis=axis, dtype=joined_dtype(draw, arrays))
 
 
 @cases("vstack hstack dstack column_stack", lists=False)
