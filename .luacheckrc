@@ -1,5 +1,5 @@
 std = "luajit"
-max_line_length = 110
+max_line_length = 120 -- StyLua aims at 110, and may overshoot by a closing `end`.
 self = false
 
 files["tests"] = { std = "+busted" }

@@ -10,11 +10,10 @@ tnp.random.seed(0)
 local function section(title) print("\n== " .. title) end
 
 local function microseconds(fn, ...)
-  local calls, started = 0, nil
   for _ = 1, 100 do -- Warming up leaves out tracing, by tnp and by LuaJIT.
     fn(...)
   end
-  started = now()
+  local calls, started = 0, now()
   repeat
     fn(...)
     calls = calls + 1

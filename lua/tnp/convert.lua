@@ -36,23 +36,23 @@ end
 ---@param count? integer
 ---@return tnp.DType dtype, boolean all_whole whether there were only whole Lua numbers and booleans
 function convert.result_type(values, count)
-  local strong, alone, kinds = nil, dtypes.bool, {}
+  local strong, ffi_integer, kinds = nil, nil, {}
   for i = 1, count or #values do
     local value = values[i]
     if is_array(value) then
-      strong = dtypes.promote(strong or dtypes.bool, dtypes.of(value --[[@as tnp.Array]]))
+      strong = dtypes.promote(strong or dtypes.bool, dtypes.of(value))
     elseif type(value) == "number" then
       kinds[value % 1 == 0 and "i" or "f"] = true
     else
       local survey = constants.survey(value)
       if survey.array_type then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
-      if survey.ffi_integer and alone ~= dtypes.uint64 then alone = survey.ffi_integer end
+      if ffi_integer ~= dtypes.uint64 then ffi_integer = survey.ffi_integer or ffi_integer end
       kinds[survey.kind or survey.array_type and "b" or "i"] = true
     end
   end
   local kind = kinds.c and "c" or kinds.f and "f" or kinds.i and "i" or "b"
   if strong then return dtypes.promote_weak(strong, kind), false end
-  return kind == "i" and alone.integer and alone or dtypes.alone(kind), kind == "i"
+  return kind == "i" and ffi_integer or dtypes.alone(kind), kind == "i"
 end
 
 ---The values as arrays of their common type, or of the one given.
@@ -69,14 +69,11 @@ function convert.promote_all(values, dtype)
 end
 
 ---Two values as arrays of their common type.
----@param x tnp.ArrayLike
----@param y tnp.ArrayLike
+---@param x any
+---@param y any
 ---@return tnp.Array, tnp.Array
 function convert.promote(x, y)
-  if is_array(x) and is_array(y) and x._dtype == y._dtype then
-    return x, --[[@as tnp.Array]]
-      y --[[@as tnp.Array]]
-  end
+  if is_array(x) and is_array(y) and x._dtype == y._dtype then return x, y end
   local dtype = convert.result_type({ x, y }, 2)
   return convert.asarray(x, dtype), convert.asarray(y, dtype)
 end

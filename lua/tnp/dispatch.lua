@@ -15,11 +15,11 @@ local storage = require "tnp.storage"
 ---@field aliases tnp.Aliases shared by the whole stack
 ---@field hides_values boolean whether the arrays that it follows have no values to read
 ---@field is_barrier boolean? whether it answers everything, so that those below see nothing
----@field apply fun(self, below: tnp.Stack?, primitive: tnp.Primitive, params: table?, operands: tnp.Array[], device: integer?): any
+---@field apply fun(self, below: tnp.Stack?, ...: any): any takes and gives what `issue` does
 ---@field follows fun(self, x: tnp.Array): boolean
 ---@field before_write fun(self, root: tnp.Array): boolean? refuses a write, or asks for the old values
 ---@field note_overwritten? fun(self, root: tnp.Array, old_values: tnp.Array)
----@field rebind fun(self, x: tnp.Array, value: tnp.Array): boolean has `x` stand for `value`; true if that settles it
+---@field rebind fun(self, x: tnp.Array, value: tnp.Array): boolean as `dispatch.rebind`, for this layer
 ---@field after_rebind? fun(self, x: tnp.Array)
 
 local dispatch = {}
@@ -127,9 +127,7 @@ local function call_and_leave(fn, ...) return leave(fn(...)) end
 ---@param fn function
 ---@return boolean ok, any ...
 function dispatch.protect(frame, fn, ...)
-  local layer, below =
-    frame.layer, --[[@as tnp.Layer]]
-    scopes.current().stack
+  local layer, below = assert(frame.layer), scopes.current().stack
   refresh_all(below)
   layer.aliases = below and below.layer.aliases or layer.aliases or Aliases.new()
   return scopes.protect(frame, call_and_leave, fn, ...)

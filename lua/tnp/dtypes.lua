@@ -66,7 +66,7 @@ dtypes.complex128 = define("complex128", "c", "complex double")
 ---What a Lua number becomes, and what stands in wherever NumPy turns integers into float64.
 dtypes.default_float = dtypes.float64
 
----@param x tnp.Array
+---@param x tnp.Array|any an array
 ---@return tnp.DType
 function dtypes.of(x) return by_code[x._dtype] end
 

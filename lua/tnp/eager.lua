@@ -10,7 +10,7 @@ local blank, adopt = storage.blank, memory.adopt
 
 local eager = {}
 
-local Operation = ffi.typeof "tnp_operation"
+local Operation = ffi.typeof "tnp_operation" --[[@as fun(): any]]
 local Pointers = ffi.typeof "tnp_array *[?]"
 
 local GUESSED_BYTES = 256
@@ -95,11 +95,11 @@ end
 -- Garbage is most of what a small operation costs, so one record is reused. While it is out, an operation
 -- that a finalizer runs makes another.
 local Call = ffi.typeof "struct { tnp_operation operation; tnp_array *operands[3]; }"
-local spare_call = Call()
+local spare_call = Call() --[[@as any]]
 
 ---@return any call, any operation, ffi.cdata* pointers to the operands
 local function borrow_call(primitive, params, operands, device)
-  local call = spare_call or Call()
+  local call = spare_call or Call() --[[@as any]]
   spare_call = nil
   local operation = call.operation
   operation.code, operation.device, operation.count = primitive.code, device, 0

@@ -153,7 +153,7 @@ end
 ---Call this on leaving a fast path for code with loops. It does nothing, but LuaJIT cannot compile it and
 ---so ends its trace here. Otherwise the traces that start on the fast path would keep failing further on,
 ---until LuaJIT gave up on that path for good.
-scopes.leave_fast_path = coroutine.running
+scopes.leave_fast_path = coroutine.running --[[@as fun()]]
 
 ---Advances the clock. Arrays made from now on have at least this birth.
 ---@return integer

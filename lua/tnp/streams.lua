@@ -58,7 +58,7 @@ end
 
 ---The stream for one row of a map or a loop.
 ---@param key tnp.LazyKey
----@param row integer|tnp.Array|fun(): tnp.Array from 0
+---@param row any its number from 0: a Lua number, an array, or a function that gives one
 ---@return tnp.Stream
 function streams.for_row(key, row)
   return {

@@ -155,6 +155,7 @@ end
 function elementwise.unary(name, type_rule, derivative)
   local record, takes = define(name, { derivative })
   local code = record.code
+  ---@param x any
   return function(x)
     if is_array(x) and takes[x._dtype] then
       return scopes.open == 0 and try_unary(code, x) or apply(record, nil, { x })
@@ -171,13 +172,15 @@ end
 function elementwise.binary(name, type_rule, by_first, by_second)
   local record, takes = define(name, { by_first, by_second })
   local code = record.code
+  ---@param x any
+  ---@param y any
   return function(x, y)
     local result = scopes.open == 0 and try_binary(code, x, y)
     if result then return result end
 
     local like = is_array(x) and x or y
     if is_array(like) and takes[like._dtype] then
-      local dtype = dtypes.of(like --[[@as tnp.Array]])
+      local dtype = dtypes.of(like)
       if dtype.inexact and type(x) == "number" then x = constants.scalar(x, dtype) end
       if dtype.inexact and type(y) == "number" then y = constants.scalar(y, dtype) end
       if is_array(x) and is_array(y) and x._dtype == y._dtype then return (apply(record, nil, { x, y })) end

@@ -63,6 +63,8 @@ end
 ---@return fun(x: tnp.ArrayLike, y: tnp.ArrayLike): tnp.Array
 local function comparison(name, if_less, if_greater)
   local compare = binary(name, elementwise.same)
+  ---@param x any
+  ---@param y any
   return function(x, y)
     if is_integer_array(x) and not is_array(y) then y = comparable(y, dtypes.of(x)) end
     if is_integer_array(y) and not is_array(x) then x = comparable(x, dtypes.of(y)) end

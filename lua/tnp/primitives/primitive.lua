@@ -3,11 +3,14 @@
 local lib = require "tnp.ffi"
 
 ---Given the gradient `g` of the result, the gradients of the operands that `wanted` marks. nil is zero.
----@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[]): (tnp.Array?)[]
+---@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[]): table
 
 ---The result for `size` rows at once, along a new first axis. The operands that `mapped` marks have that
 ---axis too, and there is at least one.
 ---@alias tnp.BatchRule fun(operands: tnp.Array[], mapped: boolean[], params: any, size: integer): any
+
+---Placeholders for the results. A primitive that has this gives a list of results, in its rules too.
+---@alias tnp.Describe fun(operands: tnp.Array[], params: any, device: integer): tnp.Array[]
 
 ---@class tnp.Primitive
 ---@field name string
@@ -20,8 +23,8 @@ local lib = require "tnp.ffi"
 ---@field view boolean? its result may share the operand's memory
 ---@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array base, with the view set
 ---@field checks_positions boolean? it can fail on the values of an operand
----@field describe? fun(operands: tnp.Array[], params: any, device: integer): tnp.Array[] placeholders for its results, which are then a list, in `vjp` and `batch` too
----@field run? fun(operands: tnp.Array[], params: any, device: integer?): any its own way to run, or nil for the usual one
+---@field describe tnp.Describe?
+---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual way
 ---@field passes_through boolean? its results are its first operands, so a program leaves it out
 
 local primitive = {}

@@ -173,7 +173,7 @@ function Compiled:explain(...)
   return scopes.untransformed(find_or_trace, self, scopes.current().device, ...).program:explain()
 end
 
-api.export(metatable.__index, "compiled:", Compiled)
+api.export(metatable.__index, "compiled:", Compiled --[[@as table]])
 
 ---@class tnp
 local M, takes = api.module()
@@ -184,9 +184,6 @@ takes.compile = "fn"
 ---@return tnp.Compiled
 function M.compile(fn)
   errors.check_callable(fn, "the argument")
-  if getmetatable(fn) == metatable then
-    fn = fn --[[@as tnp.Compiled]].fn
-  end
   return setmetatable(
     { fn = fn, variants = {}, calls = 0, traces = 0, traced_at = {}, has_warned = false },
     metatable

@@ -195,11 +195,12 @@ local function scan_trees(step, initial, xs)
   if length > 0 and not dispatch.is_tracing() then
     local collected, reads = {}, values.reads
     for position = 1, length do
-      local row, results = {}, nil
+      local row = {}
       for i, stack in ipairs(stacks) do
         row[i] = ops.select(stack, 1, position)
       end
-      state, results = advance(position - 1, state, row)
+      local after, results = advance(position - 1, state, row)
+      state = after
       collected[position] = tree.map_arrays(ops.copy, results) -- A later step may write to them.
     end
     return tree.rebuild(initial, state), rows.stack(collected, values.reads > reads)

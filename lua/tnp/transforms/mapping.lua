@@ -62,7 +62,8 @@ function Mapping:apply(below, primitive, params, operands, device)
   local unwrapped, mapped, any_mapped = {}, {}, false
   for i, operand in ipairs(operands) do
     local batch = self.batches[operand]
-    unwrapped[i], mapped[i], any_mapped = batch or operand, batch and true or false, any_mapped or batch
+    unwrapped[i], mapped[i] = batch or operand, batch and true or false
+    any_mapped = any_mapped or mapped[i]
   end
   if not any_mapped then return dispatch.issue(below, primitive, params, operands, device) end
 

@@ -40,8 +40,8 @@ end
 ---@return ffi.cdata*
 function Program.lower(graph)
   if graph.lowered then return graph.lowered end
-  local lowered = lib.tnp_graph_new()
-  if lowered == nil then check(lib.TNP_OUT_OF_MEMORY) end
+  local lowered = lib.tnp_graph_new() --[[@as any]]
+  check(lowered == nil and lib.TNP_OUT_OF_MEMORY or lib.TNP_OK)
   ffi.gc(lowered, lib.tnp_graph_free)
 
   local number_of, count = {}, 0
