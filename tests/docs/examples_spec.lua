@@ -1,0 +1,49 @@
+-- The manual's examples print what their `-->` comments say, and the example programs work.
+local tnp = require "tnp"
+
+local function read(path)
+  local file = assert(io.open(path))
+  local text = file:read "*a"
+  file:close()
+  return text
+end
+
+local function squeezed(text) return (text:gsub("%s+", " ")) end
+
+describe("the manual", function()
+  for _, page in ipairs { "README.md", "docs/gradients.md", "docs/compiling.md", "docs/vectorizing.md" } do
+    it("is right in " .. page, function()
+      for code in read(page):gmatch "```lua\n(.-)```" do
+        local expected, printed = {}, {}
+        for output in code:gmatch "%-%-> ([^\n]*)" do
+          table.insert(expected, squeezed(output))
+        end
+        local function print(...)
+          local texts = {}
+          for i = 1, select("#", ...) do
+            texts[i] = tostring((select(i, ...)))
+          end
+          table.insert(printed, squeezed(table.concat(texts, " ")))
+        end
+        assert(load(code, page, "t", setmetatable({ tnp = tnp, print = print }, { __index = _G })))()
+        assert.are.same(expected, printed)
+      end
+    end)
+  end
+end)
+
+describe("the example", function()
+  local endings = {
+    tour = "%(16, 2, 32%).*%(128, 32, 64%)\t%(128, 64%)\t%(128, 64, 2%).*copied to CPU:0",
+    inverse_kinematics = "missed by 0%.000.*missed by 0%.000.*missed by 0%.000",
+    projectile = "attempt 60: [^\n]* missed by 0%.000",
+  }
+  for name, ending in pairs(endings) do
+    it(name .. " runs to its end", function()
+      local pipe = assert(io.popen(("luajit examples/%s.lua 2>&1"):format(name)))
+      local output = pipe:read "*a"
+      pipe:close()
+      assert.matches(ending, output)
+    end)
+  end
+end)
