@@ -26,6 +26,8 @@ layout(constant_id = 6) const uint BLOCK_COLUMNS = 1u;
 // The hooks. `evaluate` becomes a kernel's instructions, and the others become functions of this
 // library that have the same signature.
 void run() {}
+void restart() {}
+void advance(const uint axis, const uint steps) {}
 Value evaluate(const Value given) { return given; }
 Value enter(const Value x, const Value index) { return x; }
 Value combine(const Value x, const Value y) { return y; }
@@ -36,8 +38,6 @@ Value load_second(const uint index) { return Value(0u); }
 Value load_result(const uint index) { return Value(0u); }
 void store_result(const uint index, const Value x) {}
 void store_first(const uint index, const Value x) {}
-
-void main() { run(); }
 
 #include "operands.glsl"
 #include "workgroup.glsl"
@@ -50,3 +50,8 @@ void main() { run(); }
 #include "kernels/matmul.glsl"
 #include "kernels/reduce.glsl"
 #include "kernels/sort.glsl"
+
+void main() {
+  settings = given_settings;
+  run();
+}

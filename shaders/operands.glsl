@@ -8,11 +8,14 @@ struct Axis {
 };
 
 layout(binding = PARAMETER_BINDING, std140) uniform Parameters {
-  Settings settings;
+  Settings given_settings;
   ivec4 origins[CHANNEL_COUNT / 4];
   Axis axes[AXIS_COUNT];
   Value constants[CONSTANT_COUNT];
 };
+
+// Read once, since a validation layer guards every read of a buffer and then compiles very slowly.
+Settings settings;
 
 // The current element of each channel.
 ivec4 offsets[CHANNEL_COUNT / 4];
@@ -25,29 +28,35 @@ Value constant_at(const uint index) { return constants[index]; }
 // Some drivers fold x * 0 and x + 0 whatever they are told, which loses NaN and the sign of zero.
 uint hidden_zero() { return settings.ndim >> 31; }
 
-void advance(const uint axis, const uint steps) {
-  offsets[0] += axes[axis].strides[0] * int(steps);
-  offsets[1] += axes[axis].strides[1] * int(steps);
-  offsets[2] += axes[axis].strides[2] * int(steps);
-  offsets[3] += axes[axis].strides[3] * int(steps);
-}
+// The hooks `restart` and `advance`, for up to 4, 8, 12 or 16 channels.
+void restart0() {}
+void advance0(const uint axis, const uint steps) {}
+
+#define MORE_CHANNELS(count, fewer)                                                                \
+  void restart##count() {                                                                          \
+    restart##fewer();                                                                              \
+    offsets[fewer / 4] = origins[fewer / 4];                                                       \
+  }                                                                                                \
+  void advance##count(const uint axis, const uint steps) {                                         \
+    advance##fewer(axis, steps);                                                                   \
+    offsets[fewer / 4] += axes[axis].strides[fewer / 4] * int(steps);                              \
+  }
+
+MORE_CHANNELS(4, 0) MORE_CHANNELS(8, 4) MORE_CHANNELS(12, 8) MORE_CHANNELS(16, 12)
 
 // Moves on by the point that comes `index`th in C order over the axes [first, end).
 void walk(uint index, const uint first, const uint end) {
   if (first == end) return;
   for (uint axis = end - 1u; axis > first; axis--) {
-    uint rest = index / axes[axis].size;
-    advance(axis, index - rest * axes[axis].size);
+    uint size = axes[axis].size, rest = index / size;
+    advance(axis, index - rest * size);
     index = rest;
   }
   advance(first, index);
 }
 
 void seek_row(const uint row) {
-  offsets[0] = origins[0];
-  offsets[1] = origins[1];
-  offsets[2] = origins[2];
-  offsets[3] = origins[3];
+  restart();
   walk(row, 0u, settings.outer_ndim);
 }
 

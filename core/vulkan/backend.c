@@ -8,7 +8,7 @@
 static tnp_status enter(Gpu *gpu) {
   if (gpu->forked)
     return FAIL(TNP_DEVICE_FAILED,
-                "%s cannot be used after a fork; fork before the first use of any GPU",
+                "%s cannot be used after a fork; fork before listing or using any GPU",
                 gpu->device.name);
   mutex_lock(&gpu->lock);
   tnp_status status = gpu_open(gpu);

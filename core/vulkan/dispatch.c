@@ -4,9 +4,14 @@
 
 enum { GUARANTEED_GROUPS = 65535 };
 
+int binding_count_of(const Kernel *kernel) {
+  return __builtin_popcount(kernel_reads(kernel) | kernel_writes(kernel));
+}
+
 void dispatch_begin(Dispatch *dispatch, Builder *builder, const Kernel *kernel, const char *shader,
                     int outer_ndim) {
-  *dispatch = (Dispatch){.builder = builder, .kernel = kernel};
+  *dispatch =
+      (Dispatch){.builder = builder, .kernel = kernel, .first_counter = binding_count_of(kernel)};
   dispatch->recipe.hooks[HOOK_RUN] = library_function("%s_kernel", shader);
   dispatch->recipe.constants[GROUP_SIZE] = DEFAULT_GROUP_SIZE;
   Parameters *parameters = &dispatch->step.parameters;
@@ -23,6 +28,7 @@ void dispatch_begin(Dispatch *dispatch, Builder *builder, const Kernel *kernel, 
 /* A stride that does not fit belongs to an axis of length 1, where it is never used. */
 static void set_strides(Dispatch *dispatch, int channel, int operand) {
   const Kernel *kernel = dispatch->kernel;
+  dispatch->channel_end = (int)larger(dispatch->channel_end, channel + 1);
   for (int axis = 0; axis < kernel->ndim; axis++)
     dispatch->step.parameters.axes[axis].strides[channel] =
         (int32_t)kernel->operands[operand].strides[axis];
@@ -71,11 +77,10 @@ int dispatch_channel(Dispatch *dispatch, int operand, bool written) {
 }
 
 int dispatch_counter(Dispatch *dispatch, int operand) {
-  int channel = CHANNEL_COUNT - 1;
-  for (; channel >= CHANNEL_COUNT - dispatch->counter_count; channel--)
+  int channel = dispatch->first_counter;
+  for (; channel < dispatch->channel_end; channel++)
     if (dispatch->operands[channel] == operand)
       return channel;
-  dispatch->counter_count++;
   dispatch->operands[channel] = operand;
   set_strides(dispatch, channel, operand);
   return channel;
@@ -115,6 +120,9 @@ tnp_status dispatch_end(Dispatch *dispatch, int64_t groups, double work) {
   step->groups[0] = divide_up(groups, step->groups[1]);
   step->groups[2] = 1;
   step->work = work;
+  int channels = (int)round_up(dispatch->channel_end, 4);
+  dispatch->recipe.hooks[HOOK_RESTART] = library_function("restart%d", channels);
+  dispatch->recipe.hooks[HOOK_ADVANCE] = library_function("advance%d", channels);
   dispatch->recipe.binding_count = step->binding_count;
   for (int i = 0; i < step->binding_count; i++)
     dispatch->recipe.written |= step->bindings[i].written << i;

@@ -13,10 +13,13 @@ typedef struct Dispatch {
   struct Settings *settings;
   Recipe recipe;
   Step step;
-  int operands[CHANNEL_COUNT]; /* of each binding */
-  int counter_count;           /* channels without a binding, which are taken from the last down */
+  int operands[CHANNEL_COUNT];    /* of each channel */
+  int first_counter, channel_end; /* channels that only count come after every possible binding */
   int constant_count;
 } Dispatch;
+
+/* The most bindings that the kernel's operands can need. */
+int binding_count_of(const Kernel *kernel);
 
 /* The kernel's rows are over its first `outer_ndim` axes. */
 void dispatch_begin(Dispatch *dispatch, Builder *builder, const Kernel *kernel, const char *shader,

@@ -174,8 +174,7 @@ void dispatch_evaluate(Dispatch *dispatch, int count, int result) {
 }
 
 bool needs_too_many_bindings(const Gpu *gpu, const Kernel *kernel) {
-  uint32_t bound = kernel_reads(kernel) | kernel_writes(kernel);
-  return __builtin_popcount(bound) > gpu->traits.binding_count;
+  return binding_count_of(kernel) > gpu->traits.binding_count;
 }
 
 static bool loops(int code) {

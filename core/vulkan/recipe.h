@@ -9,6 +9,8 @@
 /* The functions at the top of shaders/library.comp. */
 #define HOOKS(X)                                                                                   \
   X(RUN, run)                                                                                      \
+  X(RESTART, restart)                                                                              \
+  X(ADVANCE, advance)                                                                              \
   X(ENTER, enter)                                                                                  \
   X(COMBINE, combine)                                                                              \
   X(FINISH, finish)                                                                                \
