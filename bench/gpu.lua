@@ -5,17 +5,8 @@
 --   ./dev run bench/gpu.lua [agree] [speed] [steps]
 local checks = require "tests.vulkan.checks"
 local compare = require "tests.vulkan.compare"
-local ffi = require "ffi"
+local now = require "examples.common.clock"
 local tnp = require "tnp"
-
--- os.clock counts processor time, which leaves out waiting for a GPU.
-ffi.cdef "int clock_gettime(int, long *);"
-local MONOTONIC = ffi.os == "OSX" and 6 or 1
-local function now()
-  local time = ffi.new "long[2]"
-  ffi.C.clock_gettime(MONOTONIC, time)
-  return tonumber(time[0]) + tonumber(time[1]) * 1e-9
-end
 
 local function is_software(gpu) return gpu.description:find ", software," ~= nil end
 
