@@ -73,6 +73,13 @@ describe("values", function()
     same({ false, false }, bytes:isin { -56, 256 })
   end)
 
+  it("of isin are the same for a long list as for a short one", function()
+    local x, odd = A { 1, 2, 39, 41, -1, NAN }, tnp.arange(39, 0, -2)
+    same({ true, false, true, false, false, false }, x:isin(odd))
+    same({ false, true, false, true, true, true }, x:isin(odd:append(NAN), { invert = true }))
+    same(x:isin(odd), x:isin { 1, 39, NAN })
+  end)
+
   it("of quantile follow each of its methods", function()
     local expected = {
       inverted_cdf = 2,

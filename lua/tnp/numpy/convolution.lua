@@ -12,7 +12,7 @@ local narrow = ops.narrow
 ---@class tnp
 local M, takes = api.module()
 
-local FEW_TAPS = 8
+local FEW_TAPS = 4 -- up to here a sum of shifted views is as quick, and it fuses when compiled
 
 ---The dot product of the taps with each window that lies wholly within the signal.
 ---@param signal tnp.Array

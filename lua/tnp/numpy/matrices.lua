@@ -25,6 +25,23 @@ local function against_diagonal(compare, rows, columns, k, beside)
   return compare(ops.iota(columns, beside), ops.expand_dims(ops.iota(rows, beside) + k, 2))
 end
 
+---A matrix of zeros with values along the `k`th diagonal.
+---@param values tnp.Array one, or one for each place
+---@param rows integer
+---@param columns integer
+---@param k integer
+---@return tnp.Array
+local function with_diagonal(values, rows, columns, k)
+  arguments.check_size { rows, columns }
+  local length = math.min(rows + math.min(k, 0), columns - math.max(k, 0))
+  if length <= 0 then return ops.copy(ops.zeros_view(values, { rows, columns })) end
+  local span = { 1 + (k < 0 and -k * columns or k), length, columns + 1 }
+  return ops.reshape(
+    ops.update(ops.zeros_view(values, { rows * columns }), values, { span }),
+    { rows, columns }
+  )
+end
+
 takes.eye = "N, M?, k?, dtype?"
 ---A matrix of `N` rows and `M` columns, with ones on the `k`th diagonal and zeros elsewhere.
 ---@param rows integer
@@ -33,7 +50,9 @@ takes.eye = "N, M?, k?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.eye(rows, columns, k, dtype)
-  return ops.cast(against_diagonal(ops.equal, rows, columns, k), dtypes.parse(dtype, dtypes.default_float))
+  local one = convert.asarray(1, dtypes.parse(dtype, dtypes.default_float))
+  rows = count(rows, "the number of rows")
+  return with_diagonal(one, rows, count(columns, "the number of columns", rows), whole(k, "k", 0))
 end
 
 takes.identity = "n, dtype?"
@@ -155,9 +174,7 @@ takes.diagflat = "v, k?"
 function M.diagflat(v, k)
   v, k = ops.ravel(convert.asarray(v)), whole(k, "k", 0)
   local side = v._size + math.abs(k)
-  if v._size == 0 then return ops.copy(ops.zeros_view(v, { side, side })) end
-  local span = { 1 + (k < 0 and -k * side or k), v._size, side + 1 }
-  return ops.reshape(ops.update(ops.zeros_view(v, { side * side }), v, { span }), { side, side })
+  return with_diagonal(v, side, side, k)
 end
 
 takes.diag = takes.diagflat

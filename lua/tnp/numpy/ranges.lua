@@ -87,7 +87,7 @@ local function spaced(first, last, num, endpoint)
   local step = (last - first) / math.max(intervals, 1)
   local points = ops.cast(counted, dtypes.of(first)) * step + first
   if intervals < 1 then return points, step * (0 / 0) end
-  return endpoint and ops.where(ops.equal(counted, intervals), last, points) or points, step
+  return endpoint and ops.update(points, last, { { num, 1, 0 } }) or points, step
 end
 
 ---@param points tnp.Array
@@ -154,9 +154,8 @@ function M.geomspace(start, stop, num, endpoint, dtype, axis)
   local unit = first / ops.absolute(first)
   local function log10(x) return dtypes.of(x).kind == "c" and ops.log(x) / math.log(10) or ops.log10(x) end
   local points = unit * 10 ^ (spaced(log10(first / unit), log10(last / unit), num, endpoint))
-  local counted = ops.pad_rank(ops.iota(#points, first), points._ndim, 2)
-  if endpoint ~= false then points = ops.where(ops.equal(counted, #points - 1), last, points) end
-  points = ops.where(ops.equal(counted, 0), first, points)
+  if #points > 1 and endpoint ~= false then points = ops.update(points, last, { { #points, 1, 0 } }) end
+  if #points > 0 then points = ops.update(points, first, { { 1, 1, 0 } }) end
   return with_axis_moved(arguments.guarded(guard, points), axis, result)
 end
 

@@ -17,6 +17,7 @@ local M, takes = api.module()
 
 ---@alias tnp.Sort fun(a: tnp.ArrayLike, axis?: tnp.Axis|false, kind?: string, stable?: boolean): tnp.Array
 
+local FEW_ELEMENTS = 16 -- up to here, comparing with each beats a binary search
 local KINDS = { "stable", "quicksort", "mergesort", "heapsort" }
 
 ---A stable sort is a valid answer to every request, so `kind` and `stable` change nothing.
@@ -133,7 +134,13 @@ function M.isin(x, test_elements, assume_unique, invert)
   invert = flag(invert, "invert")
   x = storage.is_array(test_elements) and comparable(x, test_elements --[[@as tnp.Array]]) or asarray(x)
   local known = ops.sort(ops.ravel(comparable(test_elements, x)), 1)
-  if known._size == 0 then return ops.full(shapes.of(x), invert, dtypes.bool) end
+  if known._size <= FEW_ELEMENTS then
+    local found = ops.full(shapes.of(x), invert, dtypes.bool)
+    for i = 1, known._size do
+      found = ops.where(ops.equal(x, ops.select(known, 1, i)), not invert, found)
+    end
+    return found
+  end
   local nearest = ops.take(known, search(ops.narrow(known, 1, 1, known._size - 1), x, false), 1)
   return (invert and ops.not_equal or ops.equal)(x, nearest)
 end
