@@ -55,6 +55,17 @@ function convert.result_type(values, count)
   return kind == "i" and ffi_integer or dtypes.alone(kind), kind == "i"
 end
 
+---The inexact type in which a function such as `hypot` takes two values. Integer arrays each become a
+---float first, so that int8 and uint8 give float16, although they promote to int16.
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike
+---@return tnp.DType
+function convert.inexact_type(x, y)
+  if not is_array(x) or not is_array(y) then return dtypes.inexact(convert.result_type({ x, y }, 2)) end
+  local first, second = dtypes.of(x --[[@as tnp.Array]]), dtypes.of(y --[[@as tnp.Array]])
+  return dtypes.promote(dtypes.inexact(first), dtypes.inexact(second))
+end
+
 ---The values as arrays of their common type, or of the one given.
 ---@param values tnp.ArrayLike[]
 ---@param dtype? tnp.DType

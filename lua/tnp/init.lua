@@ -18,6 +18,7 @@ local types = require "tnp.numpy.types"
 require "tnp.array.metatable"
 
 ---@class tnp
+---@field random tnp.random
 local tnp = {
   _VERSION = ffi.string(lib.tnp_version()),
 
@@ -50,7 +51,6 @@ local tnp = {
   floating = types.families.floating,
   complexfloating = types.families.complexfloating,
 
-  random = api.export({}, "tnp.random.", require "tnp.random"),
   tree = api.export({}, "tnp.tree.", require "tnp.tree"),
 }
 
@@ -60,18 +60,12 @@ local MODULES = {
   "tnp.interop",
   "tnp.memory",
   "tnp.numpy.arithmetic",
-  "tnp.numpy.calculus",
-  "tnp.numpy.convolution",
   "tnp.numpy.creation",
-  "tnp.numpy.einsum",
-  "tnp.numpy.histograms",
   "tnp.numpy.indices",
   "tnp.numpy.joining",
   "tnp.numpy.logic",
   "tnp.numpy.matrices",
-  "tnp.numpy.padding",
   "tnp.numpy.products",
-  "tnp.numpy.quantiles",
   "tnp.numpy.ranges",
   "tnp.numpy.rearranging",
   "tnp.numpy.reductions",
@@ -94,6 +88,7 @@ local MODULES = {
 local LAZY_NAMESPACES = {
   nn = "tnp.nn",
   optim = "tnp.optim",
+  random = "tnp.random",
 }
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
@@ -107,6 +102,20 @@ local LAZY_FUNCTIONS = {
   savez_compressed = "tnp.io.archives",
   loadtxt = "tnp.io.loadtxt",
   savetxt = "tnp.io.savetxt",
+
+  diff = "tnp.numpy.calculus",
+  gradient = "tnp.numpy.calculus",
+  interp = "tnp.numpy.calculus",
+  trapezoid = "tnp.numpy.calculus",
+  convolve = "tnp.numpy.convolution",
+  correlate = "tnp.numpy.convolution",
+  einsum = "tnp.numpy.einsum",
+  bincount = "tnp.numpy.histograms",
+  histogram = "tnp.numpy.histograms",
+  pad = "tnp.numpy.padding",
+  median = "tnp.numpy.quantiles",
+  percentile = "tnp.numpy.quantiles",
+  quantile = "tnp.numpy.quantiles",
 }
 
 api.export(tnp, "tnp.", require("tnp.devices").public)
@@ -120,6 +129,10 @@ setmetatable(tnp, {
     if LAZY_FUNCTIONS[name] then api.export(tnp, "tnp.", require(LAZY_FUNCTIONS[name])) end
     return rawget(tnp, name)
   end,
+})
+
+setmetatable(api.methods, {
+  __index = function(methods, name) return LAZY_FUNCTIONS[name] and tnp[name] and rawget(methods, name) end,
 })
 
 registry.tnp_modules = { tnp = tnp }

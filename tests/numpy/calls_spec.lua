@@ -6,6 +6,11 @@ local A, raises, same = tnp.array, support.raises, support.same
 local function matrix() return tnp.arange(6):reshape(2, 3) end
 
 describe("the NumPy functions", function()
+  it("that load at first use can be reached as methods first", function()
+    assert.is_nil(rawget(tnp, "median"))
+    same(2.5, matrix():median())
+  end)
+
   it("all exist", function()
     local count = 0
     for line in io.lines "tests/oracle/functions.txt" do

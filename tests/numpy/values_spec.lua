@@ -73,6 +73,14 @@ describe("values", function()
     same({ false, false }, bytes:isin { -56, 256 })
   end)
 
+  it("of a float function of mixed integers have the narrowest type that holds each", function()
+    local signed, unsigned = A({ 3 }, "int8"), A({ 4 }, "uint8")
+    same(A({ 5 }, "float16"), tnp.hypot(signed, unsigned))
+    for _, fn in ipairs { tnp.logaddexp, tnp.nextafter, tnp.heaviside, tnp.arctan2 } do
+      assert.equal(tnp.float16, fn(signed, unsigned).dtype)
+    end
+  end)
+
   it("of isin are the same for a long list as for a short one", function()
     local x, odd = A { 1, 2, 39, 41, -1, NAN }, tnp.arange(39, 0, -2)
     same({ true, false, true, false, false, false }, x:isin(odd))

@@ -167,7 +167,7 @@ takes.heaviside = "x1, x2"
 ---0 where `x1` is negative, `x2` where it is 0, and 1 where it is positive.
 ---@type tnp.Binary
 function M.heaviside(x1, x2)
-  local dtype = dtypes.inexact(convert.result_type({ x1, x2 }, 2))
+  local dtype = convert.inexact_type(x1, x2)
   x1 = arguments.real(asarray(x1, dtype))
   return ops.where(ops.equal(x1, 0), asarray(x2, dtype), ops.maximum(ops.sign(x1), 0))
 end

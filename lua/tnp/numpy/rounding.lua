@@ -99,9 +99,7 @@ takes.nextafter = "x1, x2"
 ---The next float after `x1` in the direction of `x2`.
 ---@type tnp.Binary
 function M.nextafter(x1, x2)
-  if dtypes.inexact(convert.result_type({ x1, x2 }, 2)) ~= dtypes.float16 then
-    return ops.nextafter(x1, x2)
-  end
+  if convert.inexact_type(x1, x2) ~= dtypes.float16 then return ops.nextafter(x1, x2) end
   local function widen(x) return ops.cast(asarray(x, dtypes.float16), dtypes.float32) end
   return next_float16(widen(x1), widen(x2))
 end

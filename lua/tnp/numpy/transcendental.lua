@@ -106,7 +106,7 @@ local function log_of_sum(x, y, in_base_2)
 end
 
 local function log_of_sum_of_any(x1, x2, in_base_2)
-  local dtype = dtypes.inexact(convert.result_type({ x1, x2 }, 2))
+  local dtype = convert.inexact_type(x1, x2)
   return ops.widened(log_of_sum, arguments.real(asarray(x1, dtype)), asarray(x2, dtype), in_base_2)
 end
 

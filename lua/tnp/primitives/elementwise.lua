@@ -137,7 +137,9 @@ end
 ---@return tnp.Array
 local function promote_and_apply(record, takes, type_rule, values, count)
   scopes.leave_fast_path()
-  local dtype = type_rule(convert.result_type(values, count))
+  local is_float_pair = count == 2 and type_rule == elementwise.inexact
+  local dtype = is_float_pair and convert.inexact_type(values[1], values[2])
+    or type_rule(convert.result_type(values, count))
   local computed = dtype == float16 and float32 or dtype
   if not takes[computed.code] then errors.raise("%s is not defined for %s", record.name, dtype) end
   local operands = {}

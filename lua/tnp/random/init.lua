@@ -336,4 +336,4 @@ function M.choice(a, size, replace, p)
   return delivered(rows and ops.take(rows, chosen, 1) or chosen, size)
 end
 
-return M
+return api.export({}, "tnp.random.", M)
