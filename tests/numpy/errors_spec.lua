@@ -80,6 +80,16 @@ describe("a mistake in a call of", function()
   end
 end)
 
+describe("under grad", function()
+  it("a bound of arange is refused, since its gradient would be lost", function()
+    raises(
+      "no gradient can flow through start",
+      tnp.grad(function(start) return tnp.arange(start, 3) end),
+      0.5
+    )
+  end)
+end)
+
 describe("under compile", function()
   local data_dependent = {
     nonzero = tnp.nonzero,

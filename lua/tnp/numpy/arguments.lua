@@ -82,7 +82,12 @@ end
 function arguments.number(value, name, default)
   if default and type(value) == "nil" then return default end
   local number = value
-  if is_array(value) and value._size == 1 then number = values.item(value, name) end
+  if is_array(value) and value._size == 1 then
+    number = values.item(value, name)
+    if dtypes.of(value).inexact and dispatch.is_followed(value) then
+      raise("no gradient can flow through %s; if none is wanted, pass its :item()", name)
+    end
+  end
   local kind = constants.kind_of(number)
   if kind ~= "i" and kind ~= "f" then raise("%s must be a real number, not %s", name, show(value)) end
   return tonumber(number) --[[@as number]]

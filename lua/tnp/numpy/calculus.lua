@@ -161,11 +161,8 @@ local function between_points(x, xp, fp)
   local line = ops.take(slopes, segment, 1) * run + start
   -- Beside an infinite point the line is NaN, yet the points themselves are known.
   local is_lost = ops.bitwise_and(ops.not_equal(line, line), ops.equal(run, 0))
-  return ops.where(
-    ops.equal(x, ops.select(xp, 1, #xp)),
-    ops.select(fp, 1, #fp),
-    ops.where(is_lost, start, line)
-  )
+  line = ops.where(is_lost, start, line)
+  return ops.where(ops.equal(x, ops.select(xp, 1, #xp)), ops.select(fp, 1, #fp), line)
 end
 
 takes.interp = "x, xp, fp, left?, right?, period?"

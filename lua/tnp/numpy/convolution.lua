@@ -101,12 +101,8 @@ takes.correlate = takes.convolve
 ---@return tnp.Array
 function M.correlate(a, v, mode)
   a, v = vectors(a, v)
-  return convolve(
-    a,
-    ops.conjugate(ops.flip(v, 1)),
-    arguments.choice(mode, "mode", { "valid", "same", "full" }),
-    #v > #a
-  )
+  local overlap = arguments.choice(mode, "mode", { "valid", "same", "full" })
+  return convolve(a, ops.conjugate(ops.flip(v, 1)), overlap, #v > #a)
 end
 
 return M

@@ -78,10 +78,8 @@ local function even_edges(x, count, range)
   local low, high = asarray(ends[1], computed), asarray(ends[2], computed)
   local guard = arguments.check_values("the range must be finite, and rise", is_range, low, high)
   local margin = ops.cast(ops.equal(low, high), computed) / 2
-  return arguments.guarded(
-    guard,
-    (ranges.linspace(low - margin, high + margin, count + 1, true, false, dtype))
-  )
+  local edges = ranges.linspace(low - margin, high + margin, count + 1, true, false, dtype)
+  return arguments.guarded(guard, edges)
 end
 
 takes.histogram = "a, bins?, range?, density?, weights?"
@@ -98,9 +96,8 @@ function M.histogram(a, bins, range, density, weights)
   if bins and asarray(bins)._ndim > 0 then
     edges = arguments.real(arguments.ranked(bins --[[@as tnp.ArrayLike]], "bins", 1, 1))
     if #edges < 2 then raise("bins need at least two edges, not %d", #edges) end
-    edges = ops.copy(
-      arguments.guarded(arguments.check_values("the edges must rise", sorting.is_ascending, edges), edges)
-    )
+    local guard = arguments.check_values("the edges must rise", sorting.is_ascending, edges)
+    edges = ops.copy(arguments.guarded(guard, edges))
   else
     edges = even_edges(a, arguments.whole(bins, "bins", 10), range)
   end

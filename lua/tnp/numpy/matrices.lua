@@ -36,10 +36,8 @@ local function with_diagonal(values, rows, columns, k)
   local length = math.min(rows + math.min(k, 0), columns - math.max(k, 0))
   if length <= 0 then return ops.copy(ops.zeros_view(values, { rows, columns })) end
   local span = { 1 + (k < 0 and -k * columns or k), length, columns + 1 }
-  return ops.reshape(
-    ops.update(ops.zeros_view(values, { rows * columns }), values, { span }),
-    { rows, columns }
-  )
+  local flat = ops.update(ops.zeros_view(values, { rows * columns }), values, { span })
+  return ops.reshape(flat, { rows, columns })
 end
 
 takes.eye = "N, M?, k?, dtype?"
@@ -70,10 +68,8 @@ takes.tri = takes.eye
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.tri(rows, columns, k, dtype)
-  return ops.cast(
-    against_diagonal(ops.less_equal, rows, columns, k),
-    dtypes.parse(dtype, dtypes.default_float)
-  )
+  local is_lower = against_diagonal(ops.less_equal, rows, columns, k)
+  return ops.cast(is_lower, dtypes.parse(dtype, dtypes.default_float))
 end
 
 local function triangle(compare, m, k)

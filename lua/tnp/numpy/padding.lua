@@ -76,10 +76,8 @@ local function summarised(statistic)
     local length = shapes.length(x, axis)
     local count = math.min(arguments.count(stat_length, "stat_length", length), length)
     local value = ops.expand_dims(statistic(outermost(x, axis, side, count), axis), axis)
-    return ops.cast(
-      dtypes.of(x).integer and dtypes.of(value).inexact and ops.rint(value) or value,
-      dtypes.of(x)
-    )
+    if dtypes.of(x).integer and dtypes.of(value).inexact then value = ops.rint(value) end
+    return ops.cast(value, dtypes.of(x))
   end
 end
 
@@ -144,18 +142,10 @@ local function padded_along(x, axis, widths, mode, setting)
   local parts = { x }
   for side, width in ipairs(widths) do
     if width > 0 then
-      local border = MODES[mode].border(
-        x,
-        axis,
-        side,
-        width,
-        setting and entry_for(setting, MODES[mode].keyword, x._ndim, axis, side)
-      )
-      table.insert(
-        parts,
-        side == 1 and 1 or #parts + 1,
-        ops.stretch(border, shapes.splice(shapes.of(x), axis, 1, { width }))
-      )
+      local entry = setting and entry_for(setting, MODES[mode].keyword, x._ndim, axis, side)
+      local border = MODES[mode].border(x, axis, side, width, entry)
+      border = ops.stretch(border, shapes.splice(shapes.of(x), axis, 1, { width }))
+      table.insert(parts, side == 1 and 1 or #parts + 1, border)
     end
   end
   return ops.concatenate(parts, axis)

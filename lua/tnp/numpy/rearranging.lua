@@ -78,10 +78,8 @@ function M.roll(a, shift, axis)
     local wrapped = math.fmod(math.fmod(shifts[i] or shifts[1], length) + length, length)
     if wrapped > 0 then
       local kept = length - wrapped
-      rolled = ops.concatenate(
-        { ops.narrow(rolled, along, kept + 1, wrapped), ops.narrow(rolled, along, 1, kept) },
-        along
-      )
+      local head, tail = ops.narrow(rolled, along, 1, kept), ops.narrow(rolled, along, kept + 1, wrapped)
+      rolled = ops.concatenate({ tail, head }, along)
     end
   end
   return rawequal(rolled, a) and ops.copy(a) or rolled
@@ -191,11 +189,8 @@ function M.delete(a, obj, axis)
   local places = places_of(obj, length)
   if places._size == 1 and length > 1 then -- The shape is known even if the position is not.
     local kept = ops.iota(length - 1, x)
-    return ops.take(
-      x,
-      kept + 1 + ops.greater_equal(kept, positions.offsets(ops.ravel(places), length)),
-      along
-    )
+    local is_after = ops.greater_equal(kept, positions.offsets(ops.ravel(places), length))
+    return ops.take(x, kept + 1 + is_after, along)
   end
   dispatch.check_readable(places, "a shape that depends on data")
   return ops.take(x, scopes.untransformed(other_positions, places, length), along)
@@ -220,11 +215,8 @@ function M.insert(a, obj, values, axis)
   -- A stable sort by place puts each new slice before the old one that was there.
   local offsets = positions.offsets(ops.where(ops.less(places, 0), places - 1, places), length + 1)
   local order = ops.argsort(ops.concatenate({ ops.stretch(offsets, { count }), ops.iota(length, x) }, 1), 1)
-  return ops.take(
-    ops.concatenate({ ops.stretch(writes.patch(patch, x, shape), shape), x }, along),
-    order,
-    along
-  )
+  local inserted = ops.stretch(writes.patch(patch, x, shape), shape)
+  return ops.take(ops.concatenate({ inserted, x }, along), order, along)
 end
 
 return M

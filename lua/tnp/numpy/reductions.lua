@@ -194,11 +194,8 @@ M.nanargmin = arg_extreme_ignoring_nan(M.nanmin)
 local function truth(reduce, identity)
   return function(a, axis, keepdims, where)
     a = asarray(a)
-    local result = reduce(
-      masked(a, reducing.mask(a, where), identity),
-      reducing.axes(a, axis),
-      reducing.keepdims(keepdims)
-    )
+    local terms = masked(a, reducing.mask(a, where), identity)
+    local result = reduce(terms, reducing.axes(a, axis), reducing.keepdims(keepdims))
     if type(axis) ~= "nil" or keepdims then return result end
     return values.item(result, "a Lua boolean")
   end
@@ -229,9 +226,8 @@ end
 local function running(accumulate)
   return function(a, axis, dtype)
     a = asarray(a)
-    return accumulate(
-      arguments.along(ops.cast(a, dtypes.parse(dtype, dtypes.accumulator(dtypes.of(a)))), axis)
-    )
+    local terms = ops.cast(a, dtypes.parse(dtype, dtypes.accumulator(dtypes.of(a))))
+    return accumulate(arguments.along(terms, axis))
   end
 end
 

@@ -65,10 +65,8 @@ local function search(sorted, values, after_equals)
   local function goes_before(entry)
     local is_before = (after_equals and ops.less_equal or ops.less)(entry, values)
     if not is_nan then return is_before end
-    return ops.bitwise_or(
-      is_before,
-      after_equals and is_nan or ops.bitwise_and(is_nan, ops.equal(entry, entry))
-    )
+    local is_before_nan = after_equals and is_nan or ops.bitwise_and(is_nan, ops.equal(entry, entry))
+    return ops.bitwise_or(is_before, is_before_nan)
   end
   if sorted._size == 0 then return ops.full(shapes.of(values), 1, dtypes.int64) end
   local found, remaining = asarray(1, dtypes.int64), sorted._size + 1

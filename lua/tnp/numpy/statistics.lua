@@ -50,10 +50,8 @@ local function mean(mask_of)
   return function(a, axis, dtype, keepdims, where)
     a = asarray(a)
     local result, computed = types_for(a, dtype)
-    return ops.cast(
-      mean_of(a, reducing.axes(a, axis), reducing.keepdims(keepdims), mask_of(a, where), computed),
-      result
-    )
+    local axes, mask = reducing.axes(a, axis), mask_of(a, where)
+    return ops.cast(mean_of(a, axes, reducing.keepdims(keepdims), mask, computed), result)
   end
 end
 

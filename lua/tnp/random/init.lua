@@ -146,10 +146,8 @@ function M.normal(loc, scale, size, dtype)
   local result, computed = float_types(dtype, loc or 0, scale or 1)
   loc, scale = asarray(loc or 0, computed), scale_of(scale or 1, computed)
   local shape = shape_for(size, loc, scale)
-  return delivered(
-    ops.cast(loc + scale * draws.normal(draws.bits(next_key(), shape), computed), result),
-    size
-  )
+  local standard = draws.normal(draws.bits(next_key(), shape), computed)
+  return delivered(ops.cast(loc + scale * standard, result), size)
 end
 
 takes.exponential = "scale?, size?, dtype?"
@@ -176,10 +174,8 @@ function M.poisson(lam, size)
   lam = lam or 1
   local rate = asarray(lam, (select(2, float_types(nil, lam))))
   local shape, guard = shape_for(size, rate), check_values("lam must be from 0 to 2^62", is_rate, rate)
-  return delivered(
-    guarded(guard, poisson(rate, next_key(), shape, type(lam) == "number" and lam or nil)),
-    size
-  )
+  local counts = poisson(rate, next_key(), shape, type(lam) == "number" and lam or nil)
+  return delivered(guarded(guard, counts), size)
 end
 
 local function is_whole(x)
@@ -240,10 +236,8 @@ function M.randint(low, high, size, dtype)
     and low >= -2 ^ 52
   then
     local shape = shape_for(size)
-    return delivered(
-      ops.cast(draws.below(next_key(), shape, high - low --[[@as integer]]) + low, dtype),
-      size
-    )
+    local offsets = draws.below(next_key(), shape, high - low --[[@as integer]])
+    return delivered(ops.cast(offsets + low, dtype), size)
   end
   return delivered(ops.cast(integers_between(low, high, size, dtype), dtype), size)
 end
