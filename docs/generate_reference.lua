@@ -101,6 +101,7 @@ local function entries_in(path)
     local method, parameters = line:match "^function Array:([%w_]+)%((.-)%)"
     if name then
       signatures[name] = value:match '^"(.*)"' or assert(signatures[value:match "%.([%w_]+)$"], line)
+      signatures[name] = signatures[name]:gsub(" %-> .*", "")
       pending, comments = { name = prefix_of(path, owner, name) .. name, parameters = signatures[name] }, {}
       if owner ~= "" then pending.parameters = pending.parameters:gsub("^[%w_]+,? ?", "") end
     elseif line:find "^%-%-%-" then
