@@ -123,10 +123,17 @@ for _, name in ipairs(MODULES) do
   api.export(tnp, "tnp.", require(name))
 end
 
+local function remember_modules()
+  for name, module in pairs(package.loaded) do
+    if type(name) == "string" and name:find "^tnp%." then registry.tnp_modules[name] = module end
+  end
+end
+
 setmetatable(tnp, {
   __index = function(_, name)
     if LAZY_NAMESPACES[name] then rawset(tnp, name, require(LAZY_NAMESPACES[name])) end
     if LAZY_FUNCTIONS[name] then api.export(tnp, "tnp.", require(LAZY_FUNCTIONS[name])) end
+    if rawget(tnp, name) then remember_modules() end
     return rawget(tnp, name)
   end,
 })
@@ -136,8 +143,6 @@ setmetatable(api.methods, {
 })
 
 registry.tnp_modules = { tnp = tnp }
-for name, module in pairs(package.loaded) do
-  if type(name) == "string" and name:find "^tnp%." then registry.tnp_modules[name] = module end
-end
+remember_modules()
 
 return tnp
