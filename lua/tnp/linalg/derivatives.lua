@@ -1,0 +1,140 @@
+-- The reverse rules of the primitives in routines.lua, which gives `ops` the operations used here.
+-- A rule gets a list of gradients, with false for each result that was not used.
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local matrix = require "tnp.linalg.matrix"
+local ops = require "tnp.primitives"
+
+local adjoint, column, row = matrix.adjoint, matrix.column, matrix.row
+local matmul, transposed, where = ops.matmul, ops.matrix_transpose, ops.where
+
+---@type table<string, tnp.VJP>
+local derivatives = {}
+
+---A number for each matrix, made to broadcast against the stack.
+---@param x tnp.Array
+local function per_matrix(x) return column(column(x)) end
+
+function derivatives.solve(g, operands, results, _, wanted)
+  local by_b = ops.solve(transposed(operands[1]), g[1])
+  return { wanted[1] and -matmul(by_b, transposed(results[1])) or nil, by_b }
+end
+
+function derivatives.det(g, operands) return { per_matrix(g[1]) * ops.cofactors(operands[1]) } end
+
+function derivatives.cofactors(g, operands, results)
+  local inverse, cofactors = ops.inverse(transposed(operands[1])), results[1]
+  local weight = ops.sum(g[1] * cofactors, { inverse._ndim - 1, inverse._ndim }, true)
+  return { weight * inverse - matmul(inverse, matmul(transposed(g[1]), cofactors)) }
+end
+
+function derivatives.slogdet(g, operands, results)
+  local weight = g[2]
+  if g[1] and dtypes.of(g[1]).kind == "c" then
+    weight = ops.complex(g[2] or 0, ops.imag(g[1] * results[1]))
+  end
+  return { weight and per_matrix(weight) * ops.inverse(transposed(operands[1])) or nil }
+end
+
+---Adapts a rule that is written, as in the literature, for the conjugates of tnp's gradients.
+---@param rule fun(g: (tnp.Array|false)[], a: tnp.Array, results: tnp.Array[]): tnp.Array
+---@return tnp.VJP
+local function conjugated(rule)
+  return function(g, operands, results)
+    local conjugates = {}
+    for i = 1, #results do
+      conjugates[i] = g[i] and matrix.conjugate(g[i])
+    end
+    return { matrix.conjugate(rule(conjugates, operands[1], results)) }
+  end
+end
+
+---The Hermitian matrix that has the lower triangle of `x`.
+---@param x tnp.Array
+local function mirrored(x)
+  local on, below = matrix.masks(x)
+  return where(below, x, where(on, ops.real(x), adjoint(x)))
+end
+
+---`x` times the inverse of the adjoint of `upper`.
+local function over_adjoint(x, upper) return adjoint(ops.solve(upper, adjoint(x))) end
+
+derivatives.cholesky = conjugated(function(g, _, results)
+  local upper = adjoint(results[1])
+  return over_adjoint(ops.solve(upper, mirrored(matmul(upper, g[1])) / 2), upper)
+end)
+
+---For a matrix with no fewer rows than columns.
+local function tall_qr(by_q, by_r, q, r)
+  local coupling = mirrored(matmul(r, adjoint(by_r)) - matmul(adjoint(by_q), q))
+  return over_adjoint(by_q + matmul(q, coupling), r)
+end
+
+derivatives.qr = conjugated(function(g, a, results)
+  local rows, columns = matrix.sides(a)
+  local r, q, last = results[1], results[2], a._ndim
+  if matrix.sides(r) > columns then
+    errors.raise 'the complete QR factorisation of a tall matrix has no gradient; use mode = "reduced"'
+  end
+  q = q or select(2, ops.qr(a, "reduced"))
+  local by_r, by_q = g[1] or ops.zeros_view(r), g[2] or ops.zeros_view(q)
+  if rows >= columns then return tall_qr(by_q, by_r, q, r) end
+
+  -- The square part fixes q, and the rest of r is q's adjoint times the rest of a.
+  local function square(x) return ops.narrow(x, last, 1, rows) end
+  local function rest(x) return ops.narrow(x, last, rows + 1, columns - rows) end
+  local by_square = tall_qr(by_q + matmul(rest(a), adjoint(rest(by_r))), square(by_r), q, square(r))
+  return ops.concatenate({ by_square, matmul(q, rest(by_r)) }, last)
+end)
+
+---@param x tnp.Array
+local function skew(x) return x - adjoint(x) end
+
+---`x[i][j] / (values[j] - values[i])`, and 0 on the diagonal.
+---@param x tnp.Array
+---@param values tnp.Array
+local function over_gaps(x, values)
+  local on = matrix.masks(x)
+  return where(on, 0, x) / where(on, 1, row(values) - column(values))
+end
+
+derivatives.eigh = conjugated(function(g, a, results)
+  local values, vectors = results[1], results[2] or select(2, ops.eigh(a, "full"))
+  local left = vectors * row(g[1] or ops.zeros_view(values))
+  if g[2] then left = left + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values)) end
+  return matmul(left, adjoint(vectors))
+end)
+
+---The part of `x` that is orthogonal to the columns of `basis`.
+local function outside(basis, x) return x - matmul(basis, matmul(adjoint(basis), x)) end
+
+---What reaches the matrix through its singular vectors.
+local function by_singular_vectors(by_u, by_v, u, s, v)
+  local turn_u, turn_v = skew(matmul(adjoint(u), by_u)), skew(matmul(adjoint(v), by_v))
+  local on, rank = matrix.masks(turn_u), matrix.sides(turn_u)
+  local inner = over_gaps(turn_u * row(s) + column(s) * turn_v, s) / where(on, 1, row(s) + column(s))
+  if dtypes.of(u).kind == "c" then inner = inner + where(on, turn_u / (2 * row(s)), 0) end
+  local left = matmul(u, inner)
+  if matrix.sides(u) > rank then left = left + outside(u, by_u) / row(s) end
+  local total = matmul(left, adjoint(v))
+  if matrix.sides(v) > rank then total = total + matmul(u / row(s), adjoint(outside(v, by_v))) end
+  return total
+end
+
+derivatives.svd = conjugated(function(g, a, results)
+  local rank = math.min(matrix.sides(a))
+  local s, u, vh = unpack(results)
+  if not u then
+    u, vh = select(2, ops.svd(a, "reduced"))
+  end
+  if g[2] and select(2, matrix.sides(u)) > rank or g[3] and matrix.sides(vh) > rank then
+    errors.raise "singular vectors beyond the shorter side have no gradient; use full_matrices = false"
+  end
+  u, vh = ops.narrow(u, a._ndim, 1, rank), ops.narrow(vh, a._ndim - 1, 1, rank)
+  local total = matmul(u * row(g[1] or ops.zeros_view(s)), vh)
+  if not (g[2] or g[3]) then return total end
+  local by_u, by_vh = g[2] or ops.zeros_view(u), g[3] or ops.zeros_view(vh)
+  return total + by_singular_vectors(by_u, adjoint(by_vh), u, s, adjoint(vh))
+end)
+
+return derivatives

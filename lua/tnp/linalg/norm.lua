@@ -1,0 +1,93 @@
+-- Norms of vectors and matrices.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local matrix = require "tnp.linalg.matrix"
+local ops = require "tnp.linalg.routines"
+local shapes = require "tnp.shapes"
+
+local raise = errors.raise
+
+---@class tnp.linalg
+local M, takes = api.module()
+
+---`total ^ (1 / order)`. The gradient of a norm of 0 is 0, as that of `abs` is.
+---@param total tnp.Array
+---@param order number
+---@return tnp.Array
+local function root(total, order)
+  local function take(x) return order == 2 and ops.sqrt(x) or x ^ (1 / order) end
+  if order < 0 or not dispatch.is_followed(total) then return take(total) end
+  local is_zero = ops.equal(total, 0)
+  return ops.where(is_zero, 0, take(ops.where(is_zero, 1, total)))
+end
+
+---@param x tnp.Array
+---@param axes integer[]
+---@param keepdims boolean
+---@return tnp.Array
+local function euclidean(x, axes, keepdims)
+  local squares = dtypes.of(x).kind == "c" and ops.real(x) ^ 2 + ops.imag(x) ^ 2 or x * x
+  return root(ops.sum(squares, axes, keepdims), 2)
+end
+
+---The greatest of values that are not negative, and so 0 of none; or for a negative order, the least.
+local function extreme(x, order, axes, keepdims)
+  local reduce = order < 0 and ops.min or x._size == 0 and ops.sum or ops.max
+  return reduce(x, axes, keepdims)
+end
+
+local function vector_norm(x, order, axes, keepdims)
+  if type(order) == "string" then raise("the order %q is for matrices, not vectors", order) end
+  if order == 2 then return euclidean(x, axes, keepdims) end
+  if order == 0 then return ops.sum(ops.not_equal(x, 0), axes, keepdims, dtypes.real(dtypes.of(x))) end
+  local magnitudes = ops.absolute(x)
+  if order == 1 then return ops.sum(magnitudes, axes, keepdims) end
+  if math.abs(order) == math.huge then return extreme(magnitudes, order, axes, keepdims) end
+  return root(ops.sum(magnitudes ^ order, axes, keepdims), order)
+end
+
+---The singular values of the matrices in two axes, laid along the earlier of them.
+local function singular_values(x, axes)
+  local first, second = math.min(axes[1], axes[2]), math.max(axes[1], axes[2])
+  local stack = ops.moveaxis(ops.moveaxis(x, second, x._ndim), first, x._ndim - 1)
+  local s = ops.svd(matrix.parse(stack), "none")
+  return ops.expand_dims(ops.moveaxis(s, s._ndim, first), second)
+end
+
+local function matrix_norm(x, order, axes, keepdims)
+  if order == "fro" then return euclidean(x, axes, keepdims) end
+  if order == "nuc" then return ops.sum(singular_values(x, axes), axes, keepdims) end
+  local size = math.abs(order)
+  if size == 2 then return extreme(singular_values(x, axes), order, axes, keepdims) end
+  if size ~= 1 and size ~= math.huge then
+    raise('the order of a matrix norm is 1, 2, inf, their negatives, "fro" or "nuc", not %s', order)
+  end
+  return extreme(ops.sum(ops.absolute(x), { axes[size == 1 and 1 or 2] }, true), order, axes, keepdims)
+end
+
+takes.norm = "x, ord?, axis?, keepdims?"
+---The norm of the vectors along an axis, or of the matrices in a pair. By default, the square root of
+---the sum of all the squared magnitudes.
+---@param x tnp.ArrayLike
+---@param ord? number|"fro"|"nuc"|table
+---@param axis? tnp.Axes
+---@param keepdims? boolean
+---@return tnp.Array
+function M.norm(x, ord, axis, keepdims)
+  x, keepdims = convert.asarray(x), arguments.flag(keepdims, "keepdims")
+  if not dtypes.of(x).inexact then x = ops.cast(x, dtypes.default_float) end
+  local axes, is_default = shapes.axes(axis, x._ndim), type(ord) == "nil"
+  if #axes ~= 1 and #axes ~= 2 and not (is_default and type(axis) == "nil") then
+    raise("a norm runs along one axis or two, not %d", #axes)
+  end
+  if is_default then return ops.widened(euclidean, x, axes, keepdims) end
+  ord = type(ord) == "string" and arguments.choice(ord, "ord", { "fro", "nuc" })
+    or arguments.number(ord, "ord")
+  return ops.widened(#axes == 1 and vector_norm or matrix_norm, x, ord, axes, keepdims)
+end
+
+return M

@@ -1,0 +1,57 @@
+-- Square systems, inverses, determinants and powers.
+local api = require "tnp.api"
+local arguments = require "tnp.numpy.arguments"
+local matrix = require "tnp.linalg.matrix"
+local ops = require "tnp.linalg.routines"
+
+---@class tnp.linalg
+local M, takes = api.module()
+
+takes.solve = "a, b"
+---The `x` for which `matmul(a, x)` is `b`. A singular matrix is an error.
+---@param a tnp.ArrayLike
+---@param b tnp.ArrayLike one vector, or a stack of matrices that broadcasts with that of `a`
+---@return tnp.Array
+function M.solve(a, b)
+  local left, right, is_vector = matrix.parse_system(a, b)
+  local x = ops.solve(matrix.check_square(left), right)
+  return is_vector and ops.squeeze(x, x._ndim) or x
+end
+
+takes.inv = "a"
+---The inverse. A singular matrix is an error.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.inv(a) return ops.inverse(matrix.parse_square(a)) end
+
+takes.det = "a"
+---The determinant.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.det(a) return ops.det(matrix.parse_square(a)) end
+
+takes.slogdet = "a"
+---The sign of the determinant and the logarithm of its magnitude, which does not overflow.
+---@param a tnp.ArrayLike
+---@return tnp.Array sign, tnp.Array log
+function M.slogdet(a) return ops.slogdet(matrix.parse_square(a)) end
+
+takes.matrix_power = "a, n"
+---The product of `n` copies of a matrix, or for a negative `n`, of its inverse.
+---@param a tnp.ArrayLike
+---@param n integer
+---@return tnp.Array
+function M.matrix_power(a, n)
+  a, n = matrix.check_square(arguments.ranked(a, "the matrix", 2)), arguments.whole(n, "n")
+  if n == 0 or n == 1 then return ops.copy(n == 0 and matrix.identity_like(a) or a) end
+  local square, power = n < 0 and M.inv(a) or a, nil
+  n = math.abs(n)
+  while true do
+    if n % 2 == 1 then power = power and ops.matmul(power, square) or square end
+    n = math.floor(n / 2)
+    if n == 0 then return power end
+    square = ops.matmul(square, square)
+  end
+end
+
+return M
