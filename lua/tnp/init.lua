@@ -86,6 +86,8 @@ local MODULES = {
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.
 local LAZY_NAMESPACES = {
+  fft = "tnp.fft",
+  linalg = "tnp.linalg",
   nn = "tnp.nn",
   optim = "tnp.optim",
   random = "tnp.random",

@@ -25,13 +25,13 @@ local M, takes = api.module()
 ---@field moments table<string, tnp.Array[]> by name, one for each parameter
 ---@field settings table<string, number>
 ---@field rule tnp.UpdateRule
-local Optimizer = {}
+local Optimizer, optimizer_takes = api.module()
 
 ---How much to subtract from a parameter, for a learning rate of 1. Puts the new moments in `moments`.
 ---@alias tnp.UpdateRule fun(settings: table<string, number>, moments: table<string, tnp.Array>, gradient: tnp.Array, param: tnp.Array, count: tnp.Array): tnp.Array
 
-local metatable = {}
-function metatable.__index(self, key) return rawget(self, "scalars")[key] or Optimizer[key] end
+local metatable, methods = {}, {}
+function metatable.__index(self, key) return rawget(self, "scalars")[key] or methods[key] end
 
 metatable.__newindex = errors.named("optimizer", function(self, key, value)
   local scalar = self.scalars[key] or raise("only learning_rate and step_count can be set, not %s", show(key))
@@ -67,9 +67,16 @@ local function check_shape(value, like, path)
   storage.check_usable(value)
 end
 
+---@param optimizer any
+local function check_self(optimizer)
+  if getmetatable(optimizer) ~= metatable then raise "call an optimizer's methods with a colon" end
+end
+
+optimizer_takes.step = "optimizer, gradients"
 ---Updates the parameters in place.
----@param gradients tnp.Tree like the parameters
+---@param gradients tnp.Tree
 function Optimizer:step(gradients)
+  check_self(self)
   local count, new_values, index = self.scalars.step_count + 1, {}, 0
   -- Nothing is written until all is computed, so that a bad gradient leaves the state as it was.
   each_parameter(self.params, gradients, "gradients", function(param, gradient, path)
@@ -92,9 +99,11 @@ function Optimizer:step(gradients)
   writes.assign(self.scalars.step_count, count)
 end
 
+optimizer_takes.state = "optimizer"
 ---The parameters and all of the optimizer's own arrays, by name and not copied, as `tnp.savez` takes them.
 ---@return table<string, tnp.Array>
 function Optimizer:state()
+  check_self(self)
   local named, index = { learning_rate = self.scalars.learning_rate, step_count = self.scalars.step_count }, 0
   each_parameter(self.params, self.params, "", function(param, _, path)
     if named["params" .. path] then raise("two parameters would both be named params%s", path) end
@@ -106,6 +115,7 @@ function Optimizer:state()
   return named
 end
 
+optimizer_takes.load_state = "optimizer, state"
 ---Copies what `state` gave, or `tnp.load` read back, into the parameters and the optimizer.
 ---@param named table<string, tnp.Array>
 function Optimizer:load_state(named)
@@ -116,14 +126,7 @@ function Optimizer:load_state(named)
   end
 end
 
-for name, signature in pairs { step = "self, gradients", state = "self", load_state = "self, state" } do
-  local method = Optimizer[name]
-  local checked = api.wrap("optimizer:" .. name, signature, method)
-  Optimizer[name] = errors.named("optimizer:" .. name, function(self, ...)
-    if getmetatable(self) ~= metatable then raise("call it with a colon: optimizer:%s(...)", name) end
-    return errors.pass(checked(self, ...))
-  end)
-end
+api.export(methods, "optimizer:", Optimizer)
 
 ---@param params tnp.Tree
 ---@return tnp.Array[]

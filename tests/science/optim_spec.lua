@@ -110,7 +110,7 @@ for name, make in pairs(MAKERS) do
       support.raises("must be an array or a table of arrays", make, { 1, 2 })
       local optimizer = make { w = x, b = 0 }
       support.raises("gradients.b belongs to a Lua number", optimizer.step, optimizer, { w = x, b = x:sum() })
-      support.raises("call it with a colon", optimizer.step, { w = x })
+      support.raises("with a colon", optimizer.state, { w = x })
       support.raises("at least 0", tnp.optim[name], x, { learning_rate = -1 })
     end)
   end)

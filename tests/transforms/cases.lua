@@ -1,6 +1,7 @@
 -- A smooth, well-scaled use of every primitive: a function of two float64 arrays of one shape, any shape,
 -- that gives a third. The property spec chains them, and the primitives spec checks that none is missing.
 local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
 local tnp = require "tnp"
 
 local cases = {}
@@ -97,6 +98,40 @@ cases.update = flat(function(x, y)
   reversed["::2"] = filled[1]["::2"] * bounded(y["::2"])
   filled.T[-1]:assign_add(y[1])
   return (filled[1] + reversed) / 2
+end)
+
+-- `fn` of a symmetric, positive definite matrix for each element, whose eigenvalues are well apart.
+local function of_matrices(fn)
+  return function(x, y)
+    local p, q = bounded(x), bounded(y) / 2
+    local matrices = tnp.stack({ p + 5, q, q, p * q + 2 }, -1):reshape(shapes.join(x.shape, { 2, 2 }))
+    return bounded(fn(matrices):reshape(shapes.join(x.shape, { 4 })):mean(-1))
+  end
+end
+
+local linalg, fft = tnp.linalg, tnp.fft
+local function scaled_by(fn)
+  return of_matrices(
+    function(a) return a * fn(a):reshape(shapes.splice(a.shape, a.ndim - 1, 2, { 1, 1 })) / 50 end
+  )
+end
+
+cases.solve = of_matrices(function(a) return linalg.solve(a, tnp.sin(a)) end)
+cases.det = scaled_by(linalg.det)
+cases.slogdet = scaled_by(function(a) return select(2, linalg.slogdet(a)) end)
+cases.cofactors = of_matrices(function(a) return ops.cofactors(a) / 4 end)
+cases.cholesky = of_matrices(linalg.cholesky)
+cases.qr = of_matrices(function(a) return tnp.multiply(linalg.qr(a)) / 4 end)
+cases.fft = of_matrices(function(a) return fft.irfft(fft.fft(a, 3, -2)["..., 2:, :"] ^ 2 / 50, 2) end)
+
+cases.eigh = of_matrices(function(a)
+  local values, vectors = linalg.eigh(a)
+  return vectors ^ 2 * values:expand_dims(-2) / 4
+end)
+
+cases.svd = of_matrices(function(a)
+  local u, s, vh = linalg.svd(a)
+  return u ^ 2 * s:expand_dims(-2) * vh ^ 2 / 4
 end)
 
 local product = tnp.custom_gradient(tnp.multiply, function(g, _, x, y) return g * y, g * x end)
