@@ -1,78 +1,62 @@
--- Trains a 784-256-10 network on Fashion-MNIST, with the whole step compiled.
---
---   ./dev run examples/fashion_mnist.lua [--device gpu] [--epochs N] [FOLDER]
+-- Trains a 784-256-10 network on Fashion-MNIST, or a convolutional one, with the whole step compiled.
 package.path = arg[0]:gsub("[^/\\]*$", "?.lua;", 1) .. package.path
 
 local now = require "common.clock"
 local read_data = require "common.fashion_data"
 local tnp = require "tnp"
 
-local BATCH, MOMENTUM = 128, 0.9
+local BATCH, nn = 128, tnp.nn
+local USAGE = "usage: fashion_mnist.lua [--cnn] [--device gpu] [--epochs N] [FOLDER]"
 
-local options = { device = "cpu", epochs = 8 }
+local options = { cnn = false, device = "cpu", epochs = 6 }
 while arg[1] do
   local word = table.remove(arg, 1)
   local name = word:match "^%-%-(.*)"
-  assert(
-    not name or options[name] and arg[1],
-    "usage: fashion_mnist.lua [--device gpu] [--epochs N] [FOLDER]"
-  )
-  options[name or "folder"] = name and table.remove(arg, 1) or word
+  assert(not name or options[name] ~= nil, USAGE)
+  options[name or "folder"] = name == "cnn" or name and assert(table.remove(arg, 1), USAGE) or word
 end
 
-local function layer(inputs, outputs)
-  return { w = tnp.random.randn(inputs, outputs) * math.sqrt(2 / inputs), b = tnp.zeros(outputs) }
+local function layer(...)
+  local w = tnp.random.randn(...)
+  return { w = w * math.sqrt(2 * w.shape[-1] / w.size), b = tnp.zeros(w.shape[-1]) }
 end
 
 local function logits_of(model, images)
-  local hidden = tnp.maximum(tnp.matmul(images, model[1].w) + model[1].b, 0)
-  return tnp.matmul(hidden, model[2].w) + model[2].b
-end
-
-local function cross_entropy(model, images, labels)
-  local logits = logits_of(model, images)
-  logits = logits - tnp.stop_gradient(logits:max { axis = 2, keepdims = true })
-  local chosen = tnp.take_along_axis(logits, labels:reshape(-1, 1), 2)
-  return tnp.log(tnp.exp(logits):sum(2)):mean() - chosen:mean()
-end
-
-local function show_progress(epoch, fraction, loss, seconds)
-  local bar = ("#"):rep(math.floor(30 * fraction))
-  io.write(("\repoch %d [%-30s] loss %.3f  %.2f s"):format(epoch, bar, loss, seconds))
-  io.flush()
+  local x = images:reshape(-1, 28, 28, 1)
+  for _, filters in ipairs(model.filters) do
+    x = nn.relu(nn.max_pool2d(nn.conv2d(x, filters.w, { padding = "same" })) + filters.b)
+  end
+  x = nn.relu(tnp.matmul(x:reshape(#x, -1), model.hidden.w) + model.hidden.b)
+  return tnp.matmul(x, model.output.w) + model.output.b
 end
 
 local function main()
   local train, test = read_data(options.folder)
-  local model = { layer(784, 256), layer(256, 10) }
-  local velocity, rate, total_loss = tnp.tree.map(tnp.zeros_like, model), tnp.zeros {}, tnp.zeros {}
+  local filters = options.cnn and { layer(3, 3, 1, 16), layer(3, 3, 16, 32) } or {}
+  local model =
+    { filters = filters, hidden = layer(options.cnn and 7 * 7 * 32 or 784, 256), output = layer(256, 10) }
+  local optimizer, total_loss = tnp.optim.adam(model), tnp.zeros {}
 
   local step = tnp.compile(function(rows)
-    local loss, gradients = tnp.value_and_grad(cross_entropy)(model, train.images[rows], train.labels[rows])
-    tnp.tree.map(function(weights, speed, gradient)
-      speed:assign(MOMENTUM * speed + gradient)
-      weights:assign_sub(rate * speed)
-    end, model, velocity, gradients)
+    local function loss_of(m) return nn.cross_entropy(logits_of(m, train.images[rows]), train.labels[rows]) end
+    local loss, gradients = tnp.value_and_grad(loss_of)(model)
+    optimizer:step(gradients)
     total_loss:assign_add(loss)
   end)
 
-  local epochs, steps = tonumber(options.epochs), math.floor(#train.labels / BATCH)
-  for epoch = 1, epochs do
-    local started = now()
-    local batches = tnp.random.permutation(#train.labels)[tnp.slice(1, steps * BATCH)]:reshape(steps, BATCH)
-    rate:assign(0.08 * (1 - (epoch - 1) / epochs))
+  local steps = math.floor(#train.labels / BATCH)
+  for epoch = 1, options.epochs do
+    local started, order = now(), tnp.random.permutation(#train.labels)
+    optimizer.learning_rate = 0.002 * (1 - (epoch - 1) / options.epochs)
     total_loss:assign(0)
-    for i, rows in ipairs(batches) do
+    for _, rows in ipairs(order[tnp.slice(1, steps * BATCH)]:reshape(steps, BATCH)) do
       step(rows)
-      if i % 78 == 0 or i == steps then
-        show_progress(epoch, i / steps, total_loss:item() / i, now() - started)
-      end
     end
-    print()
+    print(("epoch %d  loss %.3f  %.2f s"):format(epoch, total_loss:item() / steps, now() - started))
   end
 
-  local is_right = logits_of(model, test.images):argmax(2):eq(test.labels)
-  print(("test accuracy %.1f%%"):format(100 * is_right:mean():item()))
+  local logits = tnp.map_fn(function(x) return logits_of(model, x) end, test.images:reshape(-1, 100, 784))
+  print(("test accuracy %.1f%%"):format(100 * logits:argmax(3):ravel():eq(test.labels):mean():item()))
 end
 
 tnp.set_default_float "float32"
