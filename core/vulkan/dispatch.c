@@ -47,7 +47,7 @@ int dispatch_bind(Dispatch *dispatch, int operand, bool written) {
 
 void dispatch_bind_in_order(Dispatch *dispatch, int count) {
   static const Hook loads[] = {HOOK_LOAD_RESULT, HOOK_LOAD_FIRST, HOOK_LOAD_SECOND};
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count && i < 3; i++)
     dispatch->recipe.hooks[loads[i]] =
         dispatch_loader(dispatch, dispatch_bind(dispatch, i, i == 0));
   dispatch->recipe.hooks[HOOK_STORE_RESULT] = dispatch_storer(dispatch, 0);

@@ -28,7 +28,7 @@ void dispatch_begin(Dispatch *dispatch, Builder *builder, const Kernel *kernel, 
 /* Gives the operand the next channel. */
 int dispatch_bind(Dispatch *dispatch, int operand, bool written);
 
-/* Binds operands 0 to count - 1 in order, with the first as the result, and hooks up their loads.
+/* Binds up to three operands in order, with the first as the result, and hooks up their loads.
  */
 void dispatch_bind_in_order(Dispatch *dispatch, int count);
 

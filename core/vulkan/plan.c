@@ -77,7 +77,7 @@ static tnp_status fill_plan(Gpu *gpu, GpuPlan *plan, const Kernel *kernels, int 
   for (const Step *step = plan->steps.steps; step < plan->steps.steps + plan->steps.count; step++) {
     work += step->work;
     for (int i = 0; i < step->binding_count; i++)
-      if (step->bindings[i].slot > 0 && step->bindings[i].high > 0)
+      if (step->bindings[i].slot > 0)
         note_slot(plan, step->bindings[i].slot);
   }
   plan->replayable = work <= WORK_LIMIT;

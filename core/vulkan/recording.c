@@ -269,10 +269,9 @@ static Place resolve(const Gpu *gpu, const Binding *binding, const Location *slo
 
 tnp_status record_step(Gpu *gpu, Recording *recording, const Step *step, const Location *slots,
                        const Range *scratch) {
-  Place places[MAX_OPERANDS] = {0};
+  Place places[MAX_OPERANDS];
   for (int i = 0; i < step->binding_count; i++)
-    if (step->bindings[i].high > 0)
-      places[i] = resolve(gpu, &step->bindings[i], slots, scratch);
+    places[i] = resolve(gpu, &step->bindings[i], slots, scratch);
   return step->user_shader ? record_user_step(gpu, recording, step, places)
                            : record_library_step(gpu, recording, step, places);
 }

@@ -41,6 +41,9 @@ tnp_status add_user_shader(Builder *builder, const Kernel *kernel) {
     if (binding->high > gpu->traits.binding_bytes)
       return FAIL(TNP_INVALID, "binding %d has %lld bytes, but %s allows a shader's array %lld", i,
                   (long long)binding->high, gpu->device.name, (long long)gpu->traits.binding_bytes);
+    /* An empty array has no memory, but a binding must be somewhere. It is never touched. */
+    if (binding->high == 0)
+      binding->slot = FAULT_SLOT;
     step.work += 4.0 * (double)binding->high;
   }
   TRY(pipeline_for_shader(gpu, kernel, &step.pipeline));

@@ -197,7 +197,7 @@ takes.kernel = "spirv, inputs?, results?, constants?"
 ---@param inputs? tnp.DTypeLike[]
 ---@param results? tnp.DTypeLike[] at least one
 ---@param constants? tnp.DTypeLike[] of the push constants: float32, int32 or uint32
----@return fun(...): tnp.Array ...
+---@return function
 function M.kernel(spirv, inputs, results, constants)
   local words, module = copy_module(spirv)
   ---@type tnp.Shader

@@ -12,7 +12,8 @@ bool out_of_order(const Value lower, const Value upper, const uint index, const 
 void sort_block_kernel() {
   uint first = group_index() * SORT_BLOCK;
   uint count = first < settings.rows ? min(SORT_BLOCK, settings.rows - first) : 0u;
-  for (uint i = THREAD; i < count; i += GROUP_SIZE) share(i, load_result(origin_of(0u) + first + i));
+  for (uint i = THREAD; i < count; i += GROUP_SIZE)
+    share(i, load_result(origin_of(0u) + first + i));
 
   for (uint half_size = settings.first_size / 2u; half_size < settings.last_size; half_size *= 2u) {
     for (uint gap = min(half_size, SORT_BLOCK / 2u); gap > 0u; gap /= 2u) {

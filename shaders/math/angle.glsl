@@ -11,7 +11,8 @@ const uint TWO_OVER_PI[40] = uint[](
     0x27CB09B7u, 0x4F463F66u, 0x9E5FEA2Du, 0x7527BAC7u, 0xEBE5F17Bu, 0x3D0739F7u, 0x8A5292EAu,
     0x6BFB5FB1u, 0x1F8D5D08u, 0x56033046u, 0xFC7B6BABu);
 
-#define TABLE_WORDS(i) uvec4(TWO_OVER_PI[i], TWO_OVER_PI[i + 1], TWO_OVER_PI[i + 2], TWO_OVER_PI[i + 3])
+#define TABLE_WORDS(i)                                                                             \
+  uvec4(TWO_OVER_PI[i], TWO_OVER_PI[i + 1], TWO_OVER_PI[i + 2], TWO_OVER_PI[i + 3])
 
 // Three words that start `shift` bits into four, most significant first.
 uvec3 window_of(const uvec4 words, const uint shift) {

@@ -18,7 +18,9 @@ BITS rank_of(const Real x) { return negate_if(has_sign(x), size_bits(x)) ^ TOP(S
 
 bool are_ordered(const Real x, const Real y) { return !is_nan(x) && !is_nan(y); }
 bool is_equal(const Real x, const Real y) { return !is_nan(x) && rank_of(x) == rank_of(y); }
-bool is_less(const Real x, const Real y) { return are_ordered(x, y) && below(rank_of(x), rank_of(y)); }
+bool is_less(const Real x, const Real y) {
+  return are_ordered(x, y) && below(rank_of(x), rank_of(y));
+}
 
 bool is_less_or_equal(const Real x, const Real y) {
   return are_ordered(x, y) && !below(rank_of(y), rank_of(x));
@@ -34,7 +36,9 @@ Real next_towards(const Real x, const Real y) {
 #define IMPLICIT_BIT shift_left(SMALL(1u), uint(FRACTION_BITS))
 #define POWER_OF_TWO(n) from_bits(shift_left(SMALL(uint((n) + BIAS)), uint(FRACTION_BITS)))
 
-int exponent_field(const Real x) { return int(low_word(shift_right(size_bits(x), uint(FRACTION_BITS)))); }
+int exponent_field(const Real x) {
+  return int(low_word(shift_right(size_bits(x), uint(FRACTION_BITS))));
+}
 
 // The significand of a finite x other than zero, with its top bit at IMPLICIT_BIT.
 BITS significand_of(const Real x, out int exponent) {
@@ -130,7 +134,8 @@ Real2 exact_sum(const Real x, const Real y) {
 Real2 exact_product(const Real x, const Real y) {
   Real product = x * y;
   Real x_high = upper_half(x), x_low = x - x_high, y_high = upper_half(y), y_low = y - y_high;
-  return Real2(product, (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
+  return Real2(product,
+               (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
 }
 
 Real2 pair_sum(const Real2 x, const Real2 y) {

@@ -19,23 +19,33 @@ uint nearest_float(const uvec2 size, const int exponent, const int fraction_bits
   int top = highest_bit(size), field = top + exponent + bias;
   int dropped = 62 - fraction_bits + max(1 - field, 0);
   if (top < 0 || dropped > 63) return 0u;
-  uvec2 aligned = top == 63 ? shift_right(size, 1u) | uvec2(size.x & 1u, 0u) : shift_left(size, uint(62 - top));
-  uint bits = (uint(clamp(field - 1, 0, 2 * bias)) << fraction_bits) + round_off(aligned, uint(dropped)).x;
+  uvec2 aligned =
+      top == 63 ? shift_right(size, 1u) | uvec2(size.x & 1u, 0u) : shift_left(size, uint(62 - top));
+  uint bits =
+      (uint(clamp(field - 1, 0, 2 * bias)) << fraction_bits) + round_off(aligned, uint(dropped)).x;
   return min(bits, uint(2 * bias + 1) << fraction_bits);
 }
 
 Value uint64_to_float32(const Value x) { return pack(nearest_float(x.xy, 0, 23, 127)); }
 Value uint64_to_float64(const Value x) { return pack(whole_to_real(x.xy)); }
-Value uint32_to_float32(const Value x) { return pack(float(x.x >> 16) * 65536.0 + float(x.x & 0xFFFFu)); }
+
+// Both halves convert exactly, so the one rounding is the addition's.
+Value uint32_to_float32(const Value x) {
+  return pack(float(x.x >> 16) * 65536.0 + float(x.x & 0xFFFFu));
+}
 Value uint32_to_float64(const Value x) { return pack(double(x.x)); }
-Value int32_to_float32(const Value x) { return pack(float(int(x.x) >> 16) * 65536.0 + float(x.x & 0xFFFFu)); }
+Value int32_to_float32(const Value x) {
+  return pack(float(int(x.x) >> 16) * 65536.0 + float(x.x & 0xFFFFu));
+}
 Value int32_to_float64(const Value x) { return pack(double(int(x.x))); }
 
 Value int64_to_float32(const Value x) {
   return uint64_to_float32(pack(magnitude(x.xy))) | pack(x.y & SIGN_BIT);
 }
 
-Value int64_to_float64(const Value x) { return pack(double(int(x.y)) * 4294967296.0lf + double(x.x)); }
+Value int64_to_float64(const Value x) {
+  return pack(double(int(x.y)) * 4294967296.0lf + double(x.x));
+}
 
 // A float of any format, as sign, size * 2^exponent, and whether it is infinite or NaN instead.
 struct Parts {
@@ -46,8 +56,10 @@ struct Parts {
 };
 
 Parts parts_of(const uvec2 bits, const uint fraction_bits, const uint exponent_bits) {
-  uint top = shift_right(bits, fraction_bits).x, ones = (1u << exponent_bits) - 1u, field = top & ones;
-  uvec2 implicit = shift_left(uvec2(1u, 0u), fraction_bits), size = bits & minus(implicit, uvec2(1u, 0u));
+  uint top = shift_right(bits, fraction_bits).x;
+  uint ones = (1u << exponent_bits) - 1u, field = top & ones;
+  uvec2 implicit = shift_left(uvec2(1u, 0u), fraction_bits);
+  uvec2 size = bits & minus(implicit, uvec2(1u, 0u));
   if (field != 0u && field != ones) size |= implicit;
   int exponent = int(max(field, 1u) - ones / 2u - fraction_bits);
   return Parts((top >> exponent_bits & 1u) != 0u, field == ones, size, exponent);
@@ -81,7 +93,8 @@ Value float32_to_float64(const Value x) {
 Value truncate(const Parts x, const uvec2 most) {
   if (x.special && x.size != uvec2(0u)) return Value(0u);
   uvec2 limit = x.negative ? uvec2(0u, SIGN_BIT) : most;
-  uvec2 size = x.exponent >= 0 ? shift_left(x.size, uint(x.exponent)) : shift_right(x.size, uint(min(-x.exponent, 63)));
+  uvec2 size = x.exponent >= 0 ? shift_left(x.size, uint(x.exponent))
+                               : shift_right(x.size, uint(min(-x.exponent, 63)));
   if (x.special || highest_bit(x.size) + x.exponent > 63 || below(limit, size)) size = limit;
   return pack(negate_if(x.negative, size));
 }

@@ -23,7 +23,9 @@ Real2 quotient_of(Real2 x, Real2 y) {
 }
 
 Real2 times_i(const Real2 z) { return Real2(negated(z.y), z.x); }
-bool has_huge_part(const Real2 z) { return is_less(HUGE_ARGUMENT, unsigned_part(z.x)) || is_less(HUGE_ARGUMENT, unsigned_part(z.y)); }
+bool has_huge_part(const Real2 z) {
+  return is_less(HUGE_ARGUMENT, unsigned_part(z.x)) || is_less(HUGE_ARGUMENT, unsigned_part(z.y));
+}
 
 Real2 square_root(const Real2 z) {
   if (is_infinite(z.y)) return Real2(INFINITY, z.y);
@@ -35,12 +37,14 @@ Real2 square_root(const Real2 z) {
     larger = scaled(square_root(0.5 * (x + hypotenuse(x, y))), twos);
     smaller = unsigned_part(z.y) / (2.0 * larger);
   }
-  return has_sign(z.x) ? Real2(smaller, with_sign(larger, z.y)) : Real2(larger, with_sign(smaller, z.y));
+  return has_sign(z.x) ? Real2(smaller, with_sign(larger, z.y))
+                       : Real2(larger, with_sign(smaller, z.y));
 }
 
 // exp(x) * 2^shift * factors, which may be finite though the exponential is not.
 Real2 grown(const Real x, const int shift, const Real2 factors) {
-  return x > 20.0 ? exponential(x, shift - 16) * factors * 65536.0 : exponential(x, shift) * factors;
+  return x > 20.0 ? exponential(x, shift - 16) * factors * 65536.0
+                  : exponential(x, shift) * factors;
 }
 
 Real2 complex_exponential(const Real2 z) {
@@ -52,8 +56,10 @@ Real2 complex_exponential(const Real2 z) {
 Real logarithm_of_size(const Real2 z) {
   bool huge = has_huge_part(z);
   Real size = huge ? hypotenuse(0.5 * z.x, 0.5 * z.y) : hypotenuse(z.x, z.y);
-  if (!is_less(Real(0.5), size) || !is_less(size, Real(2))) return logarithm(size) + (huge ? LN2 : 0.0);
-  Real2 excess = pair_sum(pair_sum(exact_product(z.x, z.x), Real2(-1.0, 0.0)), exact_product(z.y, z.y));
+  if (!is_less(Real(0.5), size) || !is_less(size, Real(2)))
+    return logarithm(size) + (huge ? LN2 : 0.0);
+  Real2 excess =
+      pair_sum(pair_sum(exact_product(z.x, z.x), Real2(-1.0, 0.0)), exact_product(z.y, z.y));
   return 0.5 * logarithm_one_plus(excess.x + excess.y);
 }
 
@@ -78,10 +84,12 @@ Real2 hyperbolic(const Real2 z, const bool even) {
 
 Real2 hyperbolic_tangent(const Real2 z) {
   if (is_infinite(z.x) && !is_finite(z.y)) return Real2(with_sign(Real(1), z.x), 0.0);
-  if (has_nan(z) || is_infinite(z.y)) return Real2(is_zero(z.x) ? z.x : NAN, is_zero(z.y) ? z.y : NAN);
+  if (has_nan(z) || is_infinite(z.y))
+    return Real2(is_zero(z.x) ? z.x : NAN, is_zero(z.y) ? z.y : NAN);
   Real2 circular = sine_cosine(z.y);
   if (unsigned_part(z.x) > 20.0)
-    return Real2(with_sign(Real(1), z.x), circular.x * circular.y * exponential(-2.0 * unsigned_part(z.x), 2));
+    return Real2(with_sign(Real(1), z.x),
+                 circular.x * circular.y * exponential(-2.0 * unsigned_part(z.x), 2));
   Real sine = hyperbolic_sine(z.x), divisor = sine * sine + circular.y * circular.y;
   return Real2(sine * sqrt(1.0 + sine * sine), circular.x * circular.y) / divisor;
 }
@@ -95,7 +103,8 @@ void inverse_circular(const Real2 z, out Real sine, out Real cosine, out Real im
     imaginary = with_sign(logarithm_of_size(z) + LN2, z.y);
     return;
   }
-  Real2 under = square_root(Real2(1.0 - z.x, negated(z.y))), over = square_root(Real2(1.0 + z.x, z.y));
+  Real2 under = square_root(Real2(1.0 - z.x, negated(z.y)));
+  Real2 over = square_root(Real2(1.0 + z.x, z.y));
   sine = is_zero(z.x) ? z.x : angle_of(z.x, under.x * over.x - under.y * over.y);
   cosine = is_zero(z.x) ? 0.5 * PI : 2.0 * angle_of(under.x, over.x);
   imaginary = with_sign(area_sine(under.x * over.y - under.y * over.x), z.y);
@@ -127,7 +136,8 @@ Real2 area_tangent(const Real2 z) {
     result.y = is_nan(y) ? y : 0.5 * PI - result.y;
   } else {
     bool at_pole = is_equal(x, Real(1)) && is_tiny(y);
-    result.x = at_pole ? 0.5 * (LN2 - logarithm(y)) : 0.25 * logarithm_one_plus(4.0 * x / ((1.0 - x) * (1.0 - x) + y * y));
+    result.x = at_pole ? 0.5 * (LN2 - logarithm(y))
+                       : 0.25 * logarithm_one_plus(4.0 * x / ((1.0 - x) * (1.0 - x) + y * y));
     result.y = 0.5 * angle_of(2.0 * y, (1.0 - x) * (1.0 + x) - (is_zero(y) ? 0.0 : y * y));
   }
   return Real2(is_zero(x) ? z.x : with_sign(result.x, z.x), with_sign(result.y, z.y));

@@ -18,7 +18,8 @@ Real exponential_tail(const Real z) {
   return z * z * p;
 }
 
-// Splits x into twos * ln(2) and a rest. The leading part of ln(2) is short, so its product is exact.
+// Splits x into twos * ln(2) and a rest. The leading part of ln(2) is short, so that its product
+// is exact.
 Real2 remove_twos(const Real x, out int twos) {
   Real bounded = clamp(x, -EXP_LIMIT, EXP_LIMIT), count = roundEven(bounded * LOG2E);
   twos = int(count);
@@ -114,14 +115,15 @@ Real2 logarithm_pair(const Real x) {
   Real2 s = Real2(f / divisor.x, 0.0), back = pair_product(s, divisor);
   s.y = ((f - back.x) - back.y) / divisor.x;
   Real2 z = pair_product(s, s);
-  Real2 third = 0.5 * Real2(Real(2.0lf / 3.0lf), BY_WIDTH(-1.986821493e-8lf, 3.70074341541718847e-17lf));
+  Real2 third = Real2(1.0lf / 3.0lf, BY_WIDTH(-9.934107465e-9lf, 1.85037170770859424e-17lf));
   Real2 series = pair_sum(third, Real2(z.x * odd_series(z.x), 0.0));
   Real2 area = pair_sum(s, pair_product(pair_product(s, z), series));
   return pair_sum(pair_product(Real2(twos, 0.0), LN2_PAIR), 2.0 * area);
 }
 
 Real logarithm10(const Real x) {
-  Real2 log10e = Real2(0.43429448190325182765lf, BY_WIDTH(-1.010305005e-8lf, 1.09831965021676511e-17lf));
+  Real2 log10e =
+      Real2(0.43429448190325182765lf, BY_WIDTH(-1.010305005e-8lf, 1.09831965021676511e-17lf));
   Real2 result = pair_product(logarithm_pair(x), log10e);
   return within_domain(x, result.x + result.y);
 }

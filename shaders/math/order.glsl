@@ -2,11 +2,15 @@
 // entries as 128-bit numbers makes a sort stable, and makes argmax find the first of several.
 // Types of up to 32 bits use only words x and y.
 
-bool entry_precedes(const Value x, const Value y) { return x.zw == y.zw ? below(x.xy, y.xy) : below(x.zw, y.zw); }
+bool entry_precedes(const Value x, const Value y) {
+  return x.zw == y.zw ? below(x.xy, y.xy) : below(x.zw, y.zw);
+}
 Value earlier_entry(const Value x, const Value y) { return entry_precedes(y, x) ? y : x; }
 
 // The second parameter lets this stand in for `finish`.
-Value entry_position(const Value entry, const Value zero) { return pack(plus(uvec2(entry.x, 0u), uvec2(1u, 0u))); }
+Value entry_position(const Value entry, const Value zero) {
+  return pack(plus(uvec2(entry.x, 0u), uvec2(1u, 0u)));
+}
 
 // NaN sorts last, and wins both argmin and argmax.
 #define ENTRIES(type, key, unordered, used)                                                        \

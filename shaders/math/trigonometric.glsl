@@ -51,10 +51,14 @@ Real angle_of(const Real y, const Real x) {
   if (!are_ordered(x, y)) return NAN;
   bool steep = below(size_bits(x), size_bits(y));
   Real shorter = unsigned_part(steep ? x : y), longer = unsigned_part(steep ? y : x);
-  Real ratio = is_zero(shorter)              ? 0.0
-               : is_equal(shorter, longer)   ? 1.0
-               : exponent_field(longer) == 0 ? whole_to_real(to_bits(shorter)) / whole_to_real(to_bits(longer))
-                                             : quotient_of(shorter, longer);
+  if (exponent_field(longer) == 0) {
+    // Two subnormals have the ratio of their bits, which no driver flushes.
+    shorter = whole_to_real(to_bits(shorter));
+    longer = whole_to_real(to_bits(longer));
+  }
+  Real ratio = is_zero(shorter)            ? 0.0
+               : is_equal(shorter, longer) ? 1.0
+                                           : quotient_of(shorter, longer);
   Real angle = small_arctangent(ratio);
   if (steep) angle = 0.5 * PI - angle;
   return with_sign(has_sign(x) ? PI - angle : angle, y);

@@ -23,7 +23,9 @@ Value pack(const dvec2 x) { return Value(unpackDouble2x32(x.x), unpackDouble2x32
     return pack(expression);                                                                       \
   }
 
-Value where(const Value condition, const Value x, const Value y) { return condition.x != 0u ? x : y; }
+Value where(const Value condition, const Value x, const Value y) {
+  return condition.x != 0u ? x : y;
+}
 
 #include "words.glsl"
 
