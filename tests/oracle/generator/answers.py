@@ -46,7 +46,12 @@ def nudged(term, generator):
     return value
 
 
-def error_scales(call, function, result):
+def growth(terms):
+    """Rounding errors in a running total, NumPy's included, add up like a random walk."""
+    return max(1, terms / 16) ** 0.5
+
+
+def error_scales(call, function, result, sums_terms):
     """For each element, its size or the size of its response to relative changes in the inputs.
 
     A backward-stable algorithm errs by a small multiple of epsilon times this.
@@ -62,7 +67,8 @@ def error_scales(call, function, result):
         for i, leaf in enumerate(leaves(moved)):
             response = np.nan_to_num(abs(leaf - exact[i]) / NUDGE, posinf=0)
             scales[i] = np.maximum(scales[i], response)
-    return scales
+    longest = max((length for term in call.inputs() for length in term.shape), default=0)
+    return [scale * growth(longest) for scale in scales] if sums_terms else scales
 
 
 def write_element(element):
@@ -132,7 +138,8 @@ def answer(call, name, rules):
         tolerance = POINTWISE
     scales = itertools.repeat(None)
     if tolerance in (POINTWISE, NORMWISE):
-        scales = (write_scale(s, tolerance) for s in error_scales(call, function, result))
+        measured = error_scales(call, function, result, tolerance == NORMWISE)
+        scales = (write_scale(scale, tolerance) for scale in measured)
 
     result = rules.result(result) if rules.result else result
     results = result if rules.several and isinstance(result, tuple) else [result]

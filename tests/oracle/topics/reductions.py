@@ -121,7 +121,8 @@ def trace(draw):
 @cases("diff", NORMWISE, weight=2)
 def diff(draw):
     x = draw.array()
-    prepend, append = (draw.maybe(draw.pick(draw.like(x), draw.weak(x)), 0.2) for _ in range(2))
+    draw_end = draw.pick(draw.like, draw.weak)
+    prepend, append = draw.maybe(draw_end(x), 0.2), draw.maybe(draw_end(x), 0.2)
     order = draw.maybe(-1 if draw.mistake() else draw.integer(0, 3))
     return Call(x, n=order, axis=draw.optional_axis(x), prepend=prepend, append=append)
 

@@ -42,7 +42,7 @@ def digitize(draw):
 def interp(draw):
     knots = np.cumsum([-3] + [draw.integer(1, 4) / 2 for _ in range(draw.integer(0, 5))])
     heights = draw.array((knots.size + draw.mistake(),), finite=True)
-    x = draw.array(kinds=REAL)
+    x = draw.array(kinds=REAL, finite=heights.dtype.kind == "c")
     if draw.chance(0.15):
         return Call(draw.array(kinds="f", finite=True), draw.given(knots), heights, period=11)
     left, right = (draw.maybe(draw.real(), 0.3) for _ in range(2))

@@ -23,7 +23,7 @@ def mean(draw):
 
 
 @cases("var std", NORMWISE, weight=2)
-@cases("nanvar nanstd", NORMWISE)
+@cases("nanvar nanstd", NORMWISE, narrowest=True)
 def spread(draw):
     x = draw.array()
     correction = {draw.pick("ddof", "ddof", "correction"): draw.pick(OMIT, OMIT, 0, 1, 1, 2)}
@@ -108,7 +108,7 @@ def bincount(draw):
     return Call(x, weights=weights, minlength=draw.maybe(draw.integer(0, 8)))
 
 
-@cases("histogram", NORMWISE, weight=2, several=True, finite=True)
+@cases("histogram", NORMWISE, weight=2, several=True, finite=True, narrowest=True)
 def histogram(draw):
     x = draw.array(kinds="iuf")
     edges = np.cumsum([-3] + [draw.integer(1, 4) / 2 for _ in range(4)])
