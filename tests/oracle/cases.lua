@@ -23,6 +23,7 @@ local function name_fields(node)
 end
 
 local function parse(line)
+  line = line:gsub("%-0%.0%f[%W]", "(-1 / (1 / 0))") -- LuaJIT on Arm reads -0.0 as the integer 0
   local case = setfenv(assert(loadstring("return " .. line)), words)()
   case.name, case.code, case.inputs = case[1], case[2], case[3]
   case.tolerance = case.tolerance or "exact"

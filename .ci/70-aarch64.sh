@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Cross-builds for 64-bit Arm, and runs the CPU's specs on Arm's LuaJIT under qemu-user.
+./dev need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+
+export TNP_BUILD_DIR=build-aarch64 SYSROOT=$PWD/build-aarch64/sysroot
+tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 luajit lua-filesystem lua-system \
+  lua-term libsleef3 libsleef-dev libblis-pthread-dev libdlpack-dev zlib1g zlib1g-dev libjansson4 \
+  libjansson-dev libmpfr6 libgmp10
+./dev build -DCMAKE_TOOLCHAIN_FILE=tests/embedding/aarch64.cmake -DTNP_WERROR=ON
+
+cat >"$SCRATCH/luajit" <<END
+#!/bin/sh
+exec qemu-aarch64 -cpu cortex-a72 -L "$SYSROOT" "$SYSROOT/usr/bin/luajit" "\$@"
+END
+chmod +x "$SCRATCH/luajit"
+export PATH=$SCRATCH:$PATH LUA_CPATH="$SYSROOT/usr/lib/aarch64-linux-gnu/lua/5.1/?.so"
+[[ $(luajit -e 'print(jit.arch)') == arm64 ]]
+TNP_REQUIRE_GPU='' ./dev test tests/core tests/cpu tests/oracle/{eager,accuracy}_spec.lua \
+  tests/program/passes_spec.lua tests/embedding/interop_spec.lua
