@@ -69,6 +69,19 @@ INLINE Bits fold_row(Reducer reducer, const char *row, int64_t columns) {
 /* Lanes are reduced in groups of at least 4 bytes, since not every processor can shuffle less. */
 INLINE int groups_of(int size) { return VECTOR_BYTES / (size < 4 ? 4 : size); }
 
+INLINE Bits fold_within_groups(Reducer reducer, Bits groups) {
+  for (int bytes = 2; bytes >= reducer.size; bytes /= 2)
+    groups = reducer.operation(groups, groups >> (8 * bytes));
+  return groups;
+}
+
+/* Puts the reduction of all lanes in the first. */
+INLINE Bits fold_vector(Reducer reducer, Bits a) {
+  for (int width = groups_of(reducer.size); width > 1; width /= 2)
+    a = reducer.operation(even_lanes(a, a, reducer.size), odd_lanes(a, a, reducer.size));
+  return fold_within_groups(reducer, a);
+}
+
 /* Reduces the lanes of each of `count` vectors, and puts the result of vector i first in group i.
  * Halving two vectors into one shares the shuffles between them. There must be room for an even
  * count. */
@@ -77,16 +90,12 @@ INLINE Bits fold_lanes(Reducer reducer, Bits *vectors, int count) {
     if (count % 2)
       vectors[count] = vectors[count - 1];
     count = (count + 1) / 2;
-#pragma GCC unroll 1
     for (int i = 0; i < count; i++) {
       const Bits a = vectors[2 * i], b = vectors[2 * i + 1];
       vectors[i] = reducer.operation(even_lanes(a, b, reducer.size), odd_lanes(a, b, reducer.size));
     }
   }
-  Bits folded = vectors[0];
-  for (int bytes = 2; bytes >= reducer.size; bytes /= 2)
-    folded = reducer.operation(folded, folded >> (8 * bytes));
-  return folded;
+  return fold_within_groups(reducer, vectors[0]);
 }
 
 INLINE void fold_columns(Reducer reducer, LOOP_PARAMETERS) {
@@ -144,7 +153,7 @@ INLINE void lead_columns(Reducer reducer, LaneOperation beats, LOOP_PARAMETERS) 
     for (int line = 0; line < 16 && extent.columns > block; line++)
       __builtin_prefetch(from + layout->row_bytes[1] + 64 * line);
 
-    folded = fold_lanes(reducer, (Bits[2]){folded}, 1);
+    folded = fold_vector(reducer, folded);
     const Bits extreme = splat(&folded, size);
     int64_t column = 0;
     while (column + block < extent.columns &&
