@@ -39,6 +39,8 @@ typedef enum ResultType {
  * cast      also copies, and moves between devices. A float goes to an integer by truncating to 64
  *           bits and wrapping; NaN gives 0, and what 64 bits cannot hold saturates first.
  * power     of an integer to a negative one is the true value truncated, and 0 for a base of 0.
+ * lead      is 1 where the first operand is the greater, 0.5 at a tie, and otherwise 0.
+ * weigh     multiplies, but a second operand of 0 gives 0 whatever the first is.
  * threefry  is Threefry-2x32 with 20 rounds, of (key, counter); word 0 is the low half of each. */
 #define ELEMENTWISE_OPERATIONS(X)                                                                  \
   X(CAST, cast, 1, ANY_TYPE, GIVEN)                                                                \
@@ -86,6 +88,8 @@ typedef enum ResultType {
   X(POWER, power, 2, NUMBERS, SAME)                                                                \
   X(MAXIMUM, maximum, 2, COMPUTED, SAME)                                                           \
   X(MINIMUM, minimum, 2, COMPUTED, SAME)                                                           \
+  X(LEAD, lead, 2, FLOATS, SAME)                                                                   \
+  X(WEIGH, weigh, 2, FLOATS, SAME)                                                                 \
   X(ARCTAN2, arctan2, 2, FLOATS, SAME)                                                             \
   X(HYPOT, hypot, 2, FLOATS, SAME)                                                                 \
   X(COPYSIGN, copysign, 2, FLOATS, SAME)                                                           \

@@ -25,6 +25,8 @@ static int operation_cost(const Node *node) {
   case OP_ADD:
   case OP_SUBTRACT:
   case OP_MULTIPLY:
+  case OP_LEAD:
+  case OP_WEIGH:
   case OP_MAXIMUM:
   case OP_MINIMUM:
   case OP_EQUAL:

@@ -93,9 +93,14 @@ end
 ---@field optional string[]
 ---@field position table<string, integer> of each optional parameter
 
+-- Many functions share one. A smaller heap makes each cycle of the collector cheaper.
+---@type table<string, tnp.Signature>
+local parsed_signatures = {}
+
 ---@param text string
 ---@return tnp.Signature
 local function parse_signature(text)
+  if parsed_signatures[text] then return parsed_signatures[text] end
   local signature = { names = {}, required = 0, optional = {}, position = {} }
   for name, mark in text:gmatch "([%w_]+)(%??)" do
     table.insert(signature.names, name)
@@ -107,6 +112,7 @@ local function parse_signature(text)
     end
   end
   signature.positional = select(2, text:match("^[^*]*"):gsub("[%w_]+", ""))
+  parsed_signatures[text] = signature
   return signature
 end
 

@@ -33,7 +33,7 @@ end)
 uses("add subtract multiply divide power arctan2 hypot", function(op)
   return function(x, y) return op(positive(x), positive(y)) end
 end)
-uses("maximum minimum copysign floor_divide remainder fmod", function(op)
+uses("maximum minimum lead weigh copysign floor_divide remainder fmod", function(op)
   return function(x, y) return op(bounded(x) + 0.0123, tnp.sign(y + 0.0321) * positive(y) / 4) end
 end)
 uses("equal not_equal less less_equal gcd bitwise_and bitwise_or bitwise_xor right_shift", function(op)

@@ -172,6 +172,7 @@ describe("derivatives of functions", function()
 
   it("share the gradient at a tie, and are right at a zero", function()
     same({ 0, 0.5, 1 }, tnp.grad(function(x) return tnp.maximum(x, 0) end)(A { -1, 0, 1 }))
+    same({ 0, 0.25 }, tnp.grad(function(x) return tnp.sqrt(tnp.maximum(x, 0)) end)(A { -1, 4 }))
     same({ 0.5, 0, 0.5 }, tnp.grad(tnp.max)(A { 3, 1, 3 }))
     same({ -1, 0, 1 }, tnp.grad(tnp.abs)(A { -2, 0, 2 }))
     same({ 1, 12, 0 }, tnp.grad(tnp.cumprod)(A { 2, 0, 5 }))

@@ -18,13 +18,13 @@ local TYPES = words [[bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 flo
   complex64 complex128]]
 local EXACT = {
   words "negative sign floor ceil trunc rint signbit invert real imag conjugate",
-  words [[maximum minimum copysign nextafter gcd equal not_equal less less_equal bitwise_and bitwise_or
+  words [[maximum minimum lead copysign nextafter gcd equal not_equal less less_equal bitwise_and bitwise_or
     bitwise_xor left_shift right_shift complex threefry]],
 }
 local ROUNDED = {
   words [[absolute sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh
     tanh arcsinh arccosh arctanh erfc]],
-  words "add subtract multiply divide floor_divide remainder fmod power arctan2 hypot",
+  words "add subtract multiply weigh divide floor_divide remainder fmod power arctan2 hypot",
 }
 
 local INTEGERS = { 0, 1, 2, 3, 7, 8, 10, 25, 31, 32, 33, 63, 64, 127, 128, 255, 32767, 65535, 16777217 }

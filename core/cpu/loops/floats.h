@@ -61,6 +61,8 @@ INLINE Reals raised(Reals a, Reals b) {
   X(POWER, BINARY, 60, raised(a, b))                                                               \
   X(MAXIMUM, BINARY, 1, keeping_nan(a, higher(a, b)))                                              \
   X(MINIMUM, BINARY, 1, keeping_nan(a, lower(a, b)))                                               \
+  X(LEAD, BINARY, 1, SELECT(a > b, reals(1), SELECT(a == b, reals(0.5), reals(0))))                \
+  X(WEIGH, BINARY, 1, SELECT(b == 0, reals(0), (a * b)))                                           \
   X(ARCTAN2, BINARY, 40, SLEEF(atan2, u10)(a, b))                                                  \
   X(HYPOT, BINARY, 25, SLEEF(hypot, u05)(a, b))                                                    \
   X(COPYSIGN, BINARY, 1, with_sign(a, b))                                                          \

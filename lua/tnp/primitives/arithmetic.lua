@@ -97,14 +97,25 @@ ops.absolute = identity_for(
 ---Of real numbers only.
 ops.sign = unary("sign", same)
 
----The share of `g` that goes to a side: all if it won, and half at a tie.
----@param g tnp.Array
----@param won tnp.Array
----@param tied tnp.Array
-local function share(g, won, tied) return ops.where(won, g, ops.where(tied, g * 0.5, 0)) end
+---1 where `x` is the greater, 0.5 at a tie, and otherwise 0.
+ops.lead = binary("lead", inexact)
 
-local function by_greater_first(g, x, y) return share(g, ops.less(y, x), ops.equal(x, y)) end
-local function by_lesser_first(g, x, y) return share(g, ops.less(x, y), ops.equal(x, y)) end
+---`x * weight`, but 0 for a weight of 0 even if `x` is infinite or NaN.
+ops.weigh = binary(
+  "weigh",
+  inexact,
+  function(g, _, weight) return ops.weigh(g, weight) end,
+  function(g, x) return g * x end
+)
+
+---The share of `g` that goes to a side: all if `x` beats `y`, and half at a tie.
+local function share(g, x, y)
+  if not is_complex(g) then return (ops.weigh(g, ops.lead(x, y))) end
+  return ops.where(ops.less(y, x), g, ops.where(ops.equal(x, y), g * 0.5, 0))
+end
+
+local function by_greater_first(g, x, y) return (share(g, x, y)) end
+local function by_lesser_first(g, x, y) return (share(g, y, x)) end
 
 ops.maximum = binary("maximum", same, by_greater_first, by_lesser_first)
 ops.minimum = binary("minimum", same, by_lesser_first, by_greater_first)
