@@ -109,7 +109,7 @@ local function of_matrices(fn)
   end
 end
 
-local linalg, fft = tnp.linalg, tnp.fft
+local fft, linalg, nn = tnp.fft, tnp.linalg, tnp.nn
 local function scaled_by(fn)
   return of_matrices(
     function(a) return a * fn(a):reshape(shapes.splice(a.shape, a.ndim - 1, 2, { 1, 1 })) / 50 end
@@ -123,6 +123,11 @@ cases.cofactors = of_matrices(function(a) return ops.cofactors(a) / 4 end)
 cases.cholesky = of_matrices(linalg.cholesky)
 cases.qr = of_matrices(function(a) return tnp.multiply(linalg.qr(a)) / 4 end)
 cases.fft = of_matrices(function(a) return fft.irfft(fft.fft(a, 3, -2)["..., 2:, :"] ^ 2 / 50, 2) end)
+
+cases.conv2d = flat(function(x, y, n)
+  local filters = tnp.stack({ bounded(y), bounded(x) }):reshape(2, n, 1, 1)
+  return nn.conv2d(bounded(tnp.stack { x, y }):reshape(2, n, 1), filters, { 2, 1 }, "same") / n
+end)
 
 cases.eigh = of_matrices(function(a)
   local values, vectors = linalg.eigh(a)

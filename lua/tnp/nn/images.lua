@@ -2,6 +2,7 @@
 local api = require "tnp.api"
 local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
+local convolve = require "tnp.nn.convolve"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local floats = require "tnp.nn.floats"
@@ -22,7 +23,7 @@ takes.conv2d = "x, w, stride?, padding?"
 function M.conv2d(x, w, stride, padding)
   x, w = convert.promote(x, w)
   x, w = arguments.ranked(floats.of(x), "x", 3), arguments.ranked(floats.of(w), "w", 4, 4)
-  local height, width, inputs, outputs = unpack(shapes.of(w))
+  local height, width, inputs = unpack(shapes.of(w))
   if shapes.length(x, x._ndim) ~= inputs or height * width == 0 then
     errors.raise(
       "images of shape %s and filters of shape %s do not match; they must be "
@@ -32,8 +33,7 @@ function M.conv2d(x, w, stride, padding)
     )
   end
   local sweeps = windows.sweeps(x, { height, width }, windows.pair(stride, "stride", { 1, 1 }), padding)
-  local patches = ops.concatenate(windows.taps(windows.padded(x, sweeps, 0), sweeps), x._ndim)
-  return ops.matmul(patches, ops.reshape(w, { height * width * inputs, outputs }))
+  return ops.widened(convolve, x, w, sweeps)
 end
 
 ---@param x tnp.Array
