@@ -1,4 +1,4 @@
-"""tnp.nn, against the plain formulas in float64. tests/science/peer.py compares it with JAX."""
+"""tnp.nn, against the plain formulas in float64. tests/science/ask_jax.py compares it with JAX."""
 
 import functools
 import math
