@@ -19,13 +19,12 @@ local function expect(actual, expected, context, step)
   if difference then error((step and step .. ": " or "") .. difference, 0) end
 end
 
--- A GPU reports a bad position only when it is waited for.
+-- A GPU reports a bad position only when it is waited for, which must be before the next case.
 local function attempt(fn, arrays)
-  return pcall(function()
-    local results = fn(unpack(arrays))
-    tnp.synchronize()
-    return results
-  end)
+  local succeeded, results = pcall(fn, unpack(arrays))
+  local finished, message = pcall(tnp.synchronize)
+  if succeeded and not finished then return false, message end
+  return succeeded, results
 end
 
 local function expect_refusal(case, fn)
