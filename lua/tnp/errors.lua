@@ -39,13 +39,16 @@ function errors.pass(...) return ... end
 function errors.caller()
   local name, operator
   for level = 2, math.huge do
-    local frame = debug.getinfo(level, "Slf")
+    local frame = debug.getinfo(level, "Slfn")
     if not frame then break end
     if frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
       return name or operator or "tnp", ("%s:%d: "):format(frame.short_src, frame.currentline)
     end
-    name = name or function_names[frame.func]
-    operator = operator_names[frame.func] or operator
+    if frame.namewhat == "method" then -- tnp calls methods too, so a name further out wins over theirs.
+      operator = function_names[frame.func] or operator
+    else
+      name, operator = name or function_names[frame.func], operator_names[frame.func] or operator
+    end
   end
   return name or operator or "tnp", ""
 end

@@ -158,10 +158,11 @@ local function close_scope(made, ok, ...)
   for _, x in ipairs(ok and tree.leaves { ... } or {}) do
     spared[x] = true
   end
-  local outer = scopes.current().memory
+  local context = scopes.current()
+  local outer, spares_all = context.memory, context.stack ~= nil -- An open transform may need any of them.
   for i = 1, made.count do
     local x = made[i]
-    if x and not spared[x] and not kept[x] then
+    if x and not (spares_all or spared[x] or kept[x]) then
       memory.free(x)
     elseif x and outer then
       enlist(outer, x)

@@ -130,6 +130,24 @@ function tree.rebuild(template, arrays, first)
   end, template)
 end
 
+---A copy of the tree with all its leaves, arrays or not, replaced by `leaves`.
+---@param template tnp.Tree
+---@param leaves any[]
+---@return tnp.Tree
+function tree.refill(template, leaves)
+  local taken = 0
+  return tree.map_leaves(function()
+    taken = taken + 1
+    return leaves[taken]
+  end, template)
+end
+
+---New tables that hold the same leaves, for a function that may change the tables that it is given.
+---@generic T
+---@param value T
+---@return T
+function tree.copy(value) return (map_one(errors.pass, value, 1)) end
+
 ---@param path string
 ---@param key any
 ---@return string
@@ -138,6 +156,17 @@ local function path_to(path, key)
   return ("%s[%s]"):format(path, tostring(key))
 end
 tree.path_to = path_to
+
+---Raises an error unless `other` is a table with no key that `branch` lacks.
+---@param branch table
+---@param other any
+---@param path string names `other` in messages
+function tree.check_within(branch, other, path)
+  if not is_branch(other) then raise("%s should be a table, but is %s", path, errors.show(other)) end
+  for key in next, other do
+    if type(rawget(branch, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
+  end
+end
 
 ---Calls `visit(leaf, other_leaf, path)` for each leaf of `value`, in order, and raises an error where
 ---the tables of `other` differ from its own.
@@ -149,10 +178,7 @@ tree.path_to = path_to
 function tree.zip(value, other, path, visit, depth)
   if not is_branch(value) then return visit(value, other, path) end
   tree.check_depth(depth or 1)
-  if not is_branch(other) then raise("%s should be a table, but is %s", path, errors.show(other)) end
-  for key in next, other do
-    if type(rawget(value, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
-  end
+  tree.check_within(value, other, path)
   for _, key in ipairs(tree.keys(value)) do
     if type(rawget(other, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
     tree.zip(value[key], other[key], path_to(path, key), visit, (depth or 1) + 1)

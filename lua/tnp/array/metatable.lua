@@ -24,6 +24,14 @@ end
 function Shape.__eq(a, b) return shapes.text(a) == shapes.text(b) end
 function Shape.__concat(a, b) return tostring(a) .. tostring(b) end
 
+---For a property that is a copy: `z.real[1] = 0` would not reach `z`.
+---@param copy tnp.Array
+---@return tnp.Array
+local function read_only(copy)
+  copy._readonly = 1
+  return copy
+end
+
 ---@type table<string, fun(x: tnp.Array): any>
 local properties = {
   shape = function(x) return setmetatable(shapes.of(x), Shape) end,
@@ -32,8 +40,8 @@ local properties = {
   dtype = dtypes.of,
   device = function(x) return devices.at(x._device) end,
   T = function(x) return ops.transpose(x) end,
-  real = function(x) return dtypes.of(x).kind == "c" and ops.real(x) or x end,
-  imag = ops.imag,
+  real = function(x) return dtypes.of(x).kind == "c" and read_only(ops.real(x)) or x end,
+  imag = function(x) return read_only(ops.imag(x)) end,
 }
 
 local metatable = {}
@@ -61,18 +69,13 @@ metatable.__pow = named("tnp.power", function(x, y) return (ops.power(x, y)) end
 metatable.__unm = named("tnp.negative", function(x) return (ops.negative(x)) end)
 
 ---@param name string of the elementwise function
----@param method string
+---@param remedy string
 ---@return fun(x: any, y: any): boolean
-local function comparison(name, method)
+local function comparison(name, remedy)
   return named("tnp comparison", function(x, y)
     for _, side in ipairs { x, y } do
       if storage.is_array(side) and side._size ~= 1 then
-        raise(
-          "an array of shape %s is not one value; for each element use tnp.%s(x, y) or x:%s(y)",
-          side.shape,
-          name,
-          method
-        )
+        raise("an array of shape %s is not one value; for each element use %s", side.shape, remedy)
       end
     end
     return (values.item(ops[name](x, y), "a comparison in Lua"))
@@ -81,10 +84,11 @@ end
 
 local function is_comparable(value) return storage.is_array(value) or constants.kind_of(value) ~= nil end
 
-local equal = comparison("equal", "eq")
+local equal = comparison("equal", "tnp.equal(x, y) or x:eq(y), and for ~= x:ne(y)")
 function metatable.__eq(x, y) return is_comparable(x) and is_comparable(y) and equal(x, y) end
-metatable.__lt = comparison("less", "lt")
-metatable.__le = comparison("less_equal", "le")
+metatable.__lt = comparison("less", "tnp.less(x, y) or x:lt(y), and for > tnp.greater or x:gt(y)")
+metatable.__le =
+  comparison("less_equal", "tnp.less_equal(x, y) or x:le(y), and for >= tnp.greater_equal or x:ge(y)")
 
 metatable.__len = named("tnp length", function(x)
   if x._ndim == 0 then raise "a 0-d array has no first axis; use x.size or x:item()" end

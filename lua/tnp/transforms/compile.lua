@@ -6,6 +6,8 @@ local api = require "tnp.api"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local memory = require "tnp.memory"
+local rebinding = require "tnp.transforms.rebinding"
+local results = require "tnp.transforms.results"
 local scopes = require "tnp.scopes"
 local streams = require "tnp.streams"
 local stubs = require "tnp.transforms.stubs"
@@ -51,6 +53,8 @@ local function written_under_two_names(signature, trace)
   return found
 end
 
+local function never() return false end
+
 ---@param fn function
 ---@param device integer?
 ---@param pinned table<tnp.Array, true>
@@ -58,9 +62,11 @@ end
 local function trace_variant(fn, device, pinned, ...)
   local signature, arguments = Signature.of_call(fn, device, pinned, ...)
   local trace, stream = Trace.new(Trace.new_captures(), signature.inputs, true), streams.traced()
-  local results = tree.pack(trace:run(stream, fn, unpack(arguments, 1, signature.count)))
+  local bindings = rebinding.snapshot(fn)
+  local returned = tree.pack(trace:run(stream, fn, unpack(arguments, 1, signature.count)))
+  rebinding.check(bindings, trace.captures)
   signature:check_unchanged()
-  local graph = trace:graph(signature.inputs, trace:values_of(tree.leaves(results)))
+  local graph = trace:graph(signature.inputs, trace:values_of(tree.leaves(returned)))
 
   local doubled = written_under_two_names(signature, trace)
   if next(doubled) and not next(pinned) then return trace_variant(fn, device, doubled, ...) end
@@ -70,14 +76,15 @@ local function trace_variant(fn, device, pinned, ...)
   for i, x in ipairs(trace.captures.arrays) do
     program.inputs[#signature.inputs + i - 1] = x
   end
+  local upvalues_match = stubs.upvalues_match(signature, fn)
   return {
     signature = signature,
     program = program,
     captured = memory.keep(trace.captures.arrays),
     ticks = stream.ticks,
     matches = stubs.matches(signature, trace.has_writes or false),
-    upvalues_match = stubs.upvalues_match(signature, fn),
-    run = stubs.run(signature, program, results),
+    upvalues_match = upvalues_match() and upvalues_match or never, -- A replay would not set them again.
+    run = stubs.run(signature, program, returned),
   }
 end
 
@@ -142,7 +149,7 @@ metatable.__call = errors.named("tnp.compile", function(self, ...)
   local device
   if scopes.open > 0 then
     local context = scopes.current()
-    if context.stack then return pass(self.fn(...)) end -- The outer transform sees the primitives.
+    if context.stack then return pass(results.of_call(self.fn, ...)) end -- for the outer transform to see
     device = context.device
   end
   self.calls = self.calls + 1

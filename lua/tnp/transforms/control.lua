@@ -4,16 +4,17 @@ local api = require "tnp.api"
 local choose = require "tnp.transforms.cond"
 local constants = require "tnp.constants"
 local convert = require "tnp.convert"
-local creation = require "tnp.array.creation"
 local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local loop = require "tnp.transforms.while_loop"
 local ops = require "tnp.primitives"
+local results = require "tnp.transforms.results"
 local rows = require "tnp.transforms.rows"
 local run_scan = require "tnp.transforms.scan"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
+local states = require "tnp.transforms.states"
 local storage = require "tnp.storage"
 local streams = require "tnp.streams"
 local tree = require "tnp.tree"
@@ -42,15 +43,10 @@ local function verdict_of(value)
   return values.item(scopes.untransformed(ops.cast, value, dtypes.bool))
 end
 
----@param a tnp.Array
----@param b tnp.Array
----@return boolean
-local function are_alike(a, b) return a._dtype == b._dtype and shapes.match(a, b) end
-
 ---The results of two branches as lists of like arrays, and a tree to put such arrays in.
 ---@return tnp.Array[], tnp.Array[], tnp.Tree
 local function reconcile(first, second)
-  local firsts, seconds, leaves, taken = {}, {}, {}, 0
+  local firsts, seconds, leaves = {}, {}, {}
   tree.zip(first, second, "result", function(a, b, path)
     if is_array(a) or is_array(b) or not Signature.same_value(a, b) then
       if not (is_array(a) or constants.kind_of(a)) or not (is_array(b) or constants.kind_of(b)) then
@@ -63,19 +59,14 @@ local function reconcile(first, second)
         dtype = dtypes.default_float
       end
       a, b = is_array(a) and a or convert.asarray(a, dtype), is_array(b) and b or convert.asarray(b, dtype)
-      if not are_alike(a, b) then
+      if a._dtype ~= b._dtype or not shapes.match(a, b) then
         raise("%s is %s in one branch and %s in the other", path, errors.show(a), errors.show(b))
       end
       firsts[#firsts + 1], seconds[#seconds + 1] = a, b
     end
     leaves[#leaves + 1] = a
   end)
-  return firsts,
-    seconds,
-    tree.map_leaves(function()
-      taken = taken + 1
-      return leaves[taken]
-    end, first)
+  return firsts, seconds, tree.refill(first, leaves)
 end
 
 takes.cond = "predicate, if_true, if_false, ..."
@@ -88,11 +79,13 @@ function M.cond(predicate, if_true, if_false, ...)
   errors.check_callable(if_true, "the second argument")
   errors.check_callable(if_false, "the third argument")
   local verdict, key = verdict_of(predicate), streams.take()
-  if type(verdict) == "boolean" then return at_row(key, 0, verdict and if_true or if_false, ...) end
+  if type(verdict) == "boolean" then
+    return results.of_call(at_row, key, 0, verdict and if_true or if_false, ...)
+  end
 
   local arguments, template = tree.pack(...), nil
   local function branch(fn)
-    return function() return tree.pack(at_row(key, 0, fn, tree.unpack(arguments))) end
+    return function() return tree.pack(at_row(key, 0, fn, tree.unpack(tree.copy(arguments)))) end
   end
   local chosen = choose(verdict, branch(if_true), branch(if_false), function(first, second)
     if first.n ~= second.n then raise("one branch returns %d values and the other %d", first.n, second.n) end
@@ -101,39 +94,6 @@ function M.cond(predicate, if_true, if_false, ...)
     return firsts, seconds
   end)
   return tree.unpack(tree.rebuild(template, chosen))
-end
-
----@param state tnp.Tree
----@return tnp.Tree
-local function initial_state(state)
-  return tree.map_leaves(
-    function(leaf) return constants.kind_of(leaf) and creation.asarray(leaf) or leaf end,
-    state
-  )
-end
-
----The arrays of the state that a body returned, which must be like those that the loop began with.
----@param initial tnp.Tree
----@param returned tnp.Tree
----@return tnp.Array[]
-local function next_state(initial, returned)
-  local arrays = {}
-  tree.zip(initial, returned, "state", function(before, after, path)
-    if is_array(before) and constants.kind_of(after) then
-      after = creation.asarray(after, convert.result_type { before, after })
-    end
-    local both_arrays = is_array(before) and is_array(after)
-    if not (both_arrays and are_alike(before, after) or rawequal(before, after)) then
-      raise(
-        "%s must keep its shape and type, but went from %s to %s; start it as what the body returns",
-        path,
-        errors.show(before),
-        errors.show(after)
-      )
-    end
-    if both_arrays then arrays[#arrays + 1] = after end
-  end)
-  return arrays
 end
 
 takes.while_loop = "test, body, state"
@@ -145,36 +105,30 @@ takes.while_loop = "test, body, state"
 function M.while_loop(test, body, state)
   errors.check_callable(test, "the first argument")
   errors.check_callable(body, "the second argument")
-  local initial, test_key, body_key = initial_state(state), streams.take(), streams.take()
-  local function holds(step, arrays)
-    return verdict_of((at_row(test_key, step, test, tree.rebuild(initial, arrays))))
-  end
-  local function advance(step, arrays)
-    return next_state(initial, (at_row(body_key, step, body, tree.rebuild(initial, arrays))))
-  end
+  local initial, test_key, body_key = states.initial(state), streams.take(), streams.take()
+  local function holds(step, now) return verdict_of((at_row(test_key, step, test, now))) end
+  local function advance(step, now) return states.next(initial, (at_row(body_key, step, body, now))) end
 
-  local arrays = tree.leaves(initial)
   if not dispatch.is_tracing() then
-    local step = 0
-    while holds(step, arrays) do
-      arrays, step = advance(step, arrays), step + 1
+    local birth, step, now = scopes.tick(), 0, tree.copy(initial)
+    while holds(step, tree.copy(now)) do
+      now, step = advance(step, now), step + 1
     end
-    return tree.rebuild(initial, arrays)
+    return results.own_all(birth, now)
   end
 
   local function traced_test(now)
-    local verdict = holds(now[1], part(now, 2))
+    local verdict = holds(now[1], tree.rebuild(initial, now, 2))
     if rawequal(verdict, true) then
-      raise "the test is always true; make it depend on the state, as in state.i:lt(n)"
+      raise "the test is always true; make it depend on an array in the state, such as tnp.bool(true)"
     end
     return { convert.asarray(verdict) }
   end
-  local function traced_body(now) return join({ now[1] + 1 }, advance(now[1], part(now, 2))) end
-  return tree.rebuild(
-    initial,
-    loop(traced_test, traced_body, join({ constants.scalar(0, dtypes.int64) }, arrays)),
-    2
-  )
+  local function traced_body(now)
+    return join({ now[1] + 1 }, tree.leaves(advance(now[1], tree.rebuild(initial, now, 2))))
+  end
+  local counted = join({ constants.scalar(0, dtypes.int64) }, tree.leaves(initial))
+  return tree.rebuild(initial, loop(traced_test, traced_body, counted), 2)
 end
 
 ---From the state and a row, to the next state and a list of results.
@@ -186,31 +140,31 @@ end
 ---@return tnp.Tree state, any[] stacked
 local function scan_trees(step, initial, xs)
   local source, stacks, length = rows.source(xs)
-  local key, state = streams.take(), tree.leaves(initial)
+  local key = streams.take()
   local function advance(number, now, row)
-    local after, results = at_row(key, number, step, tree.rebuild(initial, now), tree.rebuild(source, row))
-    return next_state(initial, after), results
+    local after, ys = at_row(key, number, step, now, tree.rebuild(source, row))
+    return states.next(initial, after), ys
   end
 
   if length > 0 and not dispatch.is_tracing() then
-    local collected, reads = {}, values.reads
+    local birth, state, collected, reads = scopes.tick(), tree.copy(initial), {}, values.reads
     for position = 1, length do
       local row = {}
       for i, stack in ipairs(stacks) do
         row[i] = ops.select(stack, 1, position)
       end
-      local after, results = advance(position - 1, state, row)
+      local after, ys = advance(position - 1, state, row)
       state = after
-      collected[position] = tree.map_arrays(ops.copy, results) -- A later step may write to them.
+      collected[position] = tree.map_arrays(ops.copy, ys) -- A later step may write to them.
     end
-    return tree.rebuild(initial, state), rows.stack(collected, values.reads > reads)
+    return results.own_all(birth, state), rows.stack(collected, values.reads > reads)
   end
 
-  local template
+  local state, template = tree.leaves(initial), nil
   local scanned = run_scan(function(now, row)
     local after
-    after, template = advance(row[1], now, part(row, 2))
-    return join(after, tree.leaves(template))
+    after, template = advance(row[1], tree.rebuild(initial, now), part(row, 2))
+    return join(tree.leaves(after), tree.leaves(template))
   end, state, join({ ops.iota(length) }, stacks), length)
   return tree.rebuild(initial, scanned), tree.rebuild(template, scanned, #state + 1)
 end
@@ -226,7 +180,7 @@ function M.scan(fn, init, xs)
   local carry, stacked = scan_trees(function(state, row)
     local after, y = fn(state, row)
     return after, (rows.results(y))
-  end, initial_state(init), xs)
+  end, states.initial(init), xs)
   return carry, stacked[1]
 end
 
@@ -240,9 +194,9 @@ function M.map_fn(fn, elems, _fn_output_signature)
   errors.check_callable(fn, "the first argument")
   local count = 0
   local _, stacked = scan_trees(function(state, row)
-    local results
-    results, count = rows.results(fn(row))
-    return state, results
+    local ys
+    ys, count = rows.results(fn(row))
+    return state, ys
   end, {}, elems)
   return unpack(stacked, 1, count)
 end

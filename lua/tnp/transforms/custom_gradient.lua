@@ -6,6 +6,7 @@ local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
 local pullbacks = require "tnp.transforms.pullbacks"
+local results = require "tnp.transforms.results"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
@@ -18,6 +19,7 @@ local join, part = shapes.join, shapes.part
 
 ---@class tnp.Attachment
 ---@field count integer of results
+---@field covered integer how many of them, from the first on, `backward` knows about
 ---@field backward fun(arrays: tnp.Array[]): tnp.Array[] from (gradients..., results..., arguments...)
 
 ---@param params tnp.Attachment
@@ -25,11 +27,11 @@ local join, part = shapes.join, shapes.part
 ---@param transform fun(x: tnp.Array): tnp.Array
 ---@return tnp.Array[]
 local function each_result(params, operands, transform)
-  local results = {}
+  local list = {}
   for i = 1, params.count do
-    results[i] = transform(operands[i])
+    list[i] = transform(operands[i])
   end
-  return results
+  return list
 end
 
 -- Takes (results..., arguments...) and gives the results, whose gradient then goes to the arguments.
@@ -47,15 +49,19 @@ attach = primitive.define {
     )
   end,
 
-  vjp = function(gradients, operands, results, params, wanted)
+  vjp = function(gradients, operands, values, params, wanted)
     local upstream = {}
-    for i, result in ipairs(results) do
+    for i, result in ipairs(values) do
       if wanted[i] then
         errors.raise "a function with a custom gradient closes over a watched array; pass that as an argument"
       end
-      upstream[i] = gradients[i] or ops.zeros_like(result)
+      if gradients[i] and i > params.covered then
+        errors.raise "a custom gradient covers only its function's first result; return one table of them all"
+      end
+      -- Read-only, since the pass may have given the same array to other operands.
+      upstream[i] = gradients[i] and ops.broadcast(gradients[i], shapes.of(result)) or ops.zeros_like(result)
     end
-    local arrays = join(upstream, results, part(operands, params.count + 1))
+    local arrays = join(upstream, values, part(operands, params.count + 1))
     return join(shapes.filled(params.count, false), params.backward(arrays))
   end,
 
@@ -72,7 +78,7 @@ attach = primitive.define {
     for i = 1, count do
       operands[i] = ops.batched(operands[i], mapped[i], size)
     end
-    return dispatch.apply(attach, { count = count, backward = backward }, operands)
+    return dispatch.apply(attach, { count = count, covered = params.covered, backward = backward }, operands)
   end,
 }
 
@@ -86,11 +92,11 @@ end
 
 ---The user's `backward`, as a function from a list of arrays to a list of arrays.
 ---@param backward function
----@param result tnp.Tree
+---@param result tnp.Tree the first
+---@param count integer of arrays in all the results
 ---@param arguments { n: integer, [integer]: any }
 ---@return fun(arrays: tnp.Array[]): tnp.Array[]
-local function over_lists(backward, result, arguments)
-  local count = #tree.leaves(result)
+local function over_lists(backward, result, count, arguments)
   return function(arrays)
     local given = tree.rebuild(arguments, arrays, 2 * count + 1)
     local upstream, value = tree.rebuild(result, arrays, 1), tree.rebuild(result, arrays, count + 1)
@@ -119,15 +125,17 @@ function M.custom_gradient(fn, backward)
   errors.check_callable(fn, "the first argument")
   errors.check_callable(backward, "the second argument")
   return errors.named("tnp.custom_gradient", function(...)
-    if not scopes.current().stack then return errors.pass(fn(...)) end
-    local arguments = tree.map_arrays(errors.pass, tree.pack(...))
-    local results = tree.pack(fn(tree.unpack(tree.map_arrays(detached, arguments))))
-    local result = tree.map_arrays(errors.pass, results[1])
-    local arrays = tree.leaves(result)
-    if #arrays == 0 then errors.raise("the function must return an array, not %s", errors.show(result)) end
-    local params = { count = #arrays, backward = over_lists(backward, result, arguments) }
+    if not scopes.current().stack then return errors.pass(results.of_call(fn, ...)) end
+    local arguments = tree.copy(tree.pack(...))
+    local returned = tree.pack(fn(tree.unpack(tree.map_arrays(detached, arguments))))
+    local first, arrays = tree.copy(returned[1]), tree.leaves(returned)
+    local params = { count = #arrays, covered = #tree.leaves(first) }
+    if params.covered == 0 then
+      errors.raise("the function must return an array, not %s", errors.show(first))
+    end
+    params.backward = over_lists(backward, first, #arrays, arguments)
     local attached = dispatch.apply(attach, params, join(arrays, tree.leaves(arguments)))
-    return tree.rebuild(result, attached), unpack(results, 2, results.n)
+    return tree.unpack(tree.rebuild(returned, attached))
   end)
 end
 

@@ -9,6 +9,7 @@ local errors = require "tnp.errors"
 local jacobians = require "tnp.transforms.jacobians"
 local ops = require "tnp.primitives"
 local pullbacks = require "tnp.transforms.pullbacks"
+local results = require "tnp.transforms.results"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 local tree = require "tnp.tree"
@@ -30,16 +31,22 @@ local function watched(recording, argument)
   end, argument)
 end
 
----@param results { n: integer, [integer]: any }
-local function check_first_result(results)
-  if #tree.leaves(results[1]) == 0 then
+---@param returned { n: integer, [integer]: any }
+local function check_first_result(returned)
+  if #tree.leaves(returned[1]) == 0 then
     raise(
       "the function must return an array, not %s; keep values out of item and math.*, "
         .. "and return a constant as tnp.asarray(value)",
-      errors.show(results[1])
+      errors.show(returned[1])
     )
   end
 end
+
+---The function's first result, as the caller gets it.
+---@param recording tnp.Recording
+---@param returned any[]
+---@return tnp.Tree
+local function value_of(recording, returned) return (results.own_all(recording.birth, returned[1])) end
 
 ---@alias tnp.Differentiate fun(recording: tnp.Recording, value: tnp.Tree, sources: tnp.Tree): tnp.Tree
 
@@ -63,14 +70,13 @@ local function derivative(name, fn, argnums, differentiate, returns_value)
       if #tree.leaves(arguments[number]) == 0 then
         raise("argument %d has nothing to differentiate by: it is %s", number, errors.show(arguments[number]))
       end
-      -- The function may change the tables that it is given.
-      sources[i], is_watched[number] = tree.map_arrays(errors.pass, arguments[number]), true
+      sources[i], is_watched[number] = tree.copy(arguments[number]), true
     end
-    local results = tree.pack(recording:record(fn, tree.unpack(arguments)))
-    check_first_result(results)
-    local result = differentiate(recording, results[1], type(argnums) == "table" and sources or sources[1])
-    if returns_value then return results[1], result, unpack(results, 2, results.n) end
-    return result, unpack(results, 2, results.n)
+    local returned = tree.pack(recording:record(fn, tree.unpack(arguments)))
+    check_first_result(returned)
+    local result = differentiate(recording, returned[1], type(argnums) == "table" and sources or sources[1])
+    if returns_value then return value_of(recording, returned), result, unpack(returned, 2, returned.n) end
+    return result, unpack(returned, 2, returned.n)
   end)
 end
 
@@ -123,15 +129,15 @@ end
 ---@param fn function
 ---@param arguments any[]
 ---@param count integer
----@return tnp.Recording, tnp.Tree sources, { n: integer, [integer]: any } results
+---@return tnp.Recording, tnp.Tree sources, { n: integer, [integer]: any } returned
 local function record_all(fn, arguments, count)
   errors.check_callable(fn, "the first argument")
   local recording = Recording.new()
   arguments = watched(recording, arguments)
-  local sources = tree.map_arrays(errors.pass, arguments)
-  local results = tree.pack(recording:record(fn, unpack(arguments, 1, count)))
-  check_first_result(results)
-  return recording, sources, results
+  local sources = tree.copy(arguments)
+  local returned = tree.pack(recording:record(fn, unpack(arguments, 1, count)))
+  check_first_result(returned)
+  return recording, sources, returned
 end
 
 takes.vjp = "fn, ..."
@@ -140,14 +146,14 @@ takes.vjp = "fn, ..."
 ---@return tnp.Tree result, fun(gradient: tnp.Tree): ... pullback, any ...
 function M.vjp(fn, ...)
   local count = select("#", ...)
-  local recording, sources, results = record_all(fn, { ... }, count)
-  local targets = tree.map_arrays(errors.pass, results[1])
+  local recording, sources, returned = record_all(fn, { ... }, count)
+  local targets = tree.copy(returned[1])
   local pullback = errors.named("tnp.vjp's pullback", function(gradient)
     local seeds = pullbacks.matching(targets, gradient, "the gradient")
     local gradients = backward(recording, tree.leaves(targets), seeds, tree.leaves(sources))
     return errors.pass(unpack(tree.rebuild(sources, gradients), 1, count))
   end)
-  return results[1], pullback, unpack(results, 2, results.n)
+  return value_of(recording, returned), pullback, unpack(returned, 2, returned.n)
 end
 
 takes.jvp = "fn, primals, tangents"
@@ -160,11 +166,11 @@ function M.jvp(fn, primals, tangents)
   if not tree.is_branch(primals) or not tree.is_branch(tangents) then
     raise "the primals and the tangents must be lists, with one entry for each argument"
   end
-  local recording, sources, results = record_all(fn, primals, #primals)
+  local recording, sources, returned = record_all(fn, primals, #primals)
   local directions = pullbacks.matching(sources, tangents, "tangents")
 
   -- The pullback is linear in its gradient, so pulling the tangents back through it pushes them forward.
-  local targets, zeros, is_inexact = tree.leaves(results[1]), {}, {}
+  local targets, zeros, is_inexact = tree.leaves(returned[1]), {}, {}
   for i, target in ipairs(targets) do
     zeros[i], is_inexact[i] = ops.zeros_like(target), dtypes.of(target).inexact
   end
@@ -174,7 +180,7 @@ function M.jvp(fn, primals, tangents)
   for i = 1, #zeros do
     pushed[i] = pushed[i] or zeros[i]
   end
-  return results[1], tree.rebuild(results[1], pushed), unpack(results, 2, results.n)
+  return value_of(recording, returned), tree.rebuild(returned[1], pushed), unpack(returned, 2, returned.n)
 end
 
 return M

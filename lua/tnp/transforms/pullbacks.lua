@@ -35,18 +35,31 @@ function pullbacks.checked(value, x, what)
   return array
 end
 
----A user's gradient or tangent for each array of a tree, or false where it has none.
+---@param value tnp.Tree
+---@param given any
+---@param path string
+---@param list (tnp.Array|false)[]
+local function collect_matching(value, given, path, list)
+  if #tree.leaves(value) == 0 then return end
+  if type(given) == "nil" then errors.raise("%s is missing", path) end
+  if storage.is_array(value) then
+    list[#list + 1] = dtypes.of(value).inexact and pullbacks.checked(given, value, path)
+    return
+  end
+  tree.check_within(value, given, path)
+  for _, key in ipairs(tree.keys(value)) do
+    collect_matching(value[key], rawget(given, key), tree.path_to(path, key), list)
+  end
+end
+
+---A user's gradient or tangent for each array of a tree, or false where it has none. Other values need none.
 ---@param arrays tnp.Tree
 ---@param given tnp.Tree
 ---@param what string
 ---@return (tnp.Array|false)[]
 function pullbacks.matching(arrays, given, what)
   local list = {}
-  tree.zip(arrays, given, what, function(x, value, path)
-    if storage.is_array(x) then
-      list[#list + 1] = dtypes.of(x).inexact and pullbacks.checked(value, x, path)
-    end
-  end)
+  collect_matching(arrays, given, what, list)
   return list
 end
 

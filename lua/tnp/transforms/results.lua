@@ -1,5 +1,8 @@
 -- What a transform hands back is contiguous and shares its memory with nothing.
 local ops = require "tnp.primitives"
+local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
+local tree = require "tnp.tree"
 
 local results = {}
 
@@ -16,11 +19,25 @@ function results.tracker(birth) return { birth = birth } end
 ---@param x tnp.Array
 ---@return tnp.Array
 function results.own(tracker, x)
-  if x._birth < tracker.birth or x._birth == math.huge or x._is_view ~= 0 or tracker[x] then
-    return ops.copy(x, nil, x._device)
-  end
+  local is_new = x._birth >= tracker.birth and x._birth ~= math.huge and not tracker[x]
+  if not is_new or x._is_view ~= 0 or x._readonly ~= 0 then return ops.copy(x, nil, x._device) end
   tracker[x] = true
   return x
 end
+
+---The values, with `own` applied to each array in them.
+---@param birth integer the clock when the transform began
+---@return any ...
+function results.own_all(birth, ...)
+  local tracker = results.tracker(birth)
+  if select("#", ...) == 1 and storage.is_array((...)) then return (results.own(tracker, (...))) end
+  return tree.unpack(tree.map_arrays(function(x) return results.own(tracker, x) end, tree.pack(...)))
+end
+
+---Calls `fn(...)` plainly, but gives arrays of their own, as a program would. A write to one of them
+---then means the same either way.
+---@param fn function
+---@return any ...
+function results.of_call(fn, ...) return results.own_all(scopes.tick(), fn(...)) end
 
 return results

@@ -89,11 +89,10 @@ function rows.stack(trees, from_values)
       columns[taken][row] = leaf
     end)
   end
-  local taken = 0
-  return tree.map_leaves(function()
-    taken = taken + 1
-    return stack_leaf(columns[taken], from_values, paths[taken])
-  end, trees[1])
+  for i, column in ipairs(columns) do
+    columns[i] = stack_leaf(column, from_values, paths[i])
+  end
+  return tree.refill(trees[1], columns)
 end
 
 return rows

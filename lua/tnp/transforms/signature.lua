@@ -118,14 +118,21 @@ local function name_of(part)
   return tree.path_to(name_of(part.parent), part.key)
 end
 
+---@param part tnp.Part
+---@return boolean
+local function has_changed(part)
+  local given = part.stand_in
+  if part.parent and not Signature.same_value(rawget(part.parent.stand_in, part.key), given) then
+    return true
+  end
+  return part.kind == "table"
+    and (Signature.count_keys(given) ~= part.count or not rawequal(debug.getmetatable(given), part.value))
+end
+
 ---Raises an error if the function changed a table that it was given: a replay could not do that.
 function Signature:check_unchanged()
   for _, part in ipairs(self.parts) do
-    local resized = part.kind == "table" and Signature.count_keys(part.stand_in) ~= part.count
-    if
-      resized
-      or part.parent and not Signature.same_value(rawget(part.parent.stand_in, part.key), part.stand_in)
-    then
+    if has_changed(part) then
       errors.raise(
         "the function changed %s, which a compiled one cannot; use x:assign(value), or return the new value",
         name_of(part)

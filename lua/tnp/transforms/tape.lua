@@ -28,12 +28,21 @@ local function recording_of(tape)
 end
 
 ---@param value tnp.Tree
+---@return boolean
+local function holds_number(value)
+  local found = false
+  tree.map_leaves(function(leaf) found = found or type(leaf) == "number" end, value)
+  return found
+end
+
+---@param value tnp.Tree
 ---@param role string
 ---@return tnp.Array[]
 local function arrays_of(value, role)
   local arrays = tree.leaves(value)
-  if #arrays == 0 and (not tree.is_branch(value) or type(value[1]) == "number") then
-    raise("the %s must be an array or a table of arrays, not %s", role, errors.show(value))
+  if #arrays == 0 and (not tree.is_branch(value) or holds_number(value)) then
+    local shown = tree.is_branch(value) and "a table of Lua numbers" or errors.show(value)
+    raise("the %s must be an array or a table of arrays, not %s", role, shown)
   end
   return arrays
 end
