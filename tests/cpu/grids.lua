@@ -5,16 +5,7 @@ local tnp = require "tnp"
 
 local grids = {}
 
-local C_TYPES = {
-  int8 = "int8_t",
-  int16 = "int16_t",
-  int32 = "int32_t",
-  int64 = "int64_t",
-  uint8 = "uint8_t",
-  float32 = "float",
-  float64 = "double",
-  complex128 = "complex double",
-}
+local INEXACT_C_TYPES = { float32 = "float", float64 = "double", complex128 = "complex double" }
 
 -- Every grid has three axes. Each layout lists them from the slowest in memory to the fastest, and may
 -- leave gaps after rows, step along the fastest axis, or stand still along some axes.
@@ -68,12 +59,13 @@ end
 -- Returns an array of small whole numbers, and a function that gives its element at (i, j, k) from 0.
 function grids.make(shape, layout, dtype, seed)
   local strides, span, start = strides_of(shape, layout)
-  local items = ffi.new(C_TYPES[dtype] .. "[?]", span)
+  local c_type = INEXACT_C_TYPES[dtype] or dtype .. "_t"
+  local items = ffi.new(c_type .. "[?]", span)
   local function value_at(offset) return (offset * offset + offset * 31 + (seed or 0) * 7) % 101 % 11 end
   for offset = 0, span - 1 do
     items[offset] = value_at(offset)
   end
-  local size = ffi.sizeof(C_TYPES[dtype])
+  local size = ffi.sizeof(c_type)
   local array = tnp.from_pointer(items + start, shape, dtype, {
     strides = { strides[1] * size, strides[2] * size, strides[3] * size },
     owner = items,
