@@ -47,6 +47,7 @@ endif()
 include(core/binding/declarations.cmake)
 include(core/cpu/cpu.cmake OPTIONAL)
 include(core/io/io.cmake)
+include(core/mpi/mpi.cmake)
 include(core/linalg/linalg.cmake)
 include(core/vulkan/vulkan.cmake OPTIONAL)
 

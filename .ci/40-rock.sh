@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed tree as a rock, by git URL, and uses it from outside the checkout.
-./dev need luarocks liblua5.1-0-dev git
+./dev need luarocks liblua5.1-0-dev git libopenmpi-dev
 ./dev build
 
 git init --quiet --bare "$SCRATCH/tnp"
@@ -15,13 +15,14 @@ CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) luarocks --lua-version 5.1 --tree tree insta
 unset LUA_PATH LUA_CPATH
 eval "$(luarocks --lua-version 5.1 --tree tree path)"
 VK_ICD_FILENAMES=/nonexistent luajit check_installed.lua
+OMPI_MCA_pml=ob1 OMPI_MCA_btl=self luajit -e 'assert(require("tnp").distributed.init().size == 1)'
 
 library=tree/lib/lua/5.1/libtnp.so
 if nm -D --defined-only $library | grep -v ' tnp_'; then
   echo "only tnp_ symbols may be exported"
   exit 1
 fi
-if ldd $library | grep -i vulkan; then
-  echo "the library must load where Vulkan is not installed"
+if ldd $library | grep -i -E 'vulkan|mpi'; then
+  echo "the library must load where Vulkan and MPI are not installed"
   exit 1
 fi

@@ -18,6 +18,11 @@ if(UNIX)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/lua/5.1/tnp)
 endif()
 
+if(TARGET tnp_mpi)
+  # Only Lua loads it, from beside that link.
+  install(TARGETS tnp_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_DATADIR}/lua/5.1/tnp)
+endif()
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tnp)
 install(EXPORT tnp NAMESPACE tnp:: FILE tnpConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(package/tnpConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -58,8 +58,8 @@ function devices.parse(device)
     errors.raise('expected a device or a name such as "GPU:0", not %s', errors.show(device))
   end
   local name = canonical(device)
-  local names = {}
-  for i, known in ipairs(name == "CPU:0" and { devices.at(0) } or M.list_logical_devices()) do
+  local list, names = name:find "^TASK" and M.list_logical_devices or M.list_physical_devices, {}
+  for i, known in ipairs(name == "CPU:0" and { devices.at(0) } or list()) do
     names[i] = known.name
   end
   if not index_of[name] then
@@ -81,11 +81,15 @@ function devices.warn_of_fallback()
   errors.warn("%s; such work runs on the CPU, and tnp.stats() counts it", ffi.string(reason))
 end
 
-takes.list_logical_devices = "device_type?"
----The devices that work can be placed on: all, or those of one type.
+---The devices that other processes lend to this one. tnp.distributed replaces this.
+---@return tnp.Device[]
+function devices.list_remote() return {} end
+
+takes.list_physical_devices = "device_type?"
+---The devices of this machine: all, or those of one type.
 ---@param device_type? string "CPU" or "GPU"
 ---@return tnp.Device[]
-function M.list_logical_devices(device_type)
+function M.list_physical_devices(device_type)
   local wanted = type(device_type) == "string" and device_type:upper() or device_type
   if type(wanted) ~= "nil" and wanted ~= "CPU" and wanted ~= "GPU" then
     errors.raise('a device type is "CPU" or "GPU", not %s', errors.show(device_type))
@@ -93,19 +97,21 @@ function M.list_logical_devices(device_type)
   local list = {}
   for index = 0, lib.tnp_discover_devices() - 1 do
     local device = devices.at(index)
-    if not wanted or device.device_type == wanted then list[#list + 1] = device end
+    if (not wanted or device.device_type == wanted) and not device.name:find "^/task" then
+      list[#list + 1] = device
+    end
   end
   return list
 end
 
-takes.list_physical_devices = "device_type?"
----The devices of this machine: all, or those of one type.
+takes.list_logical_devices = "device_type?"
+---The devices that work can be placed on, those of serving ranks included: all, or those of one type.
 ---@param device_type? string "CPU" or "GPU"
 ---@return tnp.Device[]
-function M.list_physical_devices(device_type)
-  local list = {}
-  for _, device in ipairs(M.list_logical_devices(device_type)) do
-    if not device.name:find "^/task" then list[#list + 1] = device end
+function M.list_logical_devices(device_type)
+  local list = M.list_physical_devices(device_type)
+  for _, device in ipairs(devices.list_remote()) do
+    if not device_type or device.device_type == device_type:upper() then list[#list + 1] = device end
   end
   return list
 end

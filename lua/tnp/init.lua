@@ -86,6 +86,7 @@ local MODULES = {
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.
 local LAZY_NAMESPACES = {
+  distributed = "tnp.distributed",
   fft = "tnp.fft",
   linalg = "tnp.linalg",
   nn = "tnp.nn",

@@ -1,0 +1,4 @@
+-- tnp.distributed: collectives and remote devices over MPI.
+local api = require "tnp.api"
+
+return api.export({}, "tnp.distributed.", require "tnp.distributed.world")

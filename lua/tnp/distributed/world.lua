@@ -1,0 +1,231 @@
+-- The processes of one MPI job, and what they do together with trees of arrays.
+local api = require "tnp.api"
+local collectives = require "tnp.distributed.collectives"
+local convert = require "tnp.convert"
+local devices = require "tnp.devices"
+local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local errors = require "tnp.errors"
+local ffi = require "ffi"
+local lib = require "tnp.ffi"
+local library = require "tnp.distributed.library"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.shapes"
+local storage = require "tnp.storage"
+local tree = require "tnp.tree"
+
+local raise, show = errors.raise, errors.show
+
+---@class tnp.distributed
+local M, takes = api.module()
+
+---@class tnp.World
+---@field rank integer this process's number, from 1
+---@field size integer how many processes there are
+local World, world_takes = api.module()
+
+---@type tnp.World?
+local the_world
+
+---@param world any
+local function check_world(world)
+  if not rawequal(world, the_world) then raise "call this with a colon, as a method of the world" end
+end
+
+---The leaves of a tree as arrays, and a digest of their paths and types.
+---@param value tnp.Tree
+---@return tnp.Array[] arrays, number structure
+local function flatten(value)
+  local arrays, outline = {}, {}
+  tree.zip(value, value, "tree", function(leaf, _, path)
+    if not storage.is_array(leaf) and type(leaf) ~= "number" and type(leaf) ~= "boolean" then
+      raise("%s is %s, but only arrays, numbers and booleans can travel", path, show(leaf))
+    end
+    table.insert(arrays, convert.asarray(leaf))
+    table.insert(outline, path .. " " .. dtypes.of(arrays[#arrays]).name)
+  end)
+  return arrays, library.digest(table.concat(outline, "\n"))
+end
+
+---@param value tnp.Tree
+---@param arrays tnp.Array[]
+---@return tnp.Tree
+local function unflatten(value, arrays)
+  local taken = 0
+  return tree.map_leaves(function()
+    taken = taken + 1
+    return arrays[taken]
+  end, value)
+end
+
+---Runs a collective over the leaves of a tree.
+---@param collective fun(arrays: tnp.Array[], exchange: tnp.Exchange): tnp.Array[]
+---@param value tnp.Tree
+---@param title string
+---@param argument integer
+---@return tnp.Tree
+local function exchange(collective, value, title, argument)
+  local arrays, structure = flatten(value)
+  local params = { world = the_world, title = title, argument = argument, structure = structure }
+  return unflatten(value, collective(arrays, params))
+end
+
+---@param world tnp.World
+---@param rank any
+---@return integer
+local function parse_rank(world, rank)
+  check_world(world)
+  rank = shapes.whole(rank, "a rank")
+  if rank < 1 or rank > world.size then raise("there is no rank %d; they go from 1 to %d", rank, world.size) end
+  return rank
+end
+
+---@param world tnp.World
+---@param rank any
+---@return integer
+local function parse_other_rank(world, rank)
+  rank = parse_rank(world, rank)
+  if rank == world.rank then raise("rank %d cannot exchange a message with itself", rank) end
+  return rank
+end
+
+---@param dtype tnp.DType
+---@return tnp.DType
+local function own_type(dtype) return dtype end
+
+---@param dtype tnp.DType
+---@return tnp.DType
+local function mean_type(dtype) return dtype.inexact and dtype or dtypes.default_float end
+
+---@type table<any, { code: integer, result_type: fun(dtype: tnp.DType): tnp.DType }>
+local REDUCTIONS = {
+  sum = { code = lib.tnp_opcode "add", result_type = dtypes.accumulator },
+  mean = { code = lib.tnp_opcode "add", result_type = mean_type },
+  max = { code = lib.tnp_opcode "maximum", result_type = own_type },
+  min = { code = lib.tnp_opcode "minimum", result_type = own_type },
+}
+
+world_takes.all_reduce = "world, tree, op?"
+---Each leaf combined over all ranks, element by element, in the type that `tnp.sum` and so on would give.
+---@param world tnp.World
+---@param value tnp.Tree
+---@param op? "sum"|"mean"|"max"|"min" by default the sum
+---@return tnp.Tree
+function World.all_reduce(world, value, op)
+  check_world(world)
+  if type(op) == "nil" then op = "sum" end
+  local reduction = REDUCTIONS[op] or raise('`op` is "sum", "mean", "max" or "min", not %s', show(op))
+
+  local function reduce(arrays, params)
+    local types, operands, results = {}, {}, {}
+    for i, x in ipairs(arrays) do
+      types[i] = reduction.result_type(dtypes.of(x))
+      operands[i] = ops.cast(x, types[i] == dtypes.float16 and dtypes.float32 or types[i])
+    end
+    for i, total in ipairs(collectives.all_reduce(operands, params)) do
+      results[i] = ops.cast(op == "mean" and total / world.size or total, types[i])
+    end
+    return results
+  end
+  return exchange(reduce, value, ("all_reduce (%s)"):format(op), reduction.code)
+end
+
+world_takes.all_gather = "world, tree"
+---Each leaf of every rank, stacked along a new first axis.
+---@param world tnp.World
+---@param value tnp.Tree
+---@return tnp.Tree
+function World.all_gather(world, value)
+  check_world(world)
+  return exchange(collectives.all_gather, value, "all_gather", 0)
+end
+
+world_takes.broadcast = "world, tree, root?"
+---A copy of one rank's tree. The others pass a tree with the same keys, shapes and types.
+---@param world tnp.World
+---@param value tnp.Tree
+---@param root? integer 1 by default
+---@return tnp.Tree
+function World.broadcast(world, value, root)
+  root = parse_rank(world, type(root) == "nil" and 1 or root)
+  return exchange(collectives.broadcast, value, ("broadcast from rank %d"):format(root), root)
+end
+
+world_takes.send = "world, tree, to"
+---Hands a tree to another rank, and waits until that receives it.
+---@param world tnp.World
+---@param value tnp.Tree
+---@param to integer
+function World.send(world, value, to)
+  to = parse_other_rank(world, to)
+  exchange(collectives.send, value, ("send to rank %d"):format(to), to)
+end
+
+world_takes.receive = "world, like, from"
+---The tree that another rank sends, which must have the keys, shapes and types of `like`.
+---@param world tnp.World
+---@param like tnp.Tree
+---@param from integer
+---@return tnp.Tree
+function World.receive(world, like, from)
+  from = parse_other_rank(world, from)
+  return exchange(collectives.receive, like, ("receive from rank %d"):format(from), from)
+end
+
+world_takes.barrier = "world"
+---Waits until every rank has called it.
+---@param world tnp.World
+function World.barrier(world)
+  check_world(world)
+  exchange(collectives.barrier, {}, "barrier", 0)
+end
+
+---@param world tnp.World
+local function check_untraced(world)
+  check_world(world)
+  if dispatch.is_tracing() then raise "this cannot be compiled or mapped; call it outside the function" end
+end
+
+world_takes.serve = "world"
+---Lends this rank's devices to rank 1, and returns when that closes the world or exits.
+---@param world tnp.World
+function World.serve(world)
+  check_untraced(world)
+  if world.rank == 1 then raise "rank 1 uses the devices that other ranks serve, and cannot serve itself" end
+  errors.check(library.load().tnp_mpi_serve())
+end
+
+world_takes.close = "world"
+---On rank 1, makes every `serve` return, and frees the arrays on their devices. Elsewhere it does nothing.
+---@param world tnp.World
+function World.close(world)
+  check_untraced(world)
+  errors.check(library.load().tnp_mpi_close())
+end
+
+local metatable = { __index = api.export({}, "world:", World), __tnp_leaf = true }
+function metatable.__tostring(world) return ("rank %d of %d"):format(world.rank, world.size) end
+
+---@return tnp.Device[]
+local function list_lent_devices()
+  local mpi, list = library.load(), {}
+  errors.check(mpi.tnp_mpi_find_servers())
+  for index = 0, lib.tnp_discover_devices() - 1 do
+    if mpi.tnp_mpi_is_lent(index) ~= 0 then list[#list + 1] = devices.at(index) end
+  end
+  return list
+end
+
+takes.init = ""
+---Starts MPI, once, and returns the world, with this process's `rank` from 1 and the job's `size`.
+---@return tnp.World
+function M.init()
+  if the_world then return the_world end
+  local rank, size = ffi.new "int[1]", ffi.new "int[1]"
+  errors.check(library.load().tnp_mpi_start(lib.tnp_core_services(), rank, size))
+  the_world = setmetatable({ rank = rank[0], size = size[0] }, metatable)
+  if the_world.rank == 1 then devices.list_remote = list_lent_devices end
+  return the_world
+end
+
+return M
