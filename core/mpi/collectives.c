@@ -33,7 +33,8 @@ static void combine(void *incoming, void *total, int *count, MPI_Datatype *type)
   for (int done = 0; done < *count; done += CPU_DIRECT_LIMIT) {
     char *part = (char *)total + done * itemsize;
     core->cpu_elementwise(combining.code, combining.dtype, part, (char *)incoming + done * itemsize,
-                          part, 0, *count - done < CPU_DIRECT_LIMIT ? *count - done : CPU_DIRECT_LIMIT);
+                          part, 0,
+                          *count - done < CPU_DIRECT_LIMIT ? *count - done : CPU_DIRECT_LIMIT);
   }
 }
 

@@ -66,8 +66,8 @@ static void hear(const Call *call, const int ranks[2], Statement statements[2]) 
     MPI_Bcast(&statements[i], sizeof(Statement), MPI_BYTE, ranks[i], world.work);
 }
 
-/* Goes through the terms of two ranks' calls, up to the first that differs. Other ranks only listen,
- * and their own calls may be of any length. */
+/* Goes through the terms of two ranks' calls, up to the first that differs. Other ranks only
+ * listen, and their own calls may be of any length. */
 static tnp_status explain_dispute(const Call *call, int first, int second) {
   const int ranks[2] = {first, second};
   Statement said[2];
@@ -81,8 +81,10 @@ static tnp_status explain_dispute(const Call *call, int first, int second) {
     return FAIL(TNP_INVALID, "the ranks disagree: rank %d %s, but rank %d %s", first + 1,
                 said[0].text, second + 1, said[1].text);
   if (!said[0].text[0])
-    return FAIL(TNP_INVALID, "the ranks disagree: the trees of ranks %d and %d differ in their "
-                "keys or types", first + 1, second + 1);
+    return FAIL(TNP_INVALID,
+                "the ranks disagree: the trees of ranks %d and %d differ in their "
+                "keys or types",
+                first + 1, second + 1);
   return FAIL(TNP_INVALID, "the ranks disagree: array %d is %s on rank %d, but %s on rank %d", term,
               said[0].text, first + 1, said[1].text, second + 1);
 }
@@ -92,7 +94,8 @@ static void begin_gathering(uint64_t bits[2], MPI_Request *request) {
   MPI_Iallreduce(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BOR, world.work, request);
 }
 
-/* Lets every request that a deadlock has left open complete. `gathering` may be MPI_REQUEST_NULL. */
+/* Lets every request that a deadlock has left open complete. `gathering` may be MPI_REQUEST_NULL.
+ */
 static void call_off_meetings(MPI_Request gathering) {
   uint64_t unread[2] = {0};
   for (int rank = 0; rank < world.size; rank++)

@@ -80,9 +80,10 @@ static tnp_status hold(Session *session, Job *job) {
   *holding = (Holding){.previous = head, .next = head->next, .device = job->device};
   head->next = head->next->previous = holding;
   job->reply.handle = holding;
-  tnp_status status = job->request.verb == VERB_PREPARE
-                          ? prepare(job, holding)
-                          : core->buffer_new(job->device->index, job->request.number, &holding->buffer);
+  tnp_status status =
+      job->request.verb == VERB_PREPARE
+          ? prepare(job, holding)
+          : core->buffer_new(job->device->index, job->request.number, &holding->buffer);
   if (status != TNP_OK)
     release(holding);
   return status;
@@ -144,7 +145,9 @@ static tnp_status perform(Session *session, Job *job) {
   case VERB_LAUNCH: return launch(job);
   case VERB_RUN: return run(job);
   case VERB_FLUSH: return device->backend->flush(device);
-  case VERB_SYNCHRONIZE: TRY(device->backend->synchronize(device)); return report_failure(session, device);
+  case VERB_SYNCHRONIZE:
+    TRY(device->backend->synchronize(device));
+    return report_failure(session, device);
   case VERB_DESCRIBE: describe(session, job); break;
   case VERB_RELEASE: release(holding_of(request->at)); break;
   case VERB_TRIM: core->trim_pools(); break;
@@ -208,7 +211,8 @@ static tnp_status serve(void) {
     has_served = true;
     answer_until_stopped(&session);
     /* Newest first, so that a plan goes before the buffers that it uses. */
-    for (Holding *holding = session.holdings.next, *next; holding != &session.holdings; holding = next) {
+    for (Holding *holding = session.holdings.next, *next; holding != &session.holdings;
+         holding = next) {
       next = holding->next;
       release(holding);
     }

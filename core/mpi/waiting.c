@@ -1,6 +1,6 @@
 /* A rank that has waited for a while joins a round, in which all ranks say what they wait for. If
- * two rounds in a row are the same, there was a moment when all of those waits were open. No timeout
- * is involved: a rank that is still working joins no round, however long it takes. */
+ * two rounds in a row are the same, there was a moment when all of those waits were open. No
+ * timeout is involved: a rank that is still working joins no round, however long it takes. */
 #include "mpi/waiting.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 /* This process among the others. Within the library, ranks count from 0 as MPI's do. MPI's own
- * failures, such as a lost connection, end the job with its message, so no call to it is checked. */
+ * failures, such as a lost connection, end the job with its message, so no call to it is checked.
+ */
 #ifndef TNP_MPI_WORLD_H
 #define TNP_MPI_WORLD_H
 

@@ -94,17 +94,23 @@ static tnp_status finish_writes(const tnp_program *program, tnp_array *const *in
   return TNP_OK;
 }
 
-static tnp_status run(tnp_program *program, tnp_array *const *inputs, tnp_array *const *outputs) {
-  TRY(bind_inputs(program, inputs));
-  if (program->writes)
-    TRY(check_written(program, inputs));
-  TRY(bind_outputs(program, outputs));
+static tnp_status run_bound(const tnp_program *program, tnp_array *const *inputs) {
   TRY(run_procedure(program->main));
   if (program->writes)
     TRY(finish_writes(program, inputs));
   for (int i = 0; i < program->accelerator_count; i++)
     TRY(program->accelerators[i]->backend->flush(program->accelerators[i]));
   return TNP_OK;
+}
+
+static tnp_status run(tnp_program *program, tnp_array *const *inputs, tnp_array *const *outputs) {
+  TRY(bind_inputs(program, inputs));
+  if (program->writes)
+    TRY(check_written(program, inputs));
+  TRY(bind_outputs(program, outputs));
+  tnp_status status = run_bound(program, inputs);
+  /* Callers try again after running out of memory, which would send messages twice. */
+  return status == TNP_OUT_OF_MEMORY && program->communicates ? TNP_DEVICE_FAILED : status;
 }
 
 tnp_status tnp_program_run(tnp_program *program, tnp_array *const *inputs,

@@ -90,6 +90,7 @@ struct tnp_program {
   Port *inputs, *outputs;
   int input_count, output_count;
   bool writes;
+  bool communicates;
   bool overlap_checked; /* the inputs in the slots are known not to overlap */
   Device **accelerators;
   int accelerator_count;

@@ -1,6 +1,7 @@
 /* Dead code. One marking covers every block, so it also finds a loop's unused results, and state
  * that feeds nothing but itself. */
 #include "program/builder.h"
+#include "program/program.h"
 
 /* `pending` is a stack of the values whose own needs are still to be marked. */
 static void mark(Value **pending, Value *value) {
@@ -124,7 +125,7 @@ void prune(Compiler *compiler, Block *root) {
   Value *pending = NULL;
   for (int i = 0; i < root->port_count; i++)
     mark(&pending, root->ports[i]);
-  mark_effects(&pending, root);
+  compiler->program->communicates = mark_effects(&pending, root);
   while (pending) {
     Value *value = pending;
     pending = value->next_live;

@@ -11,33 +11,45 @@ local function fails_with(pattern, ranks, code)
 end
 
 describe("a job", function()
-  it("ends at a Lua error on one rank, even if the others are busy", function()
-    fails_with("out of cheese", 4, [[if world.rank == 3 then error "out of cheese" end while true do end]])
-  end)
+  it(
+    "ends at a Lua error on one rank, even if the others are busy",
+    function()
+      fails_with("out of cheese", 4, [[if world.rank == 3 then error "out of cheese" end while true do end]])
+    end
+  )
 
-  it("ends when a rank exits before a collective", function()
-    fails_with(
-      "rank 1 calls barrier, but rank 2 has exited",
-      2,
-      [[if world.rank == 2 then os.exit(0) end world:barrier()]]
-    )
-  end)
+  it(
+    "ends when a rank exits before a collective",
+    function()
+      fails_with(
+        "rank 1 calls barrier, but rank 2 has exited",
+        2,
+        [[if world.rank == 2 then os.exit(0) end world:barrier()]]
+      )
+    end
+  )
 
-  it("ends when a rank exits before it has sent a message", function()
-    fails_with(
-      "rank 2 calls receive from rank 4, but rank 4 has exited",
-      4,
-      [[if world.rank == 2 then world:receive(0, 4) end]]
-    )
-  end)
+  it(
+    "ends when a rank exits before it has sent a message",
+    function()
+      fails_with(
+        "rank 2 calls receive from rank 4, but rank 4 has exited",
+        4,
+        [[if world.rank == 2 then world:receive(0, 4) end]]
+      )
+    end
+  )
 
-  it("ends when a server is killed", function()
-    fails_with(
-      "signal 9",
-      2,
-      [[if world.rank == 2 then os.execute "kill -9 $PPID" end tnp.ones(1):to "/task:2/device:CPU:0"]]
-    )
-  end)
+  it(
+    "ends when a server is killed",
+    function()
+      fails_with(
+        "signal 9",
+        2,
+        [[if world.rank == 2 then os.execute "kill -9 $PPID" end tnp.ones(1):to "/task:2/device:CPU:0"]]
+      )
+    end
+  )
 
   it("ends well when rank 1 exits without closing the world", function()
     local code = [[if world.rank > 1 then world:serve() io.write "returned\n" end]]

@@ -119,7 +119,8 @@ define("all_gather", {
   describe = function(operands, exchange, device)
     local results = {}
     for i, x in ipairs(operands) do
-      results[i] = storage.placeholder(shapes.join({ exchange.world.size }, shapes.of(x)), dtypes.of(x), device)
+      results[i] =
+        storage.placeholder(shapes.join({ exchange.world.size }, shapes.of(x)), dtypes.of(x), device)
     end
     return results
   end,

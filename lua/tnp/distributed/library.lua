@@ -14,7 +14,10 @@ function library.load()
   local path = libtnp_path:gsub("[^/\\]*$", "libtnp_mpi.so", 1)
   local loaded, result = pcall(ffi.load, path)
   if not loaded then
-    errors.raise("cannot load libtnp_mpi; install MPI, such as libopenmpi-dev, and build tnp again (%s)", result)
+    errors.raise(
+      "cannot load libtnp_mpi; install MPI, such as libopenmpi-dev, and build tnp again (%s)",
+      result
+    )
   end
   mpi = result
   return mpi

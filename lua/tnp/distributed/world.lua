@@ -76,7 +76,9 @@ end
 local function parse_rank(world, rank)
   check_world(world)
   rank = shapes.whole(rank, "a rank")
-  if rank < 1 or rank > world.size then raise("there is no rank %d; they go from 1 to %d", rank, world.size) end
+  if rank < 1 or rank > world.size then
+    raise("there is no rank %d; they go from 1 to %d", rank, world.size)
+  end
   return rank
 end
 

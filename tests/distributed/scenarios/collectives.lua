@@ -9,7 +9,8 @@ local world = tnp.distributed.init()
 local rank, size = world.rank, world.size
 
 local OPS = { "sum", "mean", "max", "min" }
-local TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128"
+local TYPES =
+  "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128"
 
 local function stack(...) return tnp.stack { ... } end
 
@@ -59,7 +60,8 @@ end)
 
 check("a tree of every type and of awkward shapes", function()
   check_all(function(owner)
-    local tree = { nested = { tnp.zeros { 0, 3 }, tnp.array(owner / 4), support.noise({ 2, 3 }, owner):round().T } }
+    local tree =
+      { nested = { tnp.zeros { 0, 3 }, tnp.array(owner / 4), support.noise({ 2, 3 }, owner):round().T } }
     for name in TYPES:gmatch "%S+" do
       local values = (support.noise({ 67 }, owner) * 120):astype("int64"):astype(name)
       tree[name] = name:find "complex" and values + tnp.sqrt(values * 0 - owner ^ 2) or values
@@ -69,13 +71,16 @@ check("a tree of every type and of awkward shapes", function()
 end)
 
 check("NaN and the ends of a type", function()
-  check_all(function(owner)
-    return {
-      tnp.array { owner == 1 and tnp.nan or 1, owner == size and tnp.nan or 1, -tnp.inf },
-      tnp.full(2, 60000, "float16"),
-      tnp.full(2, owner % 2 * 2 ^ 63, "uint64"),
-    }
-  end, same)
+  check_all(
+    function(owner)
+      return {
+        tnp.array { owner == 1 and tnp.nan or 1, owner == size and tnp.nan or 1, -tnp.inf },
+        tnp.full(2, 60000, "float16"),
+        tnp.full(2, owner % 2 * 2 ^ 63, "uint64"),
+      }
+    end,
+    same
+  )
 end)
 
 local function identical(expected, actual)
@@ -83,9 +88,16 @@ local function identical(expected, actual)
 end
 
 check("large arrays among small ones", function()
-  check_all(function(owner)
-    return { tnp.arange(3) * owner, tnp.arange(40000) * owner, tnp.arange(20000):astype "int32" % (owner + 7) }
-  end, identical)
+  check_all(
+    function(owner)
+      return {
+        tnp.arange(3) * owner,
+        tnp.arange(40000) * owner,
+        tnp.arange(20000):astype "int32" % (owner + 7),
+      }
+    end,
+    identical
+  )
 end)
 
 check("an array of several pieces", function()
@@ -146,10 +158,15 @@ local FORMS = {
   },
 }
 for _, op in ipairs(OPS) do
-  table.insert(FORMS, { function(tree) return world:all_reduce(tree, op) end, function(x) return x[op](x, 1) end })
+  table.insert(
+    FORMS,
+    { function(tree) return world:all_reduce(tree, op) end, function(x) return x[op](x, 1) end }
+  )
 end
 
-local function loss_on(owner, tree) return tnp.sin(tree[1] * owner):sum() + (owner == 1 and tree.b:prod() or 0) end
+local function loss_on(owner, tree)
+  return tnp.sin(tree[1] * owner):sum() + (owner == 1 and tree.b:prod() or 0)
+end
 
 -- Rounding makes ties, where the maximum's gradient is shared.
 local function coarse(owner)

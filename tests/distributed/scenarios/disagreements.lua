@@ -38,9 +38,12 @@ disagree("but rank LAST calls broadcast from rank 2", { "broadcast", x }, { "bro
 disagree("would wait for ever", SUM, { "receive", x, 1 })
 disagree("calls send to rank 1", { "barrier" }, { "send", x, 1 })
 
-check("a ring of ranks that all send first", function()
-  raises(last == 2 and "the ranks disagree" or "would wait for ever", world.send, world, x, rank % last + 1)
-end)
+check(
+  "a ring of ranks that all send first",
+  function()
+    raises(last == 2 and "the ranks disagree" or "would wait for ever", world.send, world, x, rank % last + 1)
+  end
+)
 
 check("the two ends of a message", function()
   local complaint = "(3) on rank 1, but float64 (2) on rank 2"
