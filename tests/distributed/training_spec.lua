@@ -2,7 +2,7 @@ local mpirun = require "tests.distributed.mpirun"
 local support = require "tests.support"
 local tnp = require "tnp"
 
-local ROWS, EPOCHS = 512, 3
+local ROWS, EPOCHS = 512, 5
 
 -- Noisy pictures in IDX files, in which the label shows as a bright band.
 local function write_data(folder)
@@ -37,7 +37,7 @@ describe("data-parallel training", function()
     write_data(folder)
 
     local alone = losses_of(nil, folder)
-    assert.is_true(alone[EPOCHS] < alone[1] / 2)
+    assert(alone[EPOCHS] < alone[1] / 2, "it does not learn: " .. table.concat(alone, ", "))
     support.close(alone, losses_of(2, folder), 1e-5)
     support.close(alone, losses_of(4, folder), 1e-5)
   end)

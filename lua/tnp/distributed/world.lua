@@ -109,12 +109,11 @@ local REDUCTIONS = {
 
 world_takes.all_reduce = "world, tree, op?"
 ---Each leaf combined over all ranks, element by element, in the type that `tnp.sum` and so on would give.
----@param world tnp.World
 ---@param value tnp.Tree
 ---@param op? "sum"|"mean"|"max"|"min" by default the sum
 ---@return tnp.Tree
-function World.all_reduce(world, value, op)
-  check_world(world)
+function World:all_reduce(value, op)
+  check_world(self)
   if type(op) == "nil" then op = "sum" end
   local reduction = REDUCTIONS[op] or raise('`op` is "sum", "mean", "max" or "min", not %s', show(op))
 
@@ -125,7 +124,7 @@ function World.all_reduce(world, value, op)
       operands[i] = ops.cast(x, types[i] == dtypes.float16 and dtypes.float32 or types[i])
     end
     for i, total in ipairs(collectives.all_reduce(operands, params)) do
-      results[i] = ops.cast(op == "mean" and total / world.size or total, types[i])
+      results[i] = ops.cast(op == "mean" and total / self.size or total, types[i])
     end
     return results
   end
@@ -134,51 +133,46 @@ end
 
 world_takes.all_gather = "world, tree"
 ---Each leaf of every rank, stacked along a new first axis.
----@param world tnp.World
 ---@param value tnp.Tree
 ---@return tnp.Tree
-function World.all_gather(world, value)
-  check_world(world)
+function World:all_gather(value)
+  check_world(self)
   return exchange(collectives.all_gather, value, "all_gather", 0)
 end
 
 world_takes.broadcast = "world, tree, root?"
 ---A copy of one rank's tree. The others pass a tree with the same keys, shapes and types.
----@param world tnp.World
 ---@param value tnp.Tree
 ---@param root? integer 1 by default
 ---@return tnp.Tree
-function World.broadcast(world, value, root)
-  root = parse_rank(world, type(root) == "nil" and 1 or root)
+function World:broadcast(value, root)
+  root = parse_rank(self, type(root) == "nil" and 1 or root)
   return exchange(collectives.broadcast, value, ("broadcast from rank %d"):format(root), root)
 end
 
 world_takes.send = "world, tree, to"
 ---Hands a tree to another rank, and waits until that receives it.
----@param world tnp.World
 ---@param value tnp.Tree
 ---@param to integer
-function World.send(world, value, to)
-  to = parse_other_rank(world, to)
+function World:send(value, to)
+  to = parse_other_rank(self, to)
   exchange(collectives.send, value, ("send to rank %d"):format(to), to)
 end
 
 world_takes.receive = "world, like, from"
 ---The tree that another rank sends, which must have the keys, shapes and types of `like`.
----@param world tnp.World
 ---@param like tnp.Tree
 ---@param from integer
 ---@return tnp.Tree
-function World.receive(world, like, from)
-  from = parse_other_rank(world, from)
+function World:receive(like, from)
+  from = parse_other_rank(self, from)
   return exchange(collectives.receive, like, ("receive from rank %d"):format(from), from)
 end
 
 world_takes.barrier = "world"
 ---Waits until every rank has called it.
----@param world tnp.World
-function World.barrier(world)
-  check_world(world)
+function World:barrier()
+  check_world(self)
   exchange(collectives.barrier, {}, "barrier", 0)
 end
 
@@ -190,18 +184,16 @@ end
 
 world_takes.serve = "world"
 ---Lends this rank's devices to rank 1, and returns when that closes the world or exits.
----@param world tnp.World
-function World.serve(world)
-  check_untraced(world)
-  if world.rank == 1 then raise "rank 1 uses the devices that other ranks serve, and cannot serve itself" end
+function World:serve()
+  check_untraced(self)
+  if self.rank == 1 then raise "rank 1 uses the devices that other ranks serve, and cannot serve itself" end
   errors.check(library.load().tnp_mpi_serve())
 end
 
 world_takes.close = "world"
 ---On rank 1, makes every `serve` return, and frees the arrays on their devices. Elsewhere it does nothing.
----@param world tnp.World
-function World.close(world)
-  check_untraced(world)
+function World:close()
+  check_untraced(self)
   errors.check(library.load().tnp_mpi_close())
 end
 
