@@ -5,7 +5,7 @@
 --   ./dev run bench/gpu.lua [agree] [speed] [steps]
 local checks = require "tests.vulkan.checks"
 local compare = require "tests.vulkan.compare"
-local now = require "examples.common.clock"
+local now = require("bench.support.timing").now
 local tnp = require "tnp"
 
 local function is_software(gpu) return gpu.description:find ", software," ~= nil end

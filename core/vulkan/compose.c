@@ -66,6 +66,12 @@ Kernel piece_of(const Kernel *kernel, int axis, int64_t start, int64_t length) {
   return piece;
 }
 
+Kernel half_of(const Kernel *kernel, int axis, int side) {
+  int64_t cut = power_of_two_from(kernel->shape[axis]) / 2;
+  return side ? piece_of(kernel, axis, cut, kernel->shape[axis] - cut)
+              : piece_of(kernel, axis, 0, cut);
+}
+
 static void prepend(int64_t *list, int count, int64_t value) {
   memmove(list + 1, list, (size_t)count * sizeof *list);
   list[0] = value;
@@ -125,9 +131,8 @@ tnp_status add_in_pieces(Builder *builder, const Kernel *kernel, int end, int64_
     builder->scratch_top = top;
     return status;
   }
-  int64_t half = power_of_two_from(kernel->shape[axis]) / 2;
-  Kernel piece = piece_of(kernel, axis, 0, half);
+  Kernel piece = half_of(kernel, axis, 0);
   TRY(add_in_pieces(builder, &piece, end, max_points, add, context));
-  piece = piece_of(kernel, axis, half, kernel->shape[axis] - half);
+  piece = half_of(kernel, axis, 1);
   return add_in_pieces(builder, &piece, end, max_points, add, context);
 }

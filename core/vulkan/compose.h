@@ -33,6 +33,9 @@ tnp_status add_copying(Builder *builder, const Kernel *like, Operand target, Ope
 /* The points [start, start + length) along an axis. */
 Kernel piece_of(const Kernel *kernel, int axis, int64_t start, int64_t length);
 
+/* Side 0 or 1 of a cut at a power of two. */
+Kernel half_of(const Kernel *kernel, int axis, int side);
+
 /* The whole runs of `length` along an axis, counted by a new first axis. */
 Kernel folded(const Kernel *kernel, int axis, int64_t length);
 

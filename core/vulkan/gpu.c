@@ -35,8 +35,7 @@ static tnp_status create_device(Gpu *gpu) {
     extensions[extension_count++] = "VK_KHR_portability_subset";
   if (traits->narrow_storage)
     extensions[extension_count++] = VK_KHR_8BIT_STORAGE_EXTENSION_NAME;
-  if (traits->keeps_specials[0] || traits->keeps_specials[1] || traits->keeps_subnormals[0] ||
-      traits->keeps_subnormals[1])
+  if (traits->float_controls)
     extensions[extension_count++] = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
 
   VkPhysicalDevice8BitStorageFeatures bytes = {

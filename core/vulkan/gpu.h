@@ -25,14 +25,17 @@ typedef struct Traits {
   uint32_t group_size[3];
   uint32_t group_count[3];
   uint32_t shared_bytes;
-  bool unified; /* the host's memory is the device's */
+  double work_limit; /* of a dispatch and of a submission, in float32 multiply-adds */
+  bool unified;      /* the host's memory is the device's */
   bool portability_subset;
   bool robust_access;
   bool float64;
   bool int64;
   bool narrow_storage;
-  bool keeps_specials[2];   /* signed zeros, infinities and NaN, in float32 and in float64 */
-  bool keeps_subnormals[2]; /* likewise */
+  bool float_controls;
+  bool keeps_specials[2];    /* signed zeros, infinities and NaN, in float32 and in float64 */
+  bool rounds_to_nearest[2]; /* likewise */
+  bool keeps_subnormals[2];  /* likewise */
 } Traits;
 
 struct Gpu {

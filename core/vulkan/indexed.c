@@ -7,7 +7,7 @@
 
 #include "vulkan/instructions.h"
 
-enum { SHORT_ROW = 256, ENOUGH_ROWS = 256, SORTED_POINTS = 1 << 20 };
+enum { SHORT_ROW = 256, ENOUGH_ROWS = 2048, SORTED_POINTS = 1 << 20 };
 
 /* The positions [first, first + kernel.extent) of `extent`, which is what one binding can reach. */
 typedef struct Window {
@@ -142,10 +142,9 @@ static bool row_fits(const Gpu *gpu, const Kernel *kernel, int outer) {
 static tnp_status add_rows(Builder *builder, const Kernel *kernel, int outer);
 
 static tnp_status add_halves(Builder *builder, const Kernel *kernel, int outer, int axis) {
-  int64_t half = power_of_two_from(kernel->shape[axis]) / 2;
-  Kernel piece = piece_of(kernel, axis, 0, half);
+  Kernel piece = half_of(kernel, axis, 0);
   TRY(add_rows(builder, &piece, outer));
-  piece = piece_of(kernel, axis, half, kernel->shape[axis] - half);
+  piece = half_of(kernel, axis, 1);
   return add_rows(builder, &piece, outer);
 }
 

@@ -191,8 +191,39 @@ bool has_long_loops(const Kernel *kernel) {
   return false;
 }
 
+/* Consumer cards run float64 at a thirty-second of the rate of float32, or less. */
+double arithmetic_work(tnp_dtype dtype) {
+  switch (dtype) {
+  case TNP_COMPLEX128: return 128;
+  case TNP_FLOAT64: return 32;
+  case TNP_COMPLEX64:
+  case TNP_INT64:
+  case TNP_UINT64: return 4;
+  default: return 1;
+  }
+}
+
+static int operations_in(int code) {
+  if (loops(code))
+    return 512;
+  bool is_function = (code >= OP_SQRT && code <= OP_ERFC) || code == OP_POWER ||
+                     code == OP_ARCTAN2 || code == OP_HYPOT || code == OP_DIVIDE ||
+                     code == OP_THREEFRY;
+  return is_function ? 128 : 2;
+}
+
 double work_per_point(const Kernel *kernel) {
-  return ELEMENT_WORK + kernel->instruction_count * (has_long_loops(kernel) ? 64 : 8);
+  double work = ELEMENT_WORK;
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const Instruction *at = &kernel->instructions[i];
+    work += at->code >= OP_LOAD ? ELEMENT_WORK / 2.0
+                                : operations_in(at->code) * arithmetic_work(at->dtype);
+  }
+  return work;
+}
+
+int64_t fused_point_limit(const Gpu *gpu, const Kernel *kernel) {
+  return smaller(point_limit(gpu), (int64_t)(gpu->traits.work_limit / work_per_point(kernel)));
 }
 
 /* Moving and choosing work on bits, and so do casts between floats. */
@@ -214,6 +245,17 @@ static bool computes_on(const Kernel *kernel, uint32_t types) {
   return false;
 }
 
+/* An operation whose shader function has not been written runs on the CPU. */
+static const char *unwritten_operation(const Kernel *kernel) {
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const Instruction *at = &kernel->instructions[i];
+    if (at->code < ELEMENTWISE_COUNT && at->code != OP_CAST &&
+        !operation_function(at->code, kernel->instructions[at->inputs[0]].dtype))
+      return operation_info[at->code].name;
+  }
+  return NULL;
+}
+
 const char *gpu_lacks(const Gpu *gpu, const Kernel *kernel) {
   if (!gpu->traits.float64 && computes_on(kernel, 1 << TNP_FLOAT64 | 1 << TNP_COMPLEX128))
     return "float64";
@@ -221,5 +263,5 @@ const char *gpu_lacks(const Gpu *gpu, const Kernel *kernel) {
       kernel->family == FAMILY_REDUCE && (kernel->code == OP_ARGMAX || kernel->code == OP_ARGMIN);
   if ((finds || kernel->family == FAMILY_SORT) && kernel->shape[kernel->ndim - 1] > INT32_MAX)
     return "an order for axes of 2^31 elements or more";
-  return NULL;
+  return unwritten_operation(kernel);
 }

@@ -26,6 +26,11 @@ bool needs_too_many_bindings(const Gpu *gpu, const Kernel *kernel);
  * after 65,535 iterations in all, so such a kernel must give each only a point or two. */
 bool has_long_loops(const Kernel *kernel);
 
+/* Estimates, in float32 multiply-adds, that only need to keep watchdogs quiet. */
+double arithmetic_work(tnp_dtype dtype);
 double work_per_point(const Kernel *kernel);
+
+/* The most points that one dispatch of these instructions may have. */
+int64_t fused_point_limit(const Gpu *gpu, const Kernel *kernel);
 
 #endif

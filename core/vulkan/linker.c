@@ -129,16 +129,27 @@ static bool is_kept(const Linker *linker, const uint32_t *instruction) {
   return linker->new_ids[spirv_result(instruction)] != 0;
 }
 
-/* For float32 and float64, whether the module has the type and the device can keep the promise. */
-static bool promises(const Linker *linker, const bool supported[2], int wide) {
-  return supported[wide] && linker->has_width[1][wide ? 64 : 32];
+/* The ways in which a device may promise to follow IEEE 754. */
+static const struct {
+  size_t trait;
+  SpvCapability capability;
+  SpvExecutionMode mode;
+} promises[] = {{offsetof(Traits, keeps_specials), SpvCapabilitySignedZeroInfNanPreserve,
+                 SpvExecutionModeSignedZeroInfNanPreserve},
+                {offsetof(Traits, keeps_subnormals), SpvCapabilityDenormPreserve,
+                 SpvExecutionModeDenormPreserve},
+                {offsetof(Traits, rounds_to_nearest), SpvCapabilityRoundingModeRTE,
+                 SpvExecutionModeRoundingModeRTE}};
+enum { PROMISE_COUNT = sizeof promises / sizeof *promises };
+
+/* Whether the module has float32, or float64 if `wide`, and the device can make a promise for it.
+ */
+static bool asks_for(const Linker *linker, const Traits *traits, int promise, int wide) {
+  const bool *supported = (const bool *)((const char *)traits + promises[promise].trait);
+  return supported[wide] && linker->has_width[1][32 << wide];
 }
 
 static void emit_capabilities(Linker *linker, const Traits *traits) {
-  bool specials =
-      promises(linker, traits->keeps_specials, 0) || promises(linker, traits->keeps_specials, 1);
-  bool subnormals = promises(linker, traits->keeps_subnormals, 0) ||
-                    promises(linker, traits->keeps_subnormals, 1);
   EMIT(linker, SpvOpCapability, SpvCapabilityShader);
   if (linker->has_width[1][64])
     EMIT(linker, SpvOpCapability, SpvCapabilityFloat64);
@@ -146,13 +157,16 @@ static void emit_capabilities(Linker *linker, const Traits *traits) {
     EMIT(linker, SpvOpCapability, SpvCapabilityStorageBuffer16BitAccess);
   if (linker->has_width[0][8])
     EMIT(linker, SpvOpCapability, SpvCapabilityStorageBuffer8BitAccess);
-  if (specials)
-    EMIT(linker, SpvOpCapability, SpvCapabilitySignedZeroInfNanPreserve);
-  if (subnormals)
-    EMIT(linker, SpvOpCapability, SpvCapabilityDenormPreserve);
+  bool controls_floats = false;
+  for (int i = 0; i < PROMISE_COUNT; i++) {
+    if (asks_for(linker, traits, i, 0) || asks_for(linker, traits, i, 1)) {
+      EMIT(linker, SpvOpCapability, promises[i].capability);
+      controls_floats = true;
+    }
+  }
   if (linker->has_width[0][8])
     EMIT_TEXT(linker, SpvOpExtension, "SPV_KHR_8bit_storage");
-  if (specials || subnormals)
+  if (controls_floats)
     EMIT_TEXT(linker, SpvOpExtension, "SPV_KHR_float_controls");
 }
 
@@ -171,12 +185,10 @@ static void emit_entry_point(Linker *linker, const Traits *traits) {
 
   uint32_t group_size = linker->recipe->constants[GROUP_SIZE];
   EMIT(linker, SpvOpExecutionMode, main, SpvExecutionModeLocalSize, group_size, 1, 1);
-  for (int wide = 0; wide < 2; wide++) {
-    if (promises(linker, traits->keeps_specials, wide))
-      EMIT(linker, SpvOpExecutionMode, main, SpvExecutionModeSignedZeroInfNanPreserve, 32u << wide);
-    if (promises(linker, traits->keeps_subnormals, wide))
-      EMIT(linker, SpvOpExecutionMode, main, SpvExecutionModeDenormPreserve, 32u << wide);
-  }
+  for (int i = 0; i < PROMISE_COUNT; i++)
+    for (int wide = 0; wide < 2; wide++)
+      if (asks_for(linker, traits, i, wide))
+        EMIT(linker, SpvOpExecutionMode, main, promises[i].mode, 32u << wide);
 }
 
 static bool is_float_arithmetic(SpvOp opcode) {

@@ -118,7 +118,6 @@ static tnp_status add_unfused(Builder *builder, const Kernel *kernel, const void
 tnp_status add_map(Builder *builder, const Kernel *kernel) {
   if (needs_too_many_bindings(builder->gpu, kernel))
     return add_in_pieces(builder, kernel, kernel->ndim, UNFUSED_POINTS, add_unfused, NULL);
-  int64_t limit =
-      smaller(point_limit(builder->gpu), (int64_t)(WORK_LIMIT / work_per_point(kernel)));
-  return add_in_pieces(builder, kernel, kernel->ndim, limit, add_fused, NULL);
+  return add_in_pieces(builder, kernel, kernel->ndim, fused_point_limit(builder->gpu, kernel),
+                       add_fused, NULL);
 }

@@ -7,7 +7,7 @@
 enum { NARROW_SIDE = 16, SHALLOW_INNER = 4 };
 
 /* The inner axis of one dispatch stays far below the 65,535 iterations that some drivers allow. */
-enum { LONGEST_INNER = 4096, SHORTEST_SPLIT_INNER = 512, BUSY_GROUPS = 64 };
+enum { LONGEST_INNER = 4096, SHORTEST_SPLIT_INNER = 512, BUSY_GROUPS = 256 };
 
 typedef struct Tiling {
   int size, depth, block_rows, block_columns;
@@ -44,8 +44,15 @@ static const Tiling *choose_tiling(const Gpu *gpu, const Kernel *kernel) {
   return tiling;
 }
 
+static double work_of(const Kernel *kernel) {
+  int inner = kernel->ndim - 1;
+  double products = kernel->shape[inner] * arithmetic_work(kernel->operands[1].dtype);
+  return points_over(kernel, 0, inner) * (products + work_per_point(kernel));
+}
+
 static tnp_status add_dispatch(Builder *builder, const Kernel *kernel, const void *context) {
-  const Tiling *tiling = context;
+  (void)context;
+  const Tiling *tiling = choose_tiling(builder->gpu, kernel);
   int down = kernel->ndim - 3, across = down + 1, inner = down + 2;
   Dispatch dispatch;
   dispatch_begin(&dispatch, builder, kernel, "matmul", down);
@@ -63,16 +70,23 @@ static tnp_status add_dispatch(Builder *builder, const Kernel *kernel, const voi
   dispatch.settings->first_along_inner = llabs(a[inner]) < llabs(a[down]);
   dispatch.settings->second_along_inner = llabs(b[inner]) < llabs(b[across]);
   dispatch_evaluate(&dispatch, kernel->instruction_count, -1);
-  return dispatch_end(&dispatch, tile_count(kernel, tiling),
-                      points_over(kernel, 0, inner) *
-                          (kernel->shape[inner] + work_per_point(kernel)));
+  return dispatch_end(&dispatch, tile_count(kernel, tiling), work_of(kernel));
 }
 
+/* Too much work is cut along the stack, and then along the longer side, so that tiles stay full. */
 static tnp_status add_tiles(Builder *builder, const Kernel *kernel) {
-  int inner = kernel->ndim - 1;
-  double results = WORK_LIMIT / (kernel->shape[inner] + work_per_point(kernel));
-  return add_in_pieces(builder, kernel, inner, (int64_t)results * kernel->shape[inner],
-                       add_dispatch, choose_tiling(builder->gpu, kernel));
+  int inner = kernel->ndim - 1, down = inner - 2, axis = 0;
+  if (work_of(kernel) <= builder->gpu->traits.work_limit)
+    return add_in_pieces(builder, kernel, inner, INT64_MAX, add_dispatch, NULL);
+  while (axis < down && kernel->shape[axis] == 1)
+    axis++;
+  if (axis == down && kernel->shape[down + 1] > kernel->shape[down])
+    axis++;
+  for (int side = 0; side < 2; side++) {
+    Kernel half = half_of(kernel, axis, side);
+    TRY(add_tiles(builder, &half));
+  }
+  return TNP_OK;
 }
 
 static tnp_status add_sum_of_products(Builder *builder, const Kernel *kernel) {

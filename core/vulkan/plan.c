@@ -80,7 +80,7 @@ static tnp_status fill_plan(Gpu *gpu, GpuPlan *plan, const Kernel *kernels, int 
       if (step->bindings[i].slot > 0)
         note_slot(plan, step->bindings[i].slot);
   }
-  plan->replayable = work <= WORK_LIMIT;
+  plan->replayable = work <= gpu->traits.work_limit;
 
   plan->places = heap_allocate((size_t)plan->slot_count * (REMEMBERED_RUNS + 1), sizeof(SlotPlace));
   if (!plan->places)

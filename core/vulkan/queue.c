@@ -118,7 +118,7 @@ tnp_status queue_replay(Gpu *gpu, Recording *recording) {
 tnp_status queue_submit_if_full(Gpu *gpu, int commands) {
   const Queue *queue = &gpu->queue;
   Load load = queue->open ? sum_of(queue->batch_load, queue->open->load) : queue->batch_load;
-  bool full = load.commands >= commands || load.work >= WORK_LIMIT ||
+  bool full = load.commands >= commands || load.work >= gpu->traits.work_limit ||
               load.staged_bytes >= STAGED_BYTES_PER_SUBMISSION;
   return full ? queue_submit(gpu) : TNP_OK;
 }

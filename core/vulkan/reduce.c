@@ -128,15 +128,14 @@ static tnp_status add_in_two_stages(Builder *builder, const Kernel *kernel, Pass
 }
 
 static tnp_status add_halves(Builder *builder, const Kernel *kernel, Pass pass, int axis) {
-  int64_t half = power_of_two_from(kernel->shape[axis]) / 2;
   bool reduced = axis >= outer_ndim_of(kernel);
   Operand states = reduced ? take_states(builder, kernel, pass.state, 2) : (Operand){0};
   for (int side = 0; side < 2; side++) {
-    Kernel piece = piece_of(kernel, axis, side * half, side ? kernel->shape[axis] - half : half);
+    Kernel piece = half_of(kernel, axis, side);
     Pass part = reduced ? unfinished(pass) : pass;
     if (reduced) {
       piece.operands[reduction_of(kernel)->operand] = shifted(states, side);
-      part.first_index += side * half;
+      part.first_index += side * (kernel->shape[axis] - piece.shape[axis]);
     }
     TRY(add_pass(builder, &piece, part));
   }
@@ -146,8 +145,7 @@ static tnp_status add_halves(Builder *builder, const Kernel *kernel, Pass pass, 
 static tnp_status add_pass(Builder *builder, const Kernel *kernel, Pass pass) {
   const Gpu *gpu = builder->gpu;
   int outer = outer_ndim_of(kernel);
-  int64_t limit = smaller(point_limit(gpu), (int64_t)(WORK_LIMIT / work_per_point(kernel)));
-  int axis = axis_to_cut(gpu, kernel, kernel->ndim, limit);
+  int axis = axis_to_cut(gpu, kernel, kernel->ndim, fused_point_limit(gpu, kernel));
   /* Cutting a reduced axis takes room for every row, so have fewer rows first. */
   if (axis >= outer && points_over(kernel, 0, outer) > ROWS_WORTH_CUTTING)
     for (axis = 0; kernel->shape[axis] == 1;)

@@ -12,10 +12,6 @@ _Static_assert(CHANNEL_COUNT == MAX_OPERANDS && AXIS_COUNT == MAX_KERNEL_DIMS &&
                    CONSTANT_COUNT == MAX_INSTRUCTIONS,
                "shaders/settings.h must agree with kernel.h");
 
-/* Work is counted in multiply-adds. This much takes a slow GPU about half a second, well within
- * the two that watchdogs allow, and bounds both a dispatch and a submission. */
-#define WORK_LIMIT 4294967296.0
-
 /* Operands that live in a launch's temporary memory, or in the record of bad positions. */
 enum { SCRATCH_SLOT = -1, FAULT_SLOT = -2 };
 

@@ -7,6 +7,10 @@
 
 enum { MAX_QUEUE_FAMILIES = 32 };
 
+/* Each takes a slow GPU of its kind about half a second, well within the two that watchdogs allow.
+ */
+static const double WORK_LIMIT = 0x1p32, DISCRETE_WORK_LIMIT = 0x1p36;
+
 static uint64_t least(uint64_t x, uint64_t y) { return x < y ? x : y; }
 static uint64_t most(uint64_t x, uint64_t y) { return x > y ? x : y; }
 
@@ -59,6 +63,14 @@ static void read_features(VkPhysicalDevice physical, bool has_bytes, Traits *tra
   traits->narrow_storage = bytes.storageBuffer8BitAccess && halves.storageBuffer16BitAccess;
 }
 
+/* Some devices need all widths of float to have the same mode. */
+static void read_mode(bool narrow, bool wide, VkShaderFloatControlsIndependence independence,
+                      bool usable[2]) {
+  bool allowed = independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE || (narrow && wide);
+  usable[0] = narrow && allowed;
+  usable[1] = wide && allowed;
+}
+
 static void read_properties(VkPhysicalDevice physical, bool has_float_controls, Traits *traits) {
   VkPhysicalDeviceFloatControlsProperties floats = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
@@ -68,15 +80,14 @@ static void read_properties(VkPhysicalDevice physical, bool has_float_controls, 
   VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                      .pNext = &sizes};
   vkGetPhysicalDeviceProperties2(physical, &all);
+  traits->float_controls = has_float_controls;
   traits->largest_allocation = sizes.maxMemoryAllocationSize;
   traits->keeps_specials[0] = floats.shaderSignedZeroInfNanPreserveFloat32;
   traits->keeps_specials[1] = floats.shaderSignedZeroInfNanPreserveFloat64;
-  /* Some devices need all widths to treat subnormals alike. */
-  bool independent =
-      floats.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
-  bool both = floats.shaderDenormPreserveFloat32 && floats.shaderDenormPreserveFloat64;
-  traits->keeps_subnormals[0] = floats.shaderDenormPreserveFloat32 && (independent || both);
-  traits->keeps_subnormals[1] = floats.shaderDenormPreserveFloat64 && (independent || both);
+  read_mode(floats.shaderDenormPreserveFloat32, floats.shaderDenormPreserveFloat64,
+            floats.denormBehaviorIndependence, traits->keeps_subnormals);
+  read_mode(floats.shaderRoundingModeRTEFloat32, floats.shaderRoundingModeRTEFloat64,
+            floats.roundingModeIndependence, traits->rounds_to_nearest);
 }
 
 static bool read_extensions(VkPhysicalDevice physical, Traits *traits) {
@@ -121,6 +132,8 @@ bool traits_read(VkPhysicalDevice physical, const VkPhysicalDeviceProperties *pr
                                  properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
   if (debug_options.minimal)
     *traits = guaranteed(traits);
+  bool discrete = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  traits->work_limit = discrete && !debug_options.minimal ? DISCRETE_WORK_LIMIT : WORK_LIMIT;
   if (debug_options.binding_bytes)
     traits->binding_bytes = (int64_t)least(traits->binding_bytes, debug_options.binding_bytes);
   /* A binding grows to an aligned start and a whole last word. */

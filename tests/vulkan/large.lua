@@ -42,6 +42,15 @@ check(
   function() return whole { 3 }, compare.positions({ MILLION }, 3), whole { MILLION } end
 )
 
+table.insert(checks, {
+  "a product that is cut for the watchdog",
+  function(gpu)
+    local operands = { whole({ 200, 400 }):astype "complex128", whole({ 400, 500 }, 1):astype "complex128" }
+    compare.run(gpu, "a product of complex128", ops.matmul, operands, { units = 0.5 })
+  end,
+  long = true,
+})
+
 -- 200 MB, of which every element differs from its neighbours.
 local function huge() return whole { 2000, 1 } + whole({ 25000 }, 1) end
 

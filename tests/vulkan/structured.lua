@@ -118,18 +118,23 @@ check("gathers", "float32 bool", "float16 complex128", function(dtype, agree)
   agree(function(x, at) return ops.gather(x["::-1"].T, at, 2) end, { source, positions({ 200, 9 }, 300) })
 end)
 
-check("scatters", "float32 bool", "int32 int64 " .. OTHER_TYPES, function(dtype, agree)
+check("scatters", "float32", "bool int32 int64 " .. OTHER_TYPES, function(dtype, agree)
   local function both(base, at, patch)
     return ops.scatter(base, at, patch, 1), ops.scatter_add(base, at, patch, 1)
   end
   -- The base's rows and columns, and how many rows are put into it.
-  for _, case in ipairs { { 5, 3, 9 }, { 7, 300, 600 }, { 900, 2, 3000 }, { 2, 1, 66001 }, { 40000, 1, 50 } } do
+  for _, case in ipairs { { 5, 3, 9 }, { 7, 30, 600 }, { 900, 2, 3000 }, { 2, 1, 66001 }, { 40000, 1, 50 } } do
     local rows, columns, count = unpack(case)
     agree(
       both,
       { whole({ rows, columns }, dtype), positions({ count, 1 }, rows), whole({ count, columns }, dtype, 1) }
     )
   end
+end)
+
+check("scatters of many long rows", "bool", "", function(dtype, agree)
+  local arguments = { noise({ 90, 2100 }, dtype), positions({ 300, 1 }, 90), noise({ 300, 2100 }, dtype, 1) }
+  agree(function(base, at, patch) return ops.scatter(base, at, patch, 1) end, arguments)
 end)
 
 check("matrix products", "float32", "bool int32 int64 " .. OTHER_TYPES, function(dtype, agree)
@@ -151,8 +156,8 @@ check("matrix products", "float32", "bool int32 int64 " .. OTHER_TYPES, function
   agree(ops.matmul, { whole({ 3, 1, 20, 30 }, dtype), whole({ 4, 30, 40 }, dtype, 1) }, { units = 0.5 })
 end)
 
-check("products in large tiles", "float32", "int32", function(dtype, agree)
-  for _, size in ipairs { { 500, 37, 530 }, { 1000, 21, 1030 } } do
+check("products in large tiles", "", "float32 int32", function(dtype, agree)
+  for _, size in ipairs { { 1000, 21, 1030 }, { 2000, 9, 2030 } } do
     agree(
       ops.matmul,
       { whole({ size[1], size[2] }, dtype), whole({ size[2], size[3] }, dtype, 1) },
