@@ -63,7 +63,9 @@ function devices.parse(device)
     names[i] = known.name
   end
   if not index_of[name] then
-    local hint = name:find "^GPU" and "; a software Vulkan driver is listed only with TNP_SOFTWARE_GPU=1"
+    local hint = name:find "^GPU"
+      and #names == 1
+      and "; a software Vulkan driver is listed only with TNP_SOFTWARE_GPU=1"
     errors.raise("there is no device %q, only %s%s", device, table.concat(names, ", "), hint or "")
   end
   index_of[device] = index_of[name]

@@ -73,8 +73,9 @@ function memory.adopt(x, base)
     memory.anchor(x, base._is_view ~= 0 and anchors[base] or base)
   end
   if scopes.open > 0 then
-    local made = scopes.current().memory
-    if made then enlist(made, x) end
+    local context = scopes.current()
+    if context.memory then enlist(context.memory, x) end
+    if context.is_bystander then x._birth = 0 end -- or a suspended transform would take it for its own
   end
   return x
 end

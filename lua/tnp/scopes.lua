@@ -12,6 +12,7 @@
 ---@field device integer?
 ---@field stream tnp.Stream?
 ---@field memory table?
+---@field is_bystander boolean? every open transform belongs to a suspended coroutine
 
 ---What one scope changes.
 ---@class tnp.Frame
@@ -63,17 +64,31 @@ end
 
 local function seen_earlier(a, b) return a.seen < b.seen end
 
+---@param frames tnp.Frame[]
+---@return boolean
+local function has_layer(frames)
+  for _, frame in ipairs(frames) do
+    if frame.layer then return true end
+  end
+  return false
+end
+
 ---Lua does not say who resumed whom, but a resumer was last seen running before its callee was.
 ---@return tnp.Context
 local function fold_coroutines()
   local active, open = {}, #main_frames
+  local transforms_here, transforms_elsewhere = has_layer(main_frames), false
   for thread, frames in pairs(coroutine_frames) do
     local status = coroutine.status(thread)
     if status == "running" then
       sightings = sightings + 1
       frames.seen = sightings
     end
-    if status == "running" or status == "normal" then active[#active + 1] = frames end
+    if status == "running" or status == "normal" then
+      active[#active + 1], transforms_here = frames, transforms_here or has_layer(frames)
+    else
+      transforms_elsewhere = transforms_elsewhere or has_layer(frames)
+    end
     open = open + #frames
   end
   scopes.open = open -- forgets the scopes of coroutines that were abandoned and collected
@@ -84,6 +99,10 @@ local function fold_coroutines()
     for _, frame in ipairs(frames) do
       context = derive(context, frame)
     end
+  end
+  if transforms_elsewhere and not transforms_here then
+    context = derive(context, {})
+    context.is_bystander = true
   end
   return context
 end

@@ -89,6 +89,22 @@ describe("a memory scope", function()
     same({ 8, 16 }, grad(scoped)(A { 1, 2 }))
     same({ 8, 16 }, tnp.scope(tnp.vmap(grad(scoped)), A { 1, 2 }))
   end)
+
+  it("spares what a compiled function closes over, before its first call too", function()
+    local shift = tnp.scope(function()
+      local model = { bias = A { 1, 2 } }
+      return compile(function(x) return x + model.bias end)
+    end)
+    same({ 2, 3 }, shift(A(1)))
+  end)
+end)
+
+describe("vmap", function()
+  it("maps a list of numbers that was given an axis, or that is all there is", function()
+    same({ 11, 22 }, tnp.vmap(tnp.add, { in_axes = { 1, 1 } })(A { 1, 2 }, { 10, 20 }))
+    same({ -1, -2 }, tnp.vmap(tnp.negative) { 1, 2 })
+    same({ { 1, 1 }, { 2, 2 } }, tnp.vmap(tnp.broadcast_to)(A { 1, 2 }, { 2 }))
+  end)
 end)
 
 describe("a compiled function", function()

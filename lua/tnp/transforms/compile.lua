@@ -9,6 +9,7 @@ local memory = require "tnp.memory"
 local rebinding = require "tnp.transforms.rebinding"
 local results = require "tnp.transforms.results"
 local scopes = require "tnp.scopes"
+local storage = require "tnp.storage"
 local streams = require "tnp.streams"
 local stubs = require "tnp.transforms.stubs"
 local tree = require "tnp.tree"
@@ -191,6 +192,9 @@ takes.compile = "fn"
 ---@return tnp.Compiled
 function M.compile(fn)
   errors.check_callable(fn, "the argument")
+  for _, binding in ipairs(scopes.current().memory and rebinding.snapshot(fn) or {}) do
+    if storage.is_array(binding.value) then memory.keep(binding.value) end -- The first call may come later.
+  end
   return setmetatable(
     { fn = fn, variants = {}, calls = 0, traces = 0, traced_at = {}, has_warned = false },
     metatable

@@ -27,13 +27,19 @@ function rows.count(arrays)
   return shapes.length(arrays[1], 1)
 end
 
----A user's tree to take rows from. A list with no array in it is one array.
+---A list with no array in it as one array, and anything else as it is.
+---@param value tnp.Tree
+---@return tnp.Tree
+function rows.from_list(value)
+  local is_plain_list = tree.is_branch(value) and value[1] ~= nil and #tree.leaves(value) == 0
+  return is_plain_list and creation.asarray(value) or value
+end
+
+---A user's tree to take rows from.
 ---@param elems tnp.Tree
 ---@return tnp.Tree, tnp.Array[] stacks, integer count
 function rows.source(elems)
-  if tree.is_branch(elems) and elems[1] ~= nil and #tree.leaves(elems) == 0 then
-    elems = creation.asarray(elems)
-  end
+  elems = rows.from_list(elems)
   local stacks = tree.leaves(elems)
   return elems, stacks, rows.count(stacks)
 end

@@ -60,12 +60,23 @@ local function stacked(mapping, returned, count, out_axes)
   return unpack(tree.rebuild(returned, arrays), 1, count)
 end
 
+---A list of numbers passes through, unless it was given an axis of its own or there is nothing else to map.
+---@param in_axes any
+---@return any[] arguments
+local function with_lists_as_arrays(in_axes, ...)
+  local arguments, is_each = { ... }, tree.is_branch(in_axes)
+  for i = 1, (is_each or #tree.leaves(arguments) == 0) and select("#", ...) or 0 do
+    if not is_each or type(in_axes[i]) == "number" then arguments[i] = rows.from_list(arguments[i]) end
+  end
+  return arguments
+end
+
 ---@param fn function
 ---@param in_axes any
 ---@param out_axes any
 ---@return any ...
 local function map_call(fn, in_axes, out_axes, ...)
-  local arguments = { ... }
+  local arguments = with_lists_as_arrays(in_axes, ...)
   local arrays, axes, batches = tree.leaves(arguments), axes_of_arrays(in_axes, arguments, "in_axes", {}), {}
   for i, x in ipairs(arrays) do
     if axes[i] then
