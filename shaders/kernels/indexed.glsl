@@ -22,7 +22,8 @@ Value forward_int64(const Value position, const Value extent) {
 bool find_position(const uvec2 position, out uint displacement) {
   uvec2 extent = constants[EXTENT_CONSTANT].xy;
   uvec2 index = is_negative(position) ? plus(position, extent) : minus(position, uvec2(1u, 0u));
-  if (!below(index, extent) && atomicCompSwap(fault.raised, 0u, 1u) == 0u) {
+  // The record is in the host's memory, where an atomic for every bad position would be very slow.
+  if (!below(index, extent) && fault.raised == 0u && atomicCompSwap(fault.raised, 0u, 1u) == 0u) {
     fault.label[0] = constants[LABEL_CONSTANT];
     fault.label[1] = constants[LABEL_CONSTANT + 1];
     fault.position = position;

@@ -75,18 +75,57 @@ Real round_to_even(const Real x) {
   return exponent_field(x) - BIAS < FRACTION_BITS ? with_sign(roundEven(x), x) : x;
 }
 
-// Vulkan bounds the error of a division only while the divisor's reciprocal is a normal number.
+// Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts
+// on fma, which a driver may split.
+Real2 exact_sum(const Real x, const Real y) {
+  Real sum = x + y, part = sum - x;
+  return Real2(sum, (x - (sum - part)) + (y - part));
+}
+
+Real2 exact_product(const Real x, const Real y) {
+  Real product = x * y;
+  Real x_high = upper_half(x), x_low = x - x_high, y_high = upper_half(y), y_low = y - y_high;
+  return Real2(product,
+               (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
+}
+
+Real2 pair_sum(const Real2 x, const Real2 y) {
+  Real2 sum = exact_sum(x.x, y.x);
+  return Real2(sum.x, sum.y + (x.y + y.y));
+}
+
+Real2 pair_product(const Real2 x, const Real2 y) {
+  Real2 product = exact_product(x.x, y.x);
+  return Real2(product.x, product.y + (x.x * y.y + x.y * y.x));
+}
+
+// One Newton step towards estimate * factor = target. A GPU's division and square root may be a few
+// ULP off, even where the true result is whole. The step falls just short, so that an estimate that
+// was correctly rounded stays so.
+Real refined(const Real estimate, const Real factor, const Real target, const Real slope) {
+  Real2 back = exact_product(estimate, factor);
+  return estimate + ((target - back.x) - back.y) / slope * 0.999999;
+}
+
+// Vulkan bounds the error of a division only while the divisor and its reciprocal are normal.
 Real quotient_of(const Real x, const Real y) {
-  Real scale = exponent_field(y) >= 2 * BIAS - 1 ? 0.25 : 1.0;
-  return (x * scale) / (y * scale);
+  int field = exponent_field(y);
+  Real scale = field >= 2 * BIAS - 1 ? 0.25 : field == 0 ? POWER_OF_TWO(FRACTION_BITS) : 1.0;
+  Real dividend = x * scale, divisor = y * scale, estimate = dividend / divisor;
+  Real better = refined(estimate, divisor, dividend, divisor);
+  int least = min(exponent_field(estimate), min(exponent_field(dividend), exponent_field(divisor)));
+  bool underflows = least <= 2 * FRACTION_BITS + 2;
+  return is_finite(better) && !underflows ? better : estimate;
 }
 
 Real square_root(const Real x) {
   if (is_zero(x) || to_bits(x) == INFINITY_BITS) return x;
   if (has_sign(x) || is_nan(x)) return NAN;
   int exponent;
-  Real mantissa = mantissa_of(x, exponent);
-  return sqrt((exponent & 1) == 0 ? mantissa : 2.0 * mantissa) * POWER_OF_TWO(exponent >> 1);
+  Real square = mantissa_of(x, exponent);
+  if ((exponent & 1) != 0) square *= 2.0;
+  Real root = sqrt(square);
+  return refined(root, root, square, 2.0 * root) * POWER_OF_TWO(exponent >> 1);
 }
 
 Real hypotenuse(const Real x, const Real y) {
@@ -95,7 +134,7 @@ Real hypotenuse(const Real x, const Real y) {
   if (is_zero(x) || is_zero(y)) return from_bits(size_bits(x) | size_bits(y));
   int exponent = max(exponent_field(x), exponent_field(y)) - BIAS;
   Real a = scaled(x, -exponent), b = scaled(y, -exponent);
-  return scaled(sqrt(a * a + b * b), exponent);
+  return scaled(square_root(a * a + b * b), exponent);
 }
 
 // Long division of the significands, which is exact. Mesa 22 miscompiles it as a do-while loop.
@@ -122,28 +161,4 @@ Real floored_quotient(const Real x, const Real y) {
   Real quotient = round_to_even(quotient_of(x - rest, y));
   if (!is_zero(rest) && has_sign(rest) != has_sign(y)) quotient -= 1.0;
   return with_sign(quotient, from_bits(to_bits(x) ^ to_bits(y)));
-}
-
-// Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts
-// on fma, which a driver may split.
-Real2 exact_sum(const Real x, const Real y) {
-  Real sum = x + y, part = sum - x;
-  return Real2(sum, (x - (sum - part)) + (y - part));
-}
-
-Real2 exact_product(const Real x, const Real y) {
-  Real product = x * y;
-  Real x_high = upper_half(x), x_low = x - x_high, y_high = upper_half(y), y_low = y - y_high;
-  return Real2(product,
-               (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
-}
-
-Real2 pair_sum(const Real2 x, const Real2 y) {
-  Real2 sum = exact_sum(x.x, y.x);
-  return Real2(sum.x, sum.y + (x.y + y.y));
-}
-
-Real2 pair_product(const Real2 x, const Real2 y) {
-  Real2 product = exact_product(x.x, y.x);
-  return Real2(product.x, product.y + (x.x * y.y + x.y * y.x));
 }

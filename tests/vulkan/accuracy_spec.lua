@@ -1,5 +1,7 @@
 local accuracy = require "tests.oracle.accuracy"
 local on_gpu = require("tests.vulkan.support").on_gpu
+local same = require("tests.support").same
+local tnp = require "tnp"
 
 local LONG = os.getenv "TNP_TEST_LONG"
 
@@ -11,3 +13,12 @@ for _, row in ipairs(accuracy.FUNCTIONS) do
     end
   end)
 end
+
+on_gpu("quotients and square roots that are whole come out whole", function()
+  local wholes = tnp.arange(1, 4000):astype "float32"
+  local x = wholes:to "GPU"
+  local y = tnp.flip(x)
+  same(wholes, x * y / y)
+  same(wholes, tnp.sqrt(x * x))
+  same(wholes + 2 ^ 22, tnp.floor_divide((x + 2 ^ 22) * 3, 3))
+end)
