@@ -10,7 +10,8 @@ enum { FIRST_BLOCK_BYTES = 1 << 22, LARGEST_SHARED_BLOCK_BYTES = 1 << 28, FIT_AT
 enum {
   LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
   MAPPABLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-  CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+  CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
+  NEEDS_A_FEATURE = VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD
 };
 
 void memory_open(Gpu *gpu) {
@@ -58,22 +59,51 @@ static Range *find_free(Memory *memory, MemoryUse use, VkDeviceSize size) {
   return candidate;
 }
 
-static int find_type(const Memory *memory, uint32_t allowed, VkMemoryPropertyFlags wanted) {
-  for (uint32_t i = 0; i < memory->properties.memoryTypeCount; i++)
-    if (allowed >> i & 1 && (memory->properties.memoryTypes[i].propertyFlags & wanted) == wanted)
+/* The properties to ask for in turn, ending with 0. Vulkan promises every buffer a local type and a
+ * mappable one. An integrated GPU's local heap may be a small part of what it can reach. */
+static const VkMemoryPropertyFlags *preferences(const Gpu *gpu, MemoryUse use) {
+  static const VkMemoryPropertyFlags unified[] = {LOCAL | MAPPABLE | CACHED, LOCAL, MAPPABLE, 0};
+  static const VkMemoryPropertyFlags by_use[MEMORY_USE_COUNT][3] = {
+      [FOR_ARRAYS] = {LOCAL},
+      [FOR_PARAMETERS] = {LOCAL | MAPPABLE, MAPPABLE},
+      [FOR_UPLOADS] = {MAPPABLE},
+      [FOR_DOWNLOADS] = {MAPPABLE | CACHED, MAPPABLE}};
+  return use == FOR_ARRAYS && gpu->traits.unified ? unified : by_use[use];
+}
+
+/* Many drivers grant more than a heap holds, and fail only when the memory is used. */
+static int find_type(const Memory *memory, const VkMemoryRequirements *needs,
+                     VkMemoryPropertyFlags wanted) {
+  for (uint32_t i = 0; i < memory->properties.memoryTypeCount; i++) {
+    const VkMemoryType *type = &memory->properties.memoryTypes[i];
+    bool suits = needs->memoryTypeBits >> i & 1 && (type->propertyFlags & wanted) == wanted &&
+                 !(type->propertyFlags & NEEDS_A_FEATURE);
+    if (suits && memory->heap_bytes[type->heapIndex] + needs->size <=
+                     memory->properties.memoryHeaps[type->heapIndex].size)
       return (int)i;
+  }
   return -1;
 }
 
-/* Vulkan promises every buffer a local type and a mappable one. */
-static uint32_t choose_type(const Gpu *gpu, MemoryUse use, uint32_t allowed, bool *maps) {
-  int type = -1;
-  if (use == FOR_DOWNLOADS)
-    type = find_type(&gpu->memory, allowed, MAPPABLE | CACHED);
-  else if (use == FOR_ARRAYS && gpu->traits.unified)
-    type = find_type(&gpu->memory, allowed, LOCAL | MAPPABLE | CACHED);
-  *maps = type >= 0 || use != FOR_ARRAYS;
-  return (uint32_t)(type >= 0 ? type : find_type(&gpu->memory, allowed, *maps ? MAPPABLE : LOCAL));
+static tnp_status back_block(Gpu *gpu, Block *block, VkMemoryPropertyFlags wanted) {
+  VkMemoryRequirements needs;
+  gpu->vk.vkGetBufferMemoryRequirements(gpu->handle, block->buffer, &needs);
+  int type = find_type(&gpu->memory, &needs, wanted);
+  if (type < 0)
+    return TNP_OUT_OF_MEMORY;
+  VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                               .allocationSize = needs.size,
+                               .memoryTypeIndex = (uint32_t)type};
+  VkDeviceMemory memory;
+  TRY_VULKAN(gpu, vkAllocateMemory, &info, NULL, &memory);
+  block->memory = memory;
+  block->heap = gpu->memory.properties.memoryTypes[type].heapIndex;
+  gpu->memory.heap_bytes[block->heap] += block->size;
+  TRY_VULKAN(gpu, vkBindBufferMemory, block->buffer, memory, 0);
+  /* The host reads uncached memory far more slowly than the device copies it. */
+  if (block->use != FOR_ARRAYS || wanted & CACHED)
+    TRY_VULKAN(gpu, vkMapMemory, memory, 0, VK_WHOLE_SIZE, 0, (void **)&block->mapped);
+  return TNP_OK;
 }
 
 static bool is_refused(Gpu *gpu, const Block *block) {
@@ -95,22 +125,11 @@ static tnp_status fill_block(Gpu *gpu, Block *block) {
   TRY_VULKAN(gpu, vkCreateBuffer, &buffer_info, NULL, &buffer);
   block->buffer = buffer;
 
-  VkMemoryRequirements needs;
-  gpu->vk.vkGetBufferMemoryRequirements(gpu->handle, buffer, &needs);
-  bool maps;
-  uint32_t type = choose_type(gpu, block->use, needs.memoryTypeBits, &maps);
-  const VkPhysicalDeviceMemoryProperties *properties = &gpu->memory.properties;
-  if (needs.size > properties->memoryHeaps[properties->memoryTypes[type].heapIndex].size)
-    return TNP_OUT_OF_MEMORY;
-  VkMemoryAllocateInfo memory_info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                      .allocationSize = needs.size,
-                                      .memoryTypeIndex = type};
-  VkDeviceMemory memory;
-  TRY_VULKAN(gpu, vkAllocateMemory, &memory_info, NULL, &memory);
-  block->memory = memory;
-  TRY_VULKAN(gpu, vkBindBufferMemory, buffer, memory, 0);
-  if (maps)
-    TRY_VULKAN(gpu, vkMapMemory, memory, 0, VK_WHOLE_SIZE, 0, (void **)&block->mapped);
+  tnp_status status = TNP_OUT_OF_MEMORY;
+  for (const VkMemoryPropertyFlags *wanted = preferences(gpu, block->use);
+       *wanted && status == TNP_OUT_OF_MEMORY && !block->memory; wanted++)
+    status = back_block(gpu, block, *wanted);
+  TRY(status);
   block->first = heap_allocate(1, sizeof *block->first);
   return block->first ? TNP_OK : TNP_OUT_OF_MEMORY;
 }
@@ -118,6 +137,8 @@ static tnp_status fill_block(Gpu *gpu, Block *block) {
 static void destroy_block(Gpu *gpu, Block *block) {
   gpu->vk.vkDestroyBuffer(gpu->handle, block->buffer, NULL);
   gpu->vk.vkFreeMemory(gpu->handle, block->memory, NULL);
+  if (block->memory)
+    gpu->memory.heap_bytes[block->heap] -= block->size;
   heap_free(block->first);
   heap_free(block);
 }

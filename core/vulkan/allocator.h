@@ -13,7 +13,13 @@
 typedef struct Gpu Gpu;
 typedef struct Block Block;
 
-typedef enum MemoryUse { FOR_ARRAYS, FOR_UPLOADS, FOR_DOWNLOADS, MEMORY_USE_COUNT } MemoryUse;
+typedef enum MemoryUse {
+  FOR_ARRAYS,
+  FOR_PARAMETERS,
+  FOR_UPLOADS,
+  FOR_DOWNLOADS,
+  MEMORY_USE_COUNT
+} MemoryUse;
 
 typedef struct Range {
   Block *block;
@@ -28,6 +34,7 @@ struct Block {
   uint64_t serial; /* never reused, unlike the address or the handles */
   MemoryUse use;
   VkDeviceMemory memory;
+  uint32_t heap;
   VkBuffer buffer;
   VkDeviceSize size;
   char *mapped; /* NULL unless the host can reach it */
@@ -43,6 +50,7 @@ typedef struct Memory {
   Range *free_ranges[MEMORY_USE_COUNT][SIZE_CLASSES];
   VkDeviceSize reserved[MEMORY_USE_COUNT];
   VkDeviceSize used[MEMORY_USE_COUNT];
+  VkDeviceSize heap_bytes[VK_MAX_MEMORY_HEAPS];
   uint64_t blocks_tried;
 } Memory;
 

@@ -196,7 +196,7 @@ static tnp_status dispatch(Gpu *gpu, Recording *recording, const Step *step, con
 static tnp_status take_parameters(Gpu *gpu, Recording *recording, Place *place) {
   VkDeviceSize used = recording->parameter_bytes;
   if (!recording->parameters || used + sizeof(Parameters) > PARAMETER_RANGE_BYTES) {
-    TRY(range_take(gpu, FOR_UPLOADS, PARAMETER_RANGE_BYTES, &recording->parameters));
+    TRY(range_take(gpu, FOR_PARAMETERS, PARAMETER_RANGE_BYTES, &recording->parameters));
     recording_own(recording, recording->parameters);
     used = 0;
   }
