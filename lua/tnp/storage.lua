@@ -29,7 +29,7 @@ local shapes = require "tnp.shapes"
 
 local storage = {
   ---A CPU array of up to this many bytes keeps its values in its struct, and needs no finalizer.
-  INLINE_BYTES = 4096,
+  INLINE_BYTES = 8192,
 }
 
 local Array = ffi.typeof "tnp_array"
