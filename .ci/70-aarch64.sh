@@ -5,7 +5,7 @@
 export TNP_BUILD_DIR=build-aarch64 SYSROOT=$PWD/build-aarch64/sysroot
 tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 luajit lua-filesystem lua-system \
   lua-term libsleef3 libsleef-dev libblis-pthread-dev libdlpack-dev zlib1g zlib1g-dev libjansson4 \
-  libjansson-dev libmpfr6 libgmp10
+  libjansson-dev liblapack-dev libmpfr6 libgmp10
 ./dev build -DCMAKE_TOOLCHAIN_FILE=tests/embedding/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
 
 cat >"$SCRATCH/luajit" <<END

@@ -2,10 +2,10 @@
 -- TNP_PYTHON lists the Pythons to look for those in, between colons.
 --
 --   TNP_PYTHON=python3 ./dev bench science
-local now = require "examples.common.clock"
+local timing = require "bench.support.timing"
 local tnp = require "tnp"
 
-local nn, randn = tnp.nn, tnp.random.randn
+local nn, now, randn = tnp.nn, timing.now, tnp.random.randn
 
 local function best_seconds(work)
   tnp.scope(work)
@@ -20,13 +20,11 @@ end
 
 -- The times by workload, from the first Python that has the library.
 local function ask(library)
-  for python in (os.getenv "TNP_PYTHON" or "python3"):gmatch "[^:]+" do
-    local quoted, times = python:gsub("'", [['\'']]), {}
-    local pipe = assert(io.popen(("'%s' bench/science.py %s 2>/dev/null"):format(quoted, library)))
-    for name, seconds in pipe:read("*a"):gmatch "(%w+) (%S+)" do
+  for python in timing.pythons() do
+    local command, times = ('"%s" bench/support/science.py %s 2>/dev/null'):format(python, library), {}
+    for name, seconds in timing.output_of(command):gmatch "(%w+) (%S+)" do
       times[name] = tonumber(seconds)
     end
-    pipe:close()
     if next(times) then return times end
   end
   print(("No Python in TNP_PYTHON could run %s, so it is left out."):format(library))

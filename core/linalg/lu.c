@@ -8,6 +8,8 @@
 /* Real matrices up to this order are done in less time than LAPACK takes to choose a method. */
 enum { SMALL_ORDER = 16 };
 
+enum { ROUNDINGS = 8 }; /* that a pivot must exceed to count as more than noise */
+
 typedef struct Factors {
   Dense lu;
   int *pivots; /* from 1 */
@@ -97,7 +99,7 @@ static bool is_singular(Dense lu) {
     double subtracted = 0, pivot = magnitude(lu, k, k);
     for (int j = 0; j < k; j++)
       subtracted += magnitude(lu, k, j) * magnitude(lu, j, k);
-    if (pivot == 0 || pivot < DBL_EPSILON * subtracted)
+    if (pivot == 0 || pivot < ROUNDINGS * DBL_EPSILON * subtracted)
       return true;
   }
   return false;

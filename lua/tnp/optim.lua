@@ -28,7 +28,7 @@ local M, takes = api.module()
 local Optimizer, optimizer_takes = api.module()
 
 ---How much to subtract from a parameter, for a learning rate of 1. Puts the new moments in `moments`.
----@alias tnp.UpdateRule fun(settings: table<string, number>, moments: table<string, tnp.Array>, gradient: tnp.Array, param: tnp.Array, count: tnp.Array): tnp.Array
+---@alias tnp.UpdateRule fun(settings, moments, gradient, param, step_count): tnp.Array
 
 local metatable, methods = {}, {}
 function metatable.__index(self, key) return rawget(self, "scalars")[key] or methods[key] end

@@ -34,14 +34,16 @@ describe("tnp.fft", function()
     end
   end)
 
-  it("is right on a GPU, without falling back", function()
-    if not support.gpu() then return pending "no GPU" end
-    local fallbacks = tnp.stats().cpu_fallbacks
-    for _, n in ipairs { 1, 61, 67, 2 * 67, 1000, 4096, 10007 } do
-      check_length(n, 2, "complex64", "GPU", 2e-6)
-    end
-    assert.are.equal(fallbacks, tnp.stats().cpu_fallbacks)
-  end)
+  if not os.getenv "TNP_CPU_ISA" then
+    it("is right on a GPU, without falling back", function()
+      if not support.gpu() then return pending "no GPU" end
+      local fallbacks = tnp.stats().cpu_fallbacks
+      for _, n in ipairs { 1, 61, 67, 2 * 67, 1000, 4096, 10007 } do
+        check_length(n, 2, "complex64", "GPU", 2e-6)
+      end
+      assert.are.equal(fallbacks, tnp.stats().cpu_fallbacks)
+    end)
+  end
 
   it("pads and cuts long signals", function()
     for _, n in ipairs { 5000, 5003 } do
@@ -64,3 +66,5 @@ describe("tnp.fft", function()
     support.raises("out of range", fft.fft2, tnp.ones(4))
   end)
 end)
+
+describe("a narrower instruction set", function() require "tests.cpu.repeat_narrower"(it) end)

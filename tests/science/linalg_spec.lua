@@ -131,3 +131,5 @@ describe("tnp.linalg", function()
     support.raises("give a stack of vectors the shape", linalg.solve, normal { 5, 3, 3 }, tnp.ones { 5, 3 })
   end)
 end)
+
+describe("a narrower instruction set", function() require "tests.cpu.repeat_narrower"(it) end)

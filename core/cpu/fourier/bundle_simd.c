@@ -44,8 +44,8 @@ INLINE void butterfly_odd(int radix, const Complex *roots, const Slice *x, int64
   for (int k = 1; k <= radix / 2; k++) {
     Slice even = x[0], odd = {{0}, {0}};
     for (int j = 1, power = k; j <= radix / 2; j++, power += power + k < radix ? k : k - radix) {
-      even = plus(even, scaled(sums[j], roots[power].re));
-      odd = plus(odd, scaled(differences[j], roots[power].im));
+      even = plus(even, scaled(sums[j], roots[power * step].re));
+      odd = plus(odd, scaled(differences[j], roots[power * step].im));
     }
     y[k] = plus(even, odd);
     y[radix - k] = minus(even, odd);
@@ -56,9 +56,7 @@ INLINE void butterfly_odd(int radix, const Complex *roots, const Slice *x, int64
 INLINE void run_pass(int radix, const Passes *passes, int64_t done, const Slice *restrict from,
                      Slice *restrict to) {
   int64_t step = passes->length / radix;
-  Complex roots[MAX_RADIX];
-  for (int k = 0; k < radix; k++)
-    roots[k] = passes->roots[k * step];
+  const Complex *restrict roots = passes->roots;
   for (int64_t first = 0; first < step; first += done)
     for (int64_t i = 0; i < done; i++) {
       const Slice *x = from + first + i;
@@ -72,7 +70,7 @@ INLINE void run_pass(int radix, const Passes *passes, int64_t done, const Slice 
       target[0] = y[0];
 #pragma GCC unroll 6
       for (int k = 1; k < radix; k++)
-        target[k * done] = first == 0 ? y[k] : rotated(y[k], passes->roots[k * first]);
+        target[k * done] = first == 0 ? y[k] : rotated(y[k], roots[k * first]);
     }
 }
 

@@ -125,7 +125,7 @@ derivatives.svd = conjugated(function(g, a, results)
   local rank = math.min(matrix.sides(a))
   local s, u, vh = unpack(results)
   if not u then
-    u, vh = select(2, ops.svd(a, "reduced"))
+    s, u, vh = ops.svd(a, "reduced")
   end
   if g[2] and select(2, matrix.sides(u)) > rank or g[3] and matrix.sides(vh) > rank then
     errors.raise "singular vectors beyond the shorter side have no gradient; use full_matrices = false"

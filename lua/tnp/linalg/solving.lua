@@ -36,6 +36,15 @@ takes.slogdet = "a"
 ---@return tnp.Array sign, tnp.Array log
 function M.slogdet(a) return ops.slogdet(matrix.parse_square(a)) end
 
+---@param a tnp.Array
+---@param n integer at least 1
+---@return tnp.Array
+local function power_by_squaring(a, n)
+  if n == 1 then return a end
+  local even_part = power_by_squaring(ops.matmul(a, a), math.floor(n / 2))
+  return n % 2 == 1 and ops.matmul(a, even_part) or even_part
+end
+
 takes.matrix_power = "a, n"
 ---The product of `n` copies of a matrix, or for a negative `n`, of its inverse.
 ---@param a tnp.ArrayLike
@@ -44,14 +53,7 @@ takes.matrix_power = "a, n"
 function M.matrix_power(a, n)
   a, n = matrix.check_square(arguments.ranked(a, "the matrix", 2)), arguments.whole(n, "n")
   if n == 0 or n == 1 then return ops.copy(n == 0 and matrix.identity_like(a) or a) end
-  local square, power = n < 0 and M.inv(a) or a, nil
-  n = math.abs(n)
-  while true do
-    if n % 2 == 1 then power = power and ops.matmul(power, square) or square end
-    n = math.floor(n / 2)
-    if n == 0 then return power end
-    square = ops.matmul(square, square)
-  end
+  return power_by_squaring(n < 0 and M.inv(a) or a, math.abs(n))
 end
 
 return M

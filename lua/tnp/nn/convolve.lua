@@ -22,7 +22,10 @@ local windows = require "tnp.nn.windows"
 
 local IMAGES, FILTERS, FEATURES = 1, 2, 3
 
-local routine, convolution = lib.tnp_convolution_routine(), nil
+local routine = lib.tnp_convolution_routine()
+
+---@type tnp.Primitive
+local convolution
 
 ---@param params tnp.Convolution
 ---@param wanted integer
@@ -90,7 +93,8 @@ return function(x, w, sweeps)
   local height, width, inputs, outputs = unpack(shapes.of(w))
   local operands = { x, ops.cast(w, dtypes.of(x)) }
   if (scopes.current().device or eager.device_of(operands)) == 0 then
-    return apply({ sweeps = sweeps, inputs = inputs, outputs = outputs }, FEATURES, 0, operands)[1]
+    local params = { wanted = FEATURES, sweeps = sweeps, inputs = inputs, outputs = outputs, set_ndim = 0 }
+    return dispatch.apply(convolution, params, operands)[1]
   end
   local patches = ops.concatenate(windows.taps(windows.padded(x, sweeps, 0), sweeps), x._ndim)
   return ops.matmul(patches, ops.reshape(operands[2], { height * width * inputs, outputs }))

@@ -65,7 +65,7 @@ def matrix_power(draw):
 
 
 def hermitian(draw):
-    """Lua and NumPy for a positive definite matrix, which stays Hermitian as its input is nudged."""
+    """Lua and NumPy for a positive definite matrix, which stays Hermitian when nudged."""
     order = side(draw)
     lua = "tnp.matmul({0}, tnp.swapaxes({0}, -1, -2):conj())"
     return matrices(draw, order, order, wide_enough(draw)), lua, lambda a: a @ adjoint(a)

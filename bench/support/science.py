@@ -1,4 +1,4 @@
-"""The peers' side of science.lua: prints the best time of each workload in the library named."""
+"""The peers' side of bench/science.lua: prints each workload's best time in the library named."""
 
 import sys
 import time
