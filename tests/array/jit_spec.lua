@@ -41,6 +41,24 @@ describe("LuaJIT compiles", function()
     compiles_whole(function() return (compiled(x)) end)
   end)
 
+  it("a whole training loop without running out of room", function()
+    local function loss(w, row)
+      local hidden = tnp.tanh(tnp.matmul(row, w) + w[1])
+      hidden = (hidden - hidden:mean(-1)) / tnp.sqrt(hidden:var(-1) + 1e-5)
+      local scores = tnp.matmul(tnp.maximum(hidden, 0), w)
+      return tnp.log(tnp.exp(scores - scores:max()):sum()) - scores[scores:argmax()] + hidden["1:2"]:sum()
+    end
+    local per_example, flushes = tnp.vmap(tnp.grad(loss), { in_axes = { false, 1 } }), 0
+    local function watch(event) flushes = flushes + (event == "flush" and 1 or 0) end
+    jit.attach(watch, "trace")
+    for _ = 1, 300 do
+      per_example(m, m)
+      tnp.value_and_grad(loss)(m, m[1])
+    end
+    jit.attach(watch)
+    assert.are.equal(0, flushes)
+  end)
+
   it("element access, even after much slower indexing", function()
     for _ = 1, 5000 do
       m["1:2, ::-1"] = m[{ { 1, 2 } }]

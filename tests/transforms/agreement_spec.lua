@@ -119,6 +119,11 @@ describe("a compiled function", function()
     same({ 1, 2 }, { w, model.layer.w })
   end)
 
+  it("returns a table with gaps as it was", function()
+    local function sparse(x) return { [0] = x, [2] = x + 1 }, { [0] = "a", [2] = "b" } end
+    same({ { [0] = 1, [2] = 2 }, { [0] = "a", [2] = "b" } }, { compile(sparse)(A(1)) })
+  end)
+
   it("sets its own upvalues at every call", function()
     local sign = 1
     local alternate = compile(function(x)

@@ -49,9 +49,9 @@ local K, is_array, likeness, same, count_keys, blank, adopt, metatable_of, type,
 
 ---@return function
 function Source:load()
-  local chunk, problem = load(PRELUDE .. table.concat(self.lines, "\n"), CHUNK_NAME)
+  local chunk = load(PRELUDE .. table.concat(self.lines, "\n"), CHUNK_NAME)
   if not chunk then
-    errors.raise("the arguments or results have too many parts; keep numbers in arrays (%s)", problem)
+    errors.raise "too many arguments or results, or too deep; put them in flat tables, and numbers in arrays"
   end
   ---@cast chunk function
   return chunk(
@@ -167,11 +167,12 @@ local function constructor(source, value, path, program, output_paths)
     return ("blank(%d)"):format(program.capacities[#output_paths])
   end
   if not tree.is_branch(value) then return source:refer(value) end
-  local fields = {}
+  local fields, is_in_list = {}, true
   for i, key in ipairs(tree.keys(value)) do
     local index = ("[%s]"):format(source:refer(key))
     local field = constructor(source, value[key], path .. index, program, output_paths)
-    fields[i] = rawequal(key, i) and field or index .. " = " .. field
+    is_in_list = is_in_list and rawequal(key, i)
+    fields[i] = is_in_list and field or index .. " = " .. field
   end
   local built, metatable = "{ " .. table.concat(fields, ", ") .. " }", debug.getmetatable(value)
   return metatable and ("setmetatable(%s, %s)"):format(built, source:refer(metatable)) or built
