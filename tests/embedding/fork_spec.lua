@@ -44,13 +44,19 @@ describe("after a fork", function()
 
   it("the child works although another thread was inside tnp", function()
     local stop, busy = ffi.new "int[1]", State.new()
-    busy:start(([[
-      local tnp, stop = require "tnp", require("ffi").cast("volatile int *", %s)
+    -- Warmed first: a sanitizer's malloc, unlike the system's, may stay locked in a child.
+    busy:run [[
+      local tnp = require "tnp"
       local large, small = tnp.ones(300000), tnp.ones(1000)
-      while stop[0] == 0 do
+      function WORK()
         (large + large):free()
         for _ = 1, 200 do (small + small):free() end
       end
+      WORK()
+    ]]
+    busy:start(([[
+      local stop = require("ffi").cast("volatile int *", %s)
+      while stop[0] == 0 do WORK() end
       return "stopped"
     ]]):format(ffi.cast("uintptr_t", stop)))
 
