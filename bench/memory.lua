@@ -1,6 +1,6 @@
 -- What garbage costs: 12 GB of 1 MB temporaries, beside a small and a large Lua heap. Linux only.
 -- Each case runs in a process of its own, which this script starts with the case's number.
-local ffi = require "ffi"
+local now = require("bench.support.timing").now
 local tnp = require "tnp"
 
 local TEMPORARIES, RUNS = 12000, 3
@@ -10,14 +10,6 @@ local CASES = {
   { name = "collected, 100 MB heap", heap_megabytes = 100 },
   { name = "in tnp.scope, 100 MB heap", heap_megabytes = 100, scoped = true },
 }
-
-ffi.cdef "int clock_gettime(int clock, long *time);"
-local MONOTONIC, time = 1, ffi.new "long[2]"
-
-local function now()
-  ffi.C.clock_gettime(MONOTONIC, time)
-  return tonumber(time[0]) + tonumber(time[1]) * 1e-9
-end
 
 local function resident_megabytes(field)
   local file = assert(io.open "/proc/self/status")

@@ -32,6 +32,7 @@ local function step()
   local bytes_per_cycle = min(max(BYTES_PER_HEAP_BYTE * 1024 * heap_kilobytes, LEAST_BYTES), MOST_BYTES)
   local cycles = max(owed_bytes / bytes_per_cycle, owed_objects / OBJECTS_PER_CYCLE)
   owed_bytes, owed_objects = min(owed_bytes, 0), min(owed_objects, 0)
+  ---@diagnostic disable-next-line: param-type-mismatch
   if not collectgarbage "isrunning" then return end
 
   if heap_kilobytes > OUTDATING_GROWTH * measured_kilobytes then share_per_cycle = MOST_SHARE end
