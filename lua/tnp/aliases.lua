@@ -41,11 +41,12 @@ function Aliases:root_of(x)
   return x
 end
 
----A number that changes whenever the array's values may have.
+---A number that changes whenever the array's values may have. It is the same for a root and its views.
 ---@param x tnp.Array
 ---@return integer
 function Aliases:version_of(x)
   local rebinds = self.rebinds
+  if storage.is_placeholder(x) then x = self:root_of(x) end
   return storage.writes(x) + (rebinds and rebinds[self:root_of(x)] or 0)
 end
 

@@ -164,6 +164,28 @@ describe("a given gradient or tangent", function()
 end)
 
 describe("a tape", function()
+  it("follows a traced or mapped view of an array that was written to earlier", function()
+    local w = A { 0, 2 }
+    w[1] = 1
+    local function slope()
+      local tape = tnp.GradientTape()
+      tape:watch(w)
+      return tape:gradient(tape:record(function() return w[1] * w["2:"] end), w)
+    end
+    same({ 2, 1 }, compile(slope)())
+
+    local function powers(x)
+      local y = tnp.zeros(3)
+      y[1] = 1
+      y[2] = x
+      y[3] = y[2] * x
+      local squares = tnp.square(y["2:2"])
+      y[1] = x
+      return y:sum() + squares
+    end
+    same({ 6, 10 }, tnp.vectorized_map(grad(powers), A { 1, 2 }))
+  end)
+
   it("refuses a target that holds only Lua numbers", function()
     local x, tape = A(1), tnp.GradientTape()
     tape:watch(x)
