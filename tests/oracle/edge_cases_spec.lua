@@ -87,6 +87,13 @@ describe("an empty axis", function()
   end)
 end)
 
+describe("an axis that a real Fourier transform names twice", function()
+  it(
+    "is transformed again at its original length",
+    function() assert.equal("(5, 2)", tostring(tnp.fft.rfftn(tnp.ones { 5, 2 }, { axes = { 1, 1 } }).shape)) end
+  )
+end)
+
 describe("integer division", function()
   on_both_devices("rounds down, and never traps", function()
     for dtype, least in pairs { int8 = -2 ^ 7, int16 = -2 ^ 15, int32 = -2 ^ 31 } do

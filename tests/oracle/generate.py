@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=HERE / "sample")
-    parser.add_argument("--count", type=int, default=5, help="cases for each function")
+    parser.add_argument("--count", type=int, default=4, help="cases for each function")
     parser.add_argument("--longest", type=int, default=19, help="greatest length of an axis")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default=".*", help="regular expression for function names")

@@ -93,7 +93,13 @@ local function axes_and_lengths(x, s, given_axes)
     axes[i] = shapes.axis(axis, x._ndim)
     if lengths and lengths[i] == -1 then lengths[i] = shapes.length(x, axes[i]) end
   end
-  return axes, lengths or {}
+  if lengths then return axes, lengths end
+  -- An axis may repeat, and by then a real transform has shortened it.
+  local original = {}
+  for i = 1, #axes - 1 do
+    original[i] = shapes.length(x, axes[i])
+  end
+  return axes, original
 end
 
 ---@param sign integer

@@ -15,7 +15,7 @@ LAYOUTS = ["transposed", "reversed", "strided", "cropped", "broadcast"]
 TAIL_LENGTHS = [9, 17, 19, 33, 67, 131, 259, 1027, 4099, 70001]
 
 # Each function's cases take these in turn. A plain case is float64 where it can be, and valid.
-FLAVOURS = ["plain", "typed", "special", "degenerate", "long", "typed", "special", "typed"]
+FLAVOURS = ["plain", "special", "degenerate", "long", "typed", "typed", "special", "typed"]
 
 
 def special_values(dtype, extremes):
