@@ -1,6 +1,6 @@
 -- What garbage costs: 12 GB of 1 MB temporaries, beside a small and a large Lua heap. Linux only.
 -- Each case runs in a process of its own, which this script starts with the case's number.
-local now = require("bench.support.timing").now
+local timing = require "bench.support.timing"
 local tnp = require "tnp"
 
 local TEMPORARIES, RUNS = 12000, 3
@@ -10,6 +10,9 @@ local CASES = {
   { name = "collected, 100 MB heap", heap_megabytes = 100 },
   { name = "in tnp.scope, 100 MB heap", heap_megabytes = 100, scoped = true },
 }
+
+-- On one thread, processor time is the wall time of an idle machine, whatever else is running.
+local now = os.getenv "TNP_NUM_THREADS" == "1" and os.clock or timing.now
 
 local function resident_megabytes(field)
   local file = assert(io.open "/proc/self/status")
