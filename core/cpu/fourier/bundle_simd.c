@@ -34,16 +34,17 @@ INLINE void butterfly4(const Slice *x, int64_t step, Slice *y) {
 /* Elements j and radix - j meet conjugate roots, which halves the multiplications. */
 INLINE void butterfly_odd(int radix, const Complex *roots, const Slice *x, int64_t step, Slice *y) {
   Slice sums[MAX_RADIX / 2 + 1], differences[MAX_RADIX / 2 + 1];
+  int half = radix / 2;
   y[0] = x[0];
-  for (int j = 1; j <= radix / 2; j++) {
+  for (int j = 1; j <= half; j++) {
     sums[j] = plus(x[j * step], x[(radix - j) * step]);
     differences[j] = times_i(minus(x[j * step], x[(radix - j) * step]));
     y[0] = plus(y[0], sums[j]);
   }
 #pragma GCC unroll 3
-  for (int k = 1; k <= radix / 2; k++) {
+  for (int k = 1; k <= half; k++) {
     Slice even = x[0], odd = {{0}, {0}};
-    for (int j = 1, power = k; j <= radix / 2; j++, power += power + k < radix ? k : k - radix) {
+    for (int j = 1, power = k; j <= half; j++, power += power + k < radix ? k : k - radix) {
       even = plus(even, scaled(sums[j], roots[power * step].re));
       odd = plus(odd, scaled(differences[j], roots[power * step].im));
     }
