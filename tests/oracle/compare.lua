@@ -122,7 +122,7 @@ function compare.expectation(results, model)
     return items
   end
   local expected = tnp.is_array(results) and tensor.from_array(results)
-    or { dtype = model.dtype, shape = {}, values = plain_values(results, model), plain = true }
+    or { dtype = model.dtype, shape = {}, values = plain_values(results, model) or { results }, plain = true }
   if model.scale then
     local scale = 0
     for _, number in ipairs(model.scale) do
