@@ -1,7 +1,7 @@
 -- Trains a 784-256-10 network on Fashion-MNIST, or a convolutional one, with the whole step compiled.
 package.path = arg[0]:gsub("[^/\\]*$", "?.lua;", 1) .. package.path
 
-local now = require "common.clock"
+local progress_bar = require "common.progress"
 local read_data = require "common.fashion_data"
 local tnp = require "tnp"
 
@@ -46,13 +46,13 @@ local function main()
 
   local steps = math.floor(#train.labels / BATCH)
   for epoch = 1, options.epochs do
-    local started, order = now(), tnp.random.permutation(#train.labels)
+    local show_progress, order = progress_bar(epoch, steps), tnp.random.permutation(#train.labels)
     optimizer.learning_rate = 0.002 * (1 - (epoch - 1) / options.epochs)
     total_loss:assign(0)
-    for _, rows in ipairs(order[tnp.slice(1, steps * BATCH)]:reshape(steps, BATCH)) do
+    for i, rows in ipairs(order[tnp.slice(1, steps * BATCH)]:reshape(steps, BATCH)) do
       step(rows)
+      show_progress(i, total_loss)
     end
-    print(("epoch %d  loss %.3f  %.2f s"):format(epoch, total_loss:item() / steps, now() - started))
   end
 
   local logits = tnp.map_fn(function(x) return logits_of(model, x) end, test.images:reshape(-1, 100, 784))
