@@ -185,7 +185,8 @@ local function copy_module(spirv)
   if words[0] ~= SPIRV_MAGIC or #spirv % 4 ~= 0 then
     raise "the string is not SPIR-V; give the bytes of a file that `glslangValidator -V` wrote"
   end
-  return words, ffi.new("tnp_shader[1]", { { words, #spirv / 4 } })
+  local module = ffi.new("tnp_shader[1]", { { words, #spirv / 4 } })
+  return words, module
 end
 
 takes.kernel = "spirv, inputs?, results?, constants?"
