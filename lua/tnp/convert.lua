@@ -31,12 +31,24 @@ function convert.asarray(value, dtype)
   return ops.stack(rows, 1)
 end
 
+---Promotion starts from this, since int16 and uint16 each fit in float32 but their common type does not.
+---@param values tnp.ArrayLike[]
+---@param count integer
+---@return tnp.DType?
+local function first_inexact(values, count)
+  if count < 3 then return nil end
+  for i = 1, count do
+    local dtype = is_array(values[i]) and dtypes.of(values[i])
+    if dtype and dtype.inexact then return dtype end
+  end
+end
+
 ---The type of a result of all these values. Lua values are weak beside an array.
 ---@param values tnp.ArrayLike[]
 ---@param count? integer
 ---@return tnp.DType dtype, boolean all_whole whether there were only whole Lua numbers and booleans
 function convert.result_type(values, count)
-  local strong, ffi_integer, kinds = nil, nil, {}
+  local strong, ffi_integer, kinds = first_inexact(values, count or #values), nil, {}
   for i = 1, count or #values do
     local value = values[i]
     if is_array(value) then

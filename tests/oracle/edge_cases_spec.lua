@@ -37,6 +37,13 @@ describe("a Lua number beside an array", function()
   end)
 end)
 
+describe("the common type of several arrays", function()
+  it("does not depend on their order", function()
+    assert.equal("float32", tnp.result_type("int16", "uint16", "float16").name)
+    assert.equal("float32", tnp.result_type("float16", "int16", "uint16").name)
+  end)
+end)
+
 describe("an intermediate", function()
   on_both_devices("does not overflow when the result fits", function()
     check_everywhere(50, tnp.lcm, tnp.int8(10), tnp.int8(25))
