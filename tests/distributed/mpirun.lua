@@ -12,8 +12,8 @@ local SETTINGS = table.concat({
 local SECONDS_UNTIL_HUNG = 240
 
 -- Runs LuaJIT with these arguments, without mpirun if `ranks` is nil. Returns the status and the output.
-function mpirun.run(ranks, arguments)
-  local launcher = ranks and "mpirun -n " .. ranks or ""
+function mpirun.run(ranks, arguments, options)
+  local launcher = ranks and ("mpirun -n %d %s"):format(ranks, options or "") or ""
   local command = '%s timeout %d %s luajit %s </dev/null 2>&1; echo "status $?"'
   local pipe = assert(io.popen(command:format(SETTINGS, SECONDS_UNTIL_HUNG, launcher, arguments)))
   local output, status = pipe:read("*a"):match "^(.*)status (%d+)\n$"
