@@ -15,6 +15,8 @@ function scenario.finish() io.write "finished\n" end
 -- In a spec: every rank must reach the end of the script, and print nothing else.
 function scenario.passes(name, ranks)
   local status, output = mpirun.run(ranks, ("tests/distributed/scenarios/%s.lua"):format(name))
+  -- One check runs a server out of memory on purpose.
+  output = output:gsub("==%d+==WARNING: AddressSanitizer failed to allocate %w+ bytes\n", "")
   assert.are.equal(("finished\n"):rep(ranks or 1), output)
   assert.are.equal(0, status)
 end
