@@ -1,9 +1,9 @@
--- Loading and saving 100 MB, against NumPy on the same files. PYTHON names a Python that has NumPy.
+-- Loading and saving 100 MB, against NumPy on the same files. TNP_PYTHON lists one that has NumPy first.
 -- Both work on one thread, so this counts processor time, which other programs disturb less.
 local tnp = require "tnp"
 
 local MEGABYTES, RUNS, COLUMNS = 100, 3, 10
-local python = os.getenv "PYTHON" or "python3"
+local python = require("bench.support.timing").pythons()()
 
 local function best_seconds(fn, ...)
   local best = math.huge
