@@ -81,14 +81,11 @@ local function in_fresh_process(preparation, code)
   end
   return least * 1e3
 end
-print(
-  ("require and a first operation: %.1f ms"):format(in_fresh_process("local _", 'require "tnp".exp { 1, 2 }'))
-)
-print(
-  ("the first call of the compiled gradient: %.1f ms"):format(
-    in_fresh_process(
-      'local tnp, w = require "tnp", require "bench.support.workloads"; local a, x, y = w.weights(32, 64, 2), w.noise(512, 32), w.noise(512, 2)',
-      "tnp.compile(w.gradient)(a, x, y)"
-    )
-  )
-)
+local start_up = in_fresh_process("local _", 'require "tnp".exp { 1, 2 }')
+print(("require and a first operation: %.1f ms"):format(start_up))
+
+local GRADIENT_INPUTS = [[
+local tnp, w = require "tnp", require "bench.support.workloads"
+local weights, x, y = w.weights(32, 64, 2), w.noise(512, 32), w.noise(512, 2)]]
+local first_gradient = in_fresh_process(GRADIENT_INPUTS, "tnp.compile(w.gradient)(weights, x, y)")
+print(("the first call of the compiled gradient: %.1f ms"):format(first_gradient))
