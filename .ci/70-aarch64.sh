@@ -15,5 +15,6 @@ END
 chmod +x "$SCRATCH/luajit"
 export PATH=$SCRATCH:$PATH LUA_CPATH="$SYSROOT/usr/lib/aarch64-linux-gnu/lua/5.1/?.so"
 [[ $(luajit -e 'print(jit.arch)') == arm64 ]]
-TNP_REQUIRE_GPU='' ./dev test tests/core tests/cpu tests/oracle/{eager,accuracy}_spec.lua \
+# qemu-user aborts when a forked child starts a thread.
+TNP_REQUIRE_GPU='' ./dev test --filter-out=forked tests/core tests/cpu tests/oracle/{eager,accuracy}_spec.lua \
   tests/program/passes_spec.lua tests/embedding/interop_spec.lua

@@ -13,7 +13,7 @@ local function machine_peaks(megabytes)
   return tonumber(bandwidth), tonumber(arithmetic)
 end
 
-local function square(side, dtype) return (workloads.noise(side, side) * 50):astype(dtype) end
+local function square(side, dtype) return (workloads.noise(side, side) * 10):astype(dtype) end
 
 -- `moves` is how many times an array of that size must be read or written.
 local KERNELS = {

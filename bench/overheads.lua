@@ -38,17 +38,23 @@ local function chain(length)
     return value
   end
 end
-local function first_call(length) return tnp.compile(chain(length))(tnp.ones(4)) end
-compare(
-  "a tape and its gradient: 100,000 operations, 10,000",
-  timing.of(tnp.grad(chain(100000)), tnp.ones(4)),
-  timing.of(tnp.grad(chain(10000)), tnp.ones(4))
-)
-compare(
-  "tracing and compiling: 20,000 operations, 2,000",
-  timing.of(first_call, 20000),
-  timing.of(first_call, 2000)
-)
+
+-- Past the size of the processor's caches, the cost of an operation is constant.
+local function show_growth(title, transform, lengths)
+  local seconds = {}
+  for i, length in ipairs(lengths) do
+    seconds[i] = math.huge
+    for _ = 1, 3 do
+      collectgarbage()
+      local start = timing.now()
+      transform(chain(length))(tnp.ones(4))
+      seconds[i] = math.min(seconds[i], timing.now() - start)
+    end
+    if i > 1 then compare(title:format(length, lengths[i - 1]), seconds[i], seconds[i - 1]) end
+  end
+end
+show_growth("a tape and its gradient: %d operations, %d", tnp.grad, { 1e4, 1e5, 1e6 })
+show_growth("tracing and compiling: %d operations, %d", tnp.compile, { 2e3, 2e4, 2e5 })
 
 local LOOP = "local x = ...; for i = 1, 1000 do x[i] = x[i] * 0.5 + 1 end"
 local update_array, array = assert(load(LOOP)), tnp.zeros(1000)

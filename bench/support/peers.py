@@ -170,7 +170,9 @@ def seconds_per_call(peer, fn, arguments):
         peer.wait(result)
         return time.perf_counter() - start
 
-    seconds(2)
+    warm_at = time.perf_counter() + 0.1
+    while time.perf_counter() < warm_at:
+        seconds(2)
     count = 1
     while seconds(count) < 0.02:
         count *= 2

@@ -3,7 +3,7 @@ local now = require "examples.common.clock"
 
 local timing = { now = now }
 
-local BATCH_SECONDS, BATCHES = 0.02, 5
+local WARM_UP_SECONDS, BATCH_SECONDS, BATCHES = 0.1, 0.02, 5
 
 -- The seconds that one call takes: the median of several batches, each long enough to time. `finish`
 -- waits for work that is still queued.
@@ -17,7 +17,10 @@ function timing.per_call(call, finish)
     return now() - start
   end
 
-  seconds(2)
+  local warm_at = now() + WARM_UP_SECONDS
+  repeat
+    seconds(2)
+  until now() > warm_at
   local count, times = 1, {}
   while seconds(count) < BATCH_SECONDS do
     count = 2 * count
