@@ -4,6 +4,8 @@
 #include <float.h>
 #include <string.h>
 
+#include "idioms.h"
+
 /* Rows this short waste much of a vector, so they are packed end to end first. */
 enum { SHORT_ROW = 12, MANY_ROWS = 8, NONE = -1 };
 enum { MAX_VALUES = MAX_STEPS + MAX_INSTRUCTIONS };
@@ -32,6 +34,8 @@ typedef struct Compiler {
   int last_uses[MAX_INSTRUCTIONS];
   int stores[MAX_INSTRUCTIONS]; /* an instruction that stores it, or NONE */
   int results[MAX_INSTRUCTIONS];
+  bool is_absorbed[MAX_INSTRUCTIONS];       /* into a later instruction's loop */
+  int logistic_arguments[MAX_INSTRUCTIONS]; /* for a division that absorbed them, or NONE */
 
   int value_count, constant_count;
   int reduced; /* the value that a reduction folds, or NONE */
@@ -39,11 +43,16 @@ typedef struct Compiler {
   int arguments[MAX_STEPS][LOOP_ARGUMENTS];
 } Compiler;
 
-static int input_count(const Instruction *instruction) {
-  if (instruction->code < ELEMENTWISE_COUNT)
-    return operation_info[instruction->code].operand_count;
-  return instruction->code != OP_LOAD && instruction->code != OP_CONSTANT &&
-         instruction->code != OP_IOTA;
+static void absorb_idioms(Compiler *compiler, int index) {
+  Logistic logistic;
+  compiler->is_absorbed[index] = false;
+  compiler->logistic_arguments[index] = NONE;
+  if (!find_logistic(compiler->kernel, index, &logistic))
+    return;
+  for (size_t i = 0; i < sizeof logistic.parts / sizeof *logistic.parts; i++)
+    compiler->is_absorbed[logistic.parts[i]] = true;
+  compiler->logistic_arguments[index] = compiler->origins[logistic.argument];
+  compiler->last_uses[compiler->origins[logistic.argument]] = index;
 }
 
 static void trace_uses(Compiler *compiler) {
@@ -56,10 +65,11 @@ static void trace_uses(Compiler *compiler) {
     compiler->origins[i] = is_copy ? compiler->origins[first] : i;
     compiler->last_uses[i] = i;
     compiler->stores[i] = NONE;
-    for (int j = 0; j < input_count(instruction); j++)
+    for (int j = 0; j < instruction_input_count(instruction); j++)
       compiler->last_uses[compiler->origins[instruction->inputs[j]]] = i;
     if (instruction->code == OP_STORE)
       compiler->stores[compiler->origins[first]] = i;
+    absorb_idioms(compiler, i);
   }
 }
 
@@ -224,11 +234,13 @@ static int compile_cast(Compiler *compiler, int index) {
 
 static int compile_elementwise(Compiler *compiler, int index) {
   const Instruction *instruction = &compiler->kernel->instructions[index];
-  const int count = input_count(instruction);
+  const int count = instruction_input_count(instruction);
   int arguments[LOOP_ARGUMENTS] = {NONE, NONE, NONE, NONE};
+  const int logistic = compiler->logistic_arguments[index];
   Form form = FORM_SCALAR;
   for (int i = 0; i < count; i++) {
-    arguments[i + 1] = input_value(compiler, instruction, i);
+    arguments[i + 1] = i == 1 && logistic != NONE ? compiler->results[logistic]
+                                                  : input_value(compiler, instruction, i);
     form |= compiler->values[arguments[i + 1]].form;
   }
   for (int i = 1; i <= count && form == FORM_GRID; i++)
@@ -236,6 +248,11 @@ static int compile_elementwise(Compiler *compiler, int index) {
       arguments[i] = packed_copy(compiler, arguments[i]);
   arguments[0] = add_result(compiler, index, form);
   const int dtype = compiler->kernel->instructions[instruction->inputs[count - 1]].dtype;
+  if (logistic != NONE)
+    return add_step(compiler, compiler->loops->logistic[dtype],
+                    compiler->loops->nanoseconds[OP_EXP][dtype] +
+                        compiler->loops->nanoseconds[OP_DIVIDE][dtype],
+                    arguments);
   return add_step(compiler, compiler->loops->elementwise[instruction->code][dtype],
                   compiler->loops->nanoseconds[instruction->code][dtype], arguments);
 }
@@ -380,7 +397,7 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel) {
   read_space(&compiler);
   trace_uses(&compiler);
   for (int i = 0; i < kernel->instruction_count; i++)
-    compiler.results[i] = compile_instruction(&compiler, i);
+    compiler.results[i] = compiler.is_absorbed[i] ? NONE : compile_instruction(&compiler, i);
 
   TileLoad load = {tiling->step_count, number_scratch_tiles(&compiler), 1};
   for (int i = 0; i < compiler.value_count; i++)

@@ -56,6 +56,7 @@ typedef struct Loops {
   Loop casts[DTYPE_COUNT][DTYPE_COUNT];              /* from, to; see cast_waypoint */
   Loop copies[WIDEST_ITEM + 1];                      /* by item size; takes any layout */
   Loop iota;                                         /* x is an offset, and so is its layout */
+  Loop logistic[DTYPE_COUNT];                        /* x / (1 + exp(-y)); see idioms.h */
   Folds folds[REDUCTION_COUNT][DTYPE_COUNT];         /* from OP_SUM */
 } Loops;
 
