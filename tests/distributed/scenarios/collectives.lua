@@ -122,11 +122,12 @@ local function noise(owner) return { support.noise({ 2, 3 }, owner), b = support
 check("GPU arrays", function()
   local gpu = size == 2 and tnp.list_physical_devices("GPU")[1]
   if not gpu then return end
-  local on_gpu = tnp.tree.map(function(x) return x:to(gpu) end, noise(rank))
+  local function singles(owner) return tnp.tree.map(tnp.float32, noise(owner)) end
+  local on_gpu = tnp.tree.map(function(x) return x:to(gpu) end, singles(rank))
   local double_sum = tnp.compile(function(tree) return world:all_reduce(tree).b * 2 end)
-  close(reduced(noise, "sum").b * 2, double_sum(on_gpu))
-  local mixed = world:all_gather(rank == 1 and on_gpu or noise(rank))
-  same(stacked(noise), mixed)
+  close(reduced(singles, "sum").b * 2, double_sum(on_gpu))
+  local mixed = world:all_gather(rank == 1 and on_gpu or singles(rank))
+  same(stacked(singles), mixed)
   assert.are.equal(rank == 1 and "GPU:0" or "CPU:0", mixed.b.device.name)
   assert.are.equal(0, tnp.stats().cpu_fallbacks)
 end)

@@ -34,10 +34,10 @@ end)
 local function work(x, w)
   local y = tnp.tanh(tnp.matmul(x, w.T)):cumsum(2)["::-1"]
   local last = tnp.scan(function(total, row) return total * 0.5 + row end, y[1], tnp.sort(y))
-  return (tnp.take(last, { 3, 1 }) + tnp.arange(2)):sum() + tnp.concatenate({ x, w }):max()
+  return (tnp.take(last, { 3, 1 }) + tnp.arange(2):astype "float32"):sum() + tnp.concatenate({ x, w }):max()
 end
 
-local x, w = support.noise { 4, 5 }, support.noise({ 3, 5 }, 1)
+local x, w = support.noise({ 4, 5 }, 0, "float32"), support.noise({ 3, 5 }, 1, "float32")
 
 local function check_device(device)
   local there = x:to(device)
