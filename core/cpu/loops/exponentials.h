@@ -74,11 +74,22 @@ INLINE Reals less_whole_octaves(Reals a, Reals *n) {
   return multiply_add(*n, reals(-ln2_low), multiply_add(*n, reals(-ln2_high), a));
 }
 
+/* e^a over 2^n. */
+INLINE Reals exp_within_octave(Reals a, Reals *n) {
+  const Reals r = less_whole_octaves(a, n);
+  return multiply_add(multiply_add(POLYNOMIAL(r, exp_series), r, reals(1)), r, reals(1));
+}
+
 INLINE Reals exponential(Reals a) {
   Reals n;
-  const Reals r = less_whole_octaves(clamped(a, BY_PRECISION(-105, -746), EXP_LIMIT + 1), &n);
-  const Reals slope = multiply_add(POLYNOMIAL(r, exp_series), r, reals(1));
-  return scaled(multiply_add(slope, r, reals(1)), n);
+  /* Only AVX-512 scales in one step. Where every result is normal, adding to the exponent does. */
+  if (VECTOR_BYTES < 64 && !any_of(~(magnitude(a) <= EXP_LIMIT - 2))) {
+    const Patterns fraction = (Patterns)exp_within_octave(a, &n);
+    const Patterns octaves = (Patterns)multiply_add(a, reals((Real)M_LOG2E), reals(shifter));
+    return (Reals)(fraction + (octaves << FRACTION_BITS));
+  }
+  const Reals fraction = exp_within_octave(clamped(a, BY_PRECISION(-105, -746), EXP_LIMIT + 1), &n);
+  return scaled(fraction, n);
 }
 
 /* For a from 1 - EXP_LIMIT to EXP_LIMIT. Loses the sign of a zero. */
