@@ -6,6 +6,7 @@
 local Aliases = require "tnp.aliases"
 local eager = require "tnp.eager"
 local errors = require "tnp.errors"
+local memory = require "tnp.memory"
 local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
 
@@ -131,6 +132,24 @@ function dispatch.protect(frame, fn, ...)
   refresh_all(below)
   layer.aliases = below and below.layer.aliases or layer.aliases or Aliases.new()
   return scopes.protect(frame, call_and_leave, fn, ...)
+end
+
+---@param filled tnp.Array[]
+local function free_filled(filled, ...)
+  -- Their memory missed the writes, and must not be read as if it had them.
+  for _, x in ipairs(filled) do
+    memory.free(x)
+  end
+  return scopes.unprotect(...)
+end
+
+---Calls `fn(...)` under a layer that hides values, and frees the ordinary arrays that it wrote them into.
+---@param layer tnp.Mapping|tnp.Trace
+---@param stream tnp.Stream?
+---@param fn function
+function dispatch.run_hidden(layer, stream, fn, ...)
+  layer.birth = scopes.tick()
+  return free_filled(layer.filled, dispatch.protect({ layer = layer, stream = stream }, fn, ...))
 end
 
 ---@param x tnp.Array

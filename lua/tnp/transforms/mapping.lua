@@ -4,7 +4,6 @@ local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local eager = require "tnp.eager"
 local errors = require "tnp.errors"
-local memory = require "tnp.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
@@ -39,22 +38,10 @@ function Mapping:row_number() return self:row_of(scopes.run({ beneath = self }, 
 ---@return tnp.Array
 function Mapping:batch_of(x) return self.batches[x] or ops.batched(x, false, self.size) end
 
----@param self tnp.Mapping
-local function close(self, ...)
-  -- Their memory holds no row's values, and must not be read as if it did.
-  for _, x in ipairs(self.filled) do
-    memory.free(x)
-  end
-  return scopes.unprotect(...)
-end
-
 ---Calls `fn(...)` once for all the rows.
 ---@param stream tnp.Stream?
 ---@param fn function
-function Mapping:run(stream, fn, ...)
-  self.birth = scopes.tick()
-  return close(self, dispatch.protect({ layer = self, stream = stream }, fn, ...))
-end
+function Mapping:run(stream, fn, ...) return dispatch.run_hidden(self, stream, fn, ...) end
 
 function Mapping:follows(x) return self.batches[x] ~= nil end
 

@@ -62,22 +62,10 @@ function Trace.new(captures, inputs, writes_back)
   return setmetatable(trace, Trace)
 end
 
----@param self tnp.Trace
-local function close(self, ...)
-  -- Their memory missed the writes, and must not be read as if it had them.
-  for _, x in ipairs(self.filled) do
-    memory.free(x)
-  end
-  return scopes.unprotect(...)
-end
-
 ---Calls `fn(...)` and traces it.
 ---@param stream tnp.Stream?
 ---@param fn function
-function Trace:run(stream, fn, ...)
-  self.birth = scopes.tick()
-  return close(self, dispatch.protect({ layer = self, stream = stream }, fn, ...))
-end
+function Trace:run(stream, fn, ...) return dispatch.run_hidden(self, stream, fn, ...) end
 
 ---Traces some more, after `run`.
 ---@param fn function
