@@ -110,4 +110,13 @@ function convert.placed(x)
   return (context.stack or context.device) and ops.copy(x) or x
 end
 
+---An array that was worked out with `scopes.aside`, moved to the scope's device once, where a traced
+---program would move it at every call.
+---@param x tnp.Array
+---@return tnp.Array
+function convert.settled(x)
+  local device = scopes.open > 0 and scopes.current().device
+  return device and device ~= x._device and scopes.untransformed(ops.copy, x) or x
+end
+
 return convert

@@ -18,7 +18,7 @@
 ---@class tnp.Frame
 ---@field layer tnp.Layer? goes on top of the stack
 ---@field beneath tnp.Layer|true|nil hides that layer and those above it, or every layer
----@field device integer?
+---@field device integer|false|nil false hides the device scope
 ---@field stream tnp.Stream?
 ---@field memory table?
 ---@field context tnp.Context? with this frame applied; kept only on the main thread
@@ -56,7 +56,7 @@ local function derive(context, frame)
   end
   return {
     stack = stack,
-    device = frame.device or context.device,
+    device = frame.device ~= false and (frame.device or context.device) or nil,
     stream = frame.stream or context.stream,
     memory = frame.memory or context.memory,
   }
@@ -167,6 +167,14 @@ function scopes.run(frame, fn, ...) return scopes.unprotect(scopes.protect(frame
 function scopes.untransformed(fn, ...)
   if scopes.open == 0 then return fn(...) end
   return scopes.run({ beneath = true }, fn, ...)
+end
+
+---As `untransformed`, with operations running where their operands are. It is for checking arguments:
+---those from Lua then cost no wait for a GPU, and need no type that it may lack.
+---@param fn function
+function scopes.aside(fn, ...)
+  if scopes.open == 0 then return fn(...) end
+  return scopes.run({ beneath = true, device = false }, fn, ...)
 end
 
 ---Call this on leaving a fast path for code with loops. It does nothing, but LuaJIT cannot compile it and

@@ -21,6 +21,13 @@ describe("eager work", function()
     assert.are.equal(1, counted(function() same({ 11, 12 }, x) end).gpu_submissions)
   end)
 
+  on_gpu("does not wait to check arguments that come from Lua", function(gpu)
+    local x = floats({ 10, 20, 30 }, gpu)
+    tnp.synchronize()
+    local function work() return tnp.take(x, { 3, 1 }), tnp.percentile(x, 50), x:astype "int32" ^ { 1 } end
+    assert.are.equal(0, counted(function() tnp.device(gpu, work) end).gpu_submissions)
+  end)
+
   on_gpu("keeps its order while memory is freed and reused", function(gpu)
     local total, expected = floats({ 0 }, gpu), 0
     for i = 1, 400 do

@@ -66,6 +66,15 @@ function scenarios.strict_placement()
   tnp.set_soft_device_placement(false)
   raises("GPU:0 lacks float64", tnp.sqrt, x)
   same({ 4, 1 }, x["::-1"]:astype "float32" * 1)
+
+  -- Numbers from Lua that say where or how many need no float64 on the GPU.
+  tnp.device("GPU", function()
+    local y = tnp.array({ 10, 20, 30 }, "float32")
+    same({ 30, 10 }, y[{ { 3, 1 } }])
+    same({ 10, 30, 30 }, y:repeat_ { 1, 0, 2 })
+    same({ 15, 30 }, y:quantile { 0.25, 1 })
+    same({ 2, 7 }, tnp.random.randint({ 2, 7 }, { 3, 8 }))
+  end)
 end
 
 function scenarios.two_gpus()

@@ -26,8 +26,7 @@ end
 ---@return tnp.Array
 function positions.parse(value)
   if not storage.is_array(value) and not constants.survey(value).array_type then
-    if dispatch.is_tracing() then return scopes.untransformed(positions.parse, value) end
-    value = convert.asarray(value, dtypes.float64)
+    return convert.settled(scopes.aside(positions.parse, convert.asarray(value, dtypes.float64)))
   end
   local x = convert.asarray(value)
   local dtype = dtypes.of(x)
@@ -39,7 +38,7 @@ function positions.parse(value)
   if dispatch.is_hidden(x) then -- A fraction becomes 0, which is refused when the program runs.
     return ops.where(ops.equal(x, ops.floor(x)), ops.cast(x, int64), 0)
   end
-  scopes.untransformed(check_whole, x)
+  scopes.aside(check_whole, x)
   return ops.cast(x, int64)
 end
 

@@ -200,7 +200,7 @@ end
 ---@param x tnp.Array
 ---@return string
 function printing.text(x)
-  if storage.is_stored(x) and not dispatch.is_hidden(x) then return scopes.untransformed(array_text, x) end
+  if storage.is_stored(x) and not dispatch.is_hidden(x) then return scopes.aside(array_text, x) end
   local state = (storage.is_stored(x) or storage.is_placeholder(x)) and "traced" or "freed"
   return ("<%s %s array of shape %s>"):format(state, dtypes.of(x), shapes.text_of(x))
 end

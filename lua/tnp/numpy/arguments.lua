@@ -192,7 +192,7 @@ function arguments.check_values(message, holds, x, y)
     local position = ops.cast(ops.all(holds(x, y)), dtypes.int64)
     return ops.take(ops.full({ 1 }, true, dtypes.bool), position, 1)
   end
-  if not scopes.untransformed(function() return ops.all(holds(x, y)):item() end) then raise("%s", message) end
+  if not scopes.aside(function() return ops.all(holds(x, y)):item() end) then raise("%s", message) end
 end
 
 ---`result`, made to depend on a guard from `check_values`, so that no compiler drops the check.

@@ -111,6 +111,12 @@ local function neighbours(q, whole, count, method, dtype)
   return position(below), position(ops.ceil(offset)), ops.expand_dims(ops.cast(offset - below, dtype), 2)
 end
 
+---As `neighbours`, for levels that no transform follows.
+local function known_neighbours(...)
+  local below, above, fraction = scopes.aside(neighbours, ...)
+  return convert.settled(below), convert.settled(above), convert.settled(fraction)
+end
+
 ---Exact at both ends, and between equal infinities.
 local function interpolate(low, high, fraction)
   local rise = ops.where(ops.equal(low, high), 0, high - low)
@@ -132,8 +138,7 @@ local function quantile(whole)
 
     -- Levels that Lua knows are placed in float64, whatever the device and the default float.
     q = arguments.real(type(q) == "cdata" and q or asarray(q, dtypes.float64))
-    local place = dispatch.is_followed(q) and neighbours
-      or function(...) return scopes.untransformed(neighbours, ...) end
+    local place = dispatch.is_followed(q) and neighbours or known_neighbours
     local below, above, fraction = place(q, whole, count, method, dtype)
     local columns = ops.transpose(rows)
     local results = ops.take(columns, below, 1)

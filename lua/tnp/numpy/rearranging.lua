@@ -122,7 +122,8 @@ end
 local function repeated_positions(counts)
   if ops.any(ops.less(counts, 0)):item() then raise "a count must not be negative" end
   local ends = ops.cumsum(counts, 1)
-  local total = shapes.whole(ops.sum(ops.cast(counts, dtypes.float64)), "the sum of the counts")
+  local on_host = ops.copy(counts, nil, 0)
+  local total = shapes.whole(ops.sum(ops.cast(on_host, dtypes.float64)), "the sum of the counts")
   local steps = ops.scatter_add(ops.zeros_view(ends, { total + 1 }), ends + 1, ops.full({ 1 }, 1, int64), 1)
   return ops.cumsum(ops.narrow(steps, 1, 1, total), 1) + 1
 end
@@ -148,7 +149,7 @@ function M.repeat_(a, repeats, axis)
   if not shapes.has(counts, { length }) then
     raise("got counts of shape %s for a length of %d", counts.shape, length)
   end
-  return ops.take(x, scopes.untransformed(repeated_positions, counts), along)
+  return ops.take(x, convert.settled(scopes.aside(repeated_positions, counts)), along)
 end
 
 takes["repeat"] = takes.repeat_

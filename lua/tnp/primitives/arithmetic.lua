@@ -79,7 +79,7 @@ function ops.power(x, y)
   end
   local base, exponent = convert.promote(x, y)
   if dtypes.of(exponent).kind == "i" and not dispatch.is_hidden(exponent) then
-    if scopes.untransformed(has_negative, exponent) then
+    if scopes.aside(has_negative, exponent) then
       errors.raise "an integer to a negative integer power is not an integer; convert with astype first"
     end
   end

@@ -9,6 +9,7 @@ local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
 local poisson = require "tnp.random.poisson"
+local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local sorting = require "tnp.numpy.sorting"
 local storage = require "tnp.storage"
@@ -188,7 +189,10 @@ local function integer_bound(bound)
   if constants.kind_of(bound) == "i" then
     return asarray(bound, constants.fits(bound, dtypes.int64) and dtypes.int64 or dtypes.uint64)
   end
-  local x = arguments.real(is_array(bound) and bound or asarray(bound, dtypes.float64))
+  if not is_array(bound) and not (type(bound) == "table" and constants.survey(bound).array_type) then
+    return scopes.aside(integer_bound, asarray(bound, dtypes.float64))
+  end
+  local x = arguments.real(bound)
   if dtypes.of(x).integer then return ops.cast(x, dtypes.accumulator(dtypes.of(x))) end
   return guarded(check_values("the bounds must be whole numbers", is_whole, x), ops.cast(x, dtypes.int64))
 end

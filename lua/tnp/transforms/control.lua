@@ -40,7 +40,7 @@ local function verdict_of(value)
     raise("a predicate must be a boolean or an array of one element, not %s", errors.show(value))
   end
   if dispatch.is_hidden(value) then return ops.cast(ops.reshape(value, {}), dtypes.bool) end
-  return values.item(scopes.untransformed(ops.cast, value, dtypes.bool))
+  return values.item(scopes.aside(ops.cast, value, dtypes.bool))
 end
 
 ---The results of two branches as lists of like arrays, and a tree to put such arrays in.
