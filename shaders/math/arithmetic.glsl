@@ -9,6 +9,9 @@ bool is_finite(const Real x) { return below(size_bits(x), INFINITY_BITS); }
 Real negated(const Real x) { return from_bits(to_bits(x) ^ TOP(SIGN_BIT)); }
 Real unsigned_part(const Real x) { return from_bits(size_bits(x)); }
 
+// x, past recognition. Without float controls a driver may take x - x for 0, even at an infinity.
+Real disguised(const Real x) { return from_bits(to_bits(x) ^ SMALL(hidden_zero())); }
+
 Real with_sign(const Real x, const Real signed) {
   return from_bits(size_bits(x) | to_bits(signed) & TOP(SIGN_BIT));
 }
