@@ -62,6 +62,41 @@ INLINE void move_vectors(Move move, int size) {
 /* How far ahead a transposition reads: the processor does not foresee such long strides. */
 enum { PREFETCHED_COLUMNS = 16 };
 
+#if VECTOR_BYTES == 32
+
+/* AVX2 is slow to shuffle between the halves of a vector, so the loads do that part. */
+INLINE void transpose_square(Move move, int size) {
+  const int half = 16 / size;
+#pragma GCC unroll 8
+  for (int i = 0; i < 2 * half; i++)
+    __builtin_prefetch(move.from + (i + PREFETCHED_COLUMNS) * move.from_column, 0, 2);
+#pragma GCC unroll 2
+  for (int first = 0; first < 2 * half; first += half) {
+    __m256 lines[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < half; i++) {
+      const char *from = move.from + i * move.from_column + first * size;
+      lines[i] = _mm256_loadu2_m128((const float *)(from + half * move.from_column), (const float *)from);
+    }
+    char *to = move.to + first * move.to_row;
+    if (size == 8) {
+      store(to, (Bits)_mm256_unpacklo_pd((__m256d)lines[0], (__m256d)lines[1]));
+      store(to + move.to_row, (Bits)_mm256_unpackhi_pd((__m256d)lines[0], (__m256d)lines[1]));
+      continue;
+    }
+    const __m256d low01 = (__m256d)_mm256_unpacklo_ps(lines[0], lines[1]);
+    const __m256d low23 = (__m256d)_mm256_unpacklo_ps(lines[2], lines[3]);
+    const __m256d high01 = (__m256d)_mm256_unpackhi_ps(lines[0], lines[1]);
+    const __m256d high23 = (__m256d)_mm256_unpackhi_ps(lines[2], lines[3]);
+    store(to, (Bits)_mm256_unpacklo_pd(low01, low23));
+    store(to + move.to_row, (Bits)_mm256_unpackhi_pd(low01, low23));
+    store(to + 2 * move.to_row, (Bits)_mm256_unpacklo_pd(high01, high23));
+    store(to + 3 * move.to_row, (Bits)_mm256_unpackhi_pd(high01, high23));
+  }
+}
+
+#else
+
 /* Splitting even from odd lanes once for each bit of a lane's number transposes a square. */
 INLINE void transpose_square(Move move, int size) {
   const int lanes = VECTOR_BYTES / size;
@@ -85,6 +120,8 @@ INLINE void transpose_square(Move move, int size) {
   for (int i = 0; i < lanes; i++)
     store(move.to + i * move.to_row, lines[current][i]);
 }
+
+#endif
 
 /* For a target that is contiguous along rows, and a source that is along columns. The last squares
  * overlap their neighbours, which is harmless since target and source are apart. */

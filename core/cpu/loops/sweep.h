@@ -45,17 +45,18 @@ INLINE void sweep(LaneOperation operation, Signature signature, int size, LOOP_P
   const bool pairs = signature == BINARY || signature == COMPARISON;
   const bool truths = signature == TEST || signature == COMPARISON;
   const int lanes = VECTOR_BYTES / size;
+  const Layout at = *layout; /* which the stores could otherwise be changing */
   for (int64_t row = 0; row < extent.rows; row++) {
     Bits spare_a, spare_b;
-    char *to = result + row * layout->row_bytes[0];
-    Stream a = open_stream(x + row * layout->row_bytes[1], !pairs || layout->column_bytes[1], size,
+    char *to = result + row * at.row_bytes[0];
+    Stream a = open_stream(x + row * at.row_bytes[1], !pairs || at.column_bytes[1], size,
                            VECTOR_BYTES, &spare_a);
     Stream b = a;
     if (pairs)
-      b = open_stream(y + row * layout->row_bytes[2], layout->column_bytes[2], size, VECTOR_BYTES,
-                      &spare_b);
-    const char *wanted_later = z + row * layout->row_bytes[3];
+      b = open_stream(y + row * at.row_bytes[2], at.column_bytes[2], size, VECTOR_BYTES, &spare_b);
+    const char *wanted_later = z + row * at.row_bytes[3];
     int64_t left = extent.columns;
+#pragma GCC unroll 2
     for (; left >= lanes; left -= lanes, to += truths ? lanes : VECTOR_BYTES) {
       __builtin_prefetch(wanted_later, 0, 2);
       wanted_later += VECTOR_BYTES;

@@ -173,7 +173,9 @@ static void split_matrix(MatmulPlan *plan, int64_t wanted) {
   const Product *whole = &plan->whole;
   int64_t unit = plan->method->columns;
   int64_t panels = pieces(whole->columns, unit);
-  int64_t row_parts = plan->packs_b ? whole->rows / (8 * ROW_GROUP) : whole->rows / 12;
+  /* The shorter the sums, the less packing costs beside writing the result. */
+  int64_t rows_to_repay = 8 * ROW_GROUP * whole->inner / (whole->inner + 32);
+  int64_t row_parts = whole->rows / larger(plan->packs_b ? rows_to_repay : 0, 12);
   int64_t column_parts = pieces(whole->columns, plan->task_columns);
   column_parts = larger(column_parts, smaller(panels, pieces(wanted, larger(row_parts, 1))));
   plan->task_columns = pieces(panels, column_parts) * unit;
