@@ -8,6 +8,7 @@ enum {
   CACHE_BUDGET_BYTES = 49152, /* for all that a tile touches, though no one step touches it all */
   MIN_TILE = 256,
   STREAMING_TILE = 4096, /* for one step, which reuses nothing */
+  TRANSPOSED_TILE = 8192, /* so that both ways through memory go in long runs */
   TRANSPOSED_SIDE = 64,
   SMALL_TILE = 64 /* below this, the calls cost more than the work */
 };
@@ -113,7 +114,7 @@ static int64_t piece_length(int64_t length, int64_t limit, int64_t unit) {
 static int64_t tile_elements(const Kernel *kernel, TileAxes axes, TileLoad load) {
   if (load.steps == 0)
     return MAX_FOLDED_COLUMNS;
-  int64_t elements = STREAMING_TILE;
+  int64_t elements = axes.transposes ? TRANSPOSED_TILE : STREAMING_TILE;
   if (!axes.transposes && (load.steps > 1 || kernel->family == FAMILY_REDUCE)) {
     int tiles = load.scratch_tiles + kernel->operand_count;
     elements = most(MIN_TILE, CACHE_BUDGET_BYTES / (tiles * load.widest));
