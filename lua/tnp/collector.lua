@@ -1,7 +1,7 @@
 -- Paces Lua's collector by what it cannot see: native bytes, finalizers and weak entries.
 --
 -- A cycle of the collector costs time in proportion to the Lua heap, so a larger heap is allowed more
--- native garbage between cycles. The work is done in small steps, to keep a game's frames even.
+-- native garbage between cycles. Its work is done in small steps, to keep a game's frames even.
 local max, min = math.max, math.min
 
 local collector = {}
@@ -15,6 +15,10 @@ local LEAST_BYTES, MOST_BYTES = 40 * MEGABYTE, 228 * MEGABYTE
 -- A cycle clears all its weak entries in one pause, and this many take a few milliseconds.
 local OBJECTS_PER_CYCLE = 50000
 
+-- A heap this small takes a millisecond or two. Done in one go, its cycle sweeps what it has just brought
+-- into the cache, and does not keep the collector from resting between cycles.
+local SMALL_HEAP_KILOBYTES = 4096
+
 -- A step leaves compiled code, so it waits until this much is owed.
 local STEP_BYTES, STEP_OBJECTS = MEGABYTE / 2, 64
 
@@ -27,6 +31,35 @@ local share_per_cycle, measured_kilobytes, share_so_far = MOST_SHARE, 0, 0
 -- Negative after arrays were freed by hand, so that a loop which frees what it makes never steps.
 local owed_bytes, owed_objects = 0, 0
 
+---@param cycles number
+---@param heap_kilobytes number
+local function collect_gradually(cycles, heap_kilobytes)
+  local is_at_new_size = heap_kilobytes > OUTDATING_GROWTH * measured_kilobytes
+  if is_at_new_size then share_per_cycle = MOST_SHARE end
+  local share = min(cycles * share_per_cycle, 1)
+  share_so_far = share_so_far + share
+  local cycle_ended = collectgarbage("step", share * heap_kilobytes)
+  if cycle_ended then
+    -- The first cycle at a new size may have been under way already.
+    if not is_at_new_size then share_per_cycle = min(max(share_so_far, LEAST_SHARE), MOST_SHARE) end
+    measured_kilobytes, share_so_far = heap_kilobytes, 0
+  end
+end
+
+-- Any cycle empties this, and so pays for those that were put off.
+local witness = setmetatable({}, { __mode = "v" })
+local cycles_put_off = 0
+
+---@param cycles number
+---@param heap_kilobytes number
+local function collect_at_once(cycles, heap_kilobytes)
+  if not witness[1] then
+    witness[1], cycles_put_off = {}, 0
+  end
+  cycles_put_off = cycles_put_off + cycles
+  if cycles_put_off >= 1 then collectgarbage("step", heap_kilobytes) end
+end
+
 local function step()
   local heap_kilobytes = collectgarbage "count"
   local bytes_per_cycle = min(max(BYTES_PER_HEAP_BYTE * 1024 * heap_kilobytes, LEAST_BYTES), MOST_BYTES)
@@ -34,17 +67,8 @@ local function step()
   owed_bytes, owed_objects = min(owed_bytes, 0), min(owed_objects, 0)
   ---@diagnostic disable-next-line: param-type-mismatch
   if not collectgarbage "isrunning" then return end
-
-  if heap_kilobytes > OUTDATING_GROWTH * measured_kilobytes then share_per_cycle = MOST_SHARE end
-  local share = min(cycles * share_per_cycle, 1)
-  share_so_far = share_so_far + share
-  local cycle_ended = collectgarbage("step", share * heap_kilobytes)
-  if cycle_ended then
-    -- The first cycle at a new size may have been under way already.
-    local is_whole = heap_kilobytes <= OUTDATING_GROWTH * measured_kilobytes
-    if is_whole then share_per_cycle = min(max(share_so_far, LEAST_SHARE), MOST_SHARE) end
-    measured_kilobytes, share_so_far = heap_kilobytes, 0
-  end
+  local collect = heap_kilobytes <= SMALL_HEAP_KILOBYTES and collect_at_once or collect_gradually
+  collect(cycles, heap_kilobytes)
 end
 
 ---Accounts for one more object with a finalizer or a weak entry, and the native bytes behind it.
