@@ -44,7 +44,8 @@ static int64_t distance_for(const Tiling *tiling, int operand, int64_t size) {
 void tiling_add_prefetches(Tiling *tiling, const Kernel *kernel) {
   const int axis = walked_axis(tiling);
   uint32_t seen = 0;
-  for (int i = 0; i < kernel->instruction_count; i++) {
+  /* Stores come last, and are served first: a result is the likeliest to have left the cache. */
+  for (int i = kernel->instruction_count - 1; i >= 0; i--) {
     const Instruction *instruction = &kernel->instructions[i];
     const int operand = instruction->operand;
     const int64_t size = dtype_sizes[instruction->dtype];

@@ -7,7 +7,7 @@
 enum {
   CACHE_BUDGET_BYTES = 49152, /* for all that a tile touches, though no one step touches it all */
   MIN_TILE = 256,
-  STREAMING_TILE = 4096, /* for one step, which reuses nothing */
+  STREAMING_TILE = 4096,  /* for one step, which reuses nothing */
   TRANSPOSED_TILE = 8192, /* so that both ways through memory go in long runs */
   TRANSPOSED_SIDE = 64,
   SMALL_TILE = 64 /* below this, the calls cost more than the work */

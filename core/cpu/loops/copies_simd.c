@@ -76,7 +76,8 @@ INLINE void transpose_square(Move move, int size) {
 #pragma GCC unroll 4
     for (int i = 0; i < half; i++) {
       const char *from = move.from + i * move.from_column + first * size;
-      lines[i] = _mm256_loadu2_m128((const float *)(from + half * move.from_column), (const float *)from);
+      lines[i] =
+          _mm256_loadu2_m128((const float *)(from + half * move.from_column), (const float *)from);
     }
     char *to = move.to + first * move.to_row;
     if (size == 8) {

@@ -74,6 +74,12 @@ INLINE Reals less_whole_octaves(Reals a, Reals *n) {
   return multiply_add(*n, reals(-ln2_low), multiply_add(*n, reals(-ln2_high), a));
 }
 
+/* False for a NaN. Baseline x86 cannot compare 64-bit integers. */
+INLINE bool is_all_within(Reals a, Real limit) {
+  return !any_of(
+      BY_PRECISION((Wholes)magnitude(a) > (Wholes)reals(limit), ~(magnitude(a) <= limit)));
+}
+
 /* e^a over 2^n. */
 INLINE Reals exp_within_octave(Reals a, Reals *n) {
   const Reals r = less_whole_octaves(a, n);
@@ -83,7 +89,7 @@ INLINE Reals exp_within_octave(Reals a, Reals *n) {
 INLINE Reals exponential(Reals a) {
   Reals n;
   /* Only AVX-512 scales in one step. Where every result is normal, adding to the exponent does. */
-  if (VECTOR_BYTES < 64 && !any_of(~(magnitude(a) <= EXP_LIMIT - 2))) {
+  if (VECTOR_BYTES < 64 && __builtin_expect(is_all_within(a, EXP_LIMIT - 2), true)) {
     const Patterns fraction = (Patterns)exp_within_octave(a, &n);
     const Patterns octaves = (Patterns)multiply_add(a, reals((Real)M_LOG2E), reals(shifter));
     return (Reals)(fraction + (octaves << FRACTION_BITS));

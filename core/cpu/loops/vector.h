@@ -136,7 +136,13 @@ INLINE int first_lane(Bits mask, int size) {
 
 #endif
 
-INLINE bool any_lane(Bits mask, int size) { return first_lane(mask, size) >= 0; }
+INLINE bool any_lane(Bits mask, int size MAYBE_UNUSED) {
+#if VECTOR_BYTES == 32
+  return _mm256_movemask_epi8((__m256i)mask);
+#else
+  return first_lane(mask, size) >= 0;
+#endif
+}
 
 #define EVERY_OTHER_2(i) i, i + 2
 #define EVERY_OTHER_4(i) EVERY_OTHER_2(i), EVERY_OTHER_2(i + 4)

@@ -51,8 +51,7 @@ function M.bincount(x, weights, minlength)
   local places = positions.parse(x)
   if places._ndim ~= 1 then raise("x must be a vector, but has the shape %s", places.shape) end
   dispatch.check_readable(places, "a shape that depends on data")
-  local length =
-    math.max(scopes.aside(greatest_position, places), arguments.count(minlength, "minlength", 0))
+  local length = math.max(scopes.aside(greatest_position, places), arguments.count(minlength, "minlength", 0))
   if weights then
     weights = asarray(weights, dtypes.promote(convert.result_type({ weights }, 1), dtypes.default_float))
   end
