@@ -10,7 +10,7 @@ local MEGABYTE = 2 ^ 20
 
 -- Native bytes for each cycle: this many times the heap, within bounds.
 local BYTES_PER_HEAP_BYTE = 16
-local LEAST_BYTES, MOST_BYTES = 40 * MEGABYTE, 228 * MEGABYTE
+local LEAST_BYTES, MOST_BYTES = 64 * MEGABYTE, 228 * MEGABYTE
 
 -- A cycle clears all its weak entries in one pause, and this many take a few milliseconds.
 local OBJECTS_PER_CYCLE = 50000
