@@ -34,6 +34,7 @@ local storage = {
 
 local Array = ffi.typeof "tnp_array"
 local Lengths = ffi.typeof "int64_t[TNP_MAX_DIMS]"
+local Counter = ffi.typeof "int32_t *"
 local BORROWED, COUNTED = lib.TNP_BORROWED, lib.TNP_COUNTED
 local istype, new = ffi.istype, ffi.new
 
@@ -112,6 +113,13 @@ end
 function storage.writes(x)
   if storage.is_stored(x) then return x._version[0] end
   return storage.is_placeholder(x) and 0 or -math.huge
+end
+
+---@param x tnp.Array a stored one
+function storage.count_write(x)
+  -- LuaJIT would add to an unsigned counter by way of a float, which takes longer than the write.
+  local counter = ffi.cast(Counter, x._version)
+  counter[0] = bit.tobit(counter[0] + 1)
 end
 
 ---A stand-in for the values that `x` once had. It has their shape, and raises an error if it is used.

@@ -135,7 +135,7 @@ function indexing.set(x, index, value)
     local offset, dtype = plain_offset(x, index), dtypes.of(x)
     if offset and dtype ~= dtypes.float16 then
       ffi.cast(dtype.pointer, x._address)[offset] = constants.storable(value, dtype)
-      x._version[0] = x._version[0] + 1
+      storage.count_write(x)
       return
     end
   end

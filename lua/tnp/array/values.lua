@@ -24,8 +24,12 @@ local function decode_float16(bits)
   return sign * (1024 + fraction) * 2 ^ (exponent - 25)
 end
 
-local Words, Floats, Doubles = ffi.typeof "uint32_t *", ffi.typeof "float *", ffi.typeof "double *"
+local Words, Floats, Doubles = ffi.typeof "int32_t *", ffi.typeof "float *", ffi.typeof "double *"
 local HIGH_WORD = ffi.abi "le" and 1 or 0
+
+---@param word integer the top one of a float
+---@return integer
+local function negated(word) return (bit.bxor(word, 0x80000000)) end
 
 ---LuaJIT keeps its type tags in the payloads of negative NaNs, so loading one from memory could give nil
 ---or a wild reference. Those are found by their bits.
@@ -35,8 +39,10 @@ local HIGH_WORD = ffi.abi "le" and 1 or 0
 ---@return number
 local function read_float(address, index, itemsize)
   local words = ffi.cast(Words, address)
-  if itemsize == 4 then return words[index] > 0xFF800000 and 0 / 0 or ffi.cast(Floats, address)[index] end
-  return words[2 * index + HIGH_WORD] > 0xFFF00000 and 0 / 0 or ffi.cast(Doubles, address)[index]
+  if itemsize == 4 then
+    return negated(words[index]) > 0x7F800000 and 0 / 0 or ffi.cast(Floats, address)[index]
+  end
+  return negated(words[2 * index + HIGH_WORD]) > 0x7FF00000 and 0 / 0 or ffi.cast(Doubles, address)[index]
 end
 
 ---The element of a stored CPU array that is `offset` elements past its first.
