@@ -27,6 +27,7 @@ Value constant_at(const uint index) { return constants[index]; }
 
 // Some drivers fold x * 0 and x + 0 whatever they are told, which loses NaN and the sign of zero.
 uint hidden_zero() { return settings.ndim >> 31; }
+uint other_hidden_zero() { return settings.outer_ndim >> 31; } // or two would cancel
 
 // The hooks `restart` and `advance`, for up to 4, 8, 12 or 16 channels.
 void restart0() {}

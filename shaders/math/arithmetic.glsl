@@ -10,7 +10,7 @@ Real negated(const Real x) { return from_bits(to_bits(x) ^ TOP(SIGN_BIT)); }
 Real unsigned_part(const Real x) { return from_bits(size_bits(x)); }
 
 // x, past recognition. Without float controls a driver may take x - x for 0, even at an infinity.
-Real disguised(const Real x) { return from_bits(to_bits(x) ^ SMALL(hidden_zero())); }
+Real disguised(const Real x) { return from_bits(to_bits(x) ^ SMALL(other_hidden_zero())); }
 
 Real with_sign(const Real x, const Real signed) {
   return from_bits(size_bits(x) | to_bits(signed) & TOP(SIGN_BIT));
