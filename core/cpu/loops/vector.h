@@ -190,11 +190,20 @@ INLINE void store_truths(char *to, int64_t count, int size, Bits mask) {
   } else {
     store_part(to, count, 1, (Bits)_mm512_maskz_set1_epi8(lane_flags(mask, size), 1));
   }
+#elif VECTOR_BYTES == 32
+  if (size == 1) {
+    store_part(to, count, 1, mask & 0x01010101);
+    return;
+  }
+  __m128i truths = _mm_packs_epi16(_mm256_castsi256_si128((__m256i)mask),
+                                   _mm256_extracti128_si256((__m256i)mask, 1));
+  for (int width = size / 2; width > 1; width /= 2)
+    truths = _mm_packs_epi16(truths, truths);
+  truths = _mm_abs_epi8(truths);
+  memcpy(to, &truths, count);
 #else
   for (int width = size; width > 1; width /= 2) {
-#if VECTOR_BYTES == 32
-    mask = (Bits)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)mask, (__m256i)mask), 0x08);
-#elif defined(__x86_64__)
+#if defined(__x86_64__)
     mask = (Bits)_mm_packs_epi16((__m128i)mask, (__m128i)mask);
 #else
     mask = SHUFFLE(Int8s, mask, mask, EVERY_OTHER_16(0));
@@ -225,10 +234,22 @@ INLINE Bits load_truths(const char *from, int64_t count, int size) {
 #else
   /* By way of words, since a vector loaded just after a narrower store waits for that to finish. */
   uint64_t words[VECTOR_BYTES / 8] = {0};
-  memcpy(words, from, count);
+  uint32_t short_word = 0;
+  if (VECTOR_BYTES / size <= 4) {
+    memcpy(&short_word, from, count);
+    words[0] = short_word;
+  } else {
+    memcpy(words, from, count);
+  }
   const Bits truths = VECTOR_BYTES / size <= 8 ? (Bits)(Uint64s){words[0]}
                       : size == 2              ? (Bits)(Uint64s){words[0], words[1]}
                                                : load((const char *)words);
+#if VECTOR_BYTES == 32
+  const __m128i low = _mm256_castsi256_si128((__m256i)truths);
+  if (size >= 4)
+    return size == 4 ? (Bits)_mm256_cvtepu8_epi32(low) > 0
+                     : (Bits)((Int64s)_mm256_cvtepu8_epi64(low) > 0);
+#endif
   Bits mask = (Bits)((Int8s)truths != 0);
   for (int width = 1; width < size; width *= 2) {
 #if VECTOR_BYTES == 32
