@@ -16,6 +16,9 @@ local WORK = {
   function(x) return x.T:copy() end,
   tnp.compile(function(x) return tnp.sum(tnp.exp(x)) end),
   tnp.compile(normalised),
+  function(x) return tnp.vdot(x, x) end,
+  function(x) return tnp.matmul(x.T[":3"], x[":, :3"]) end,
+  tnp.compile(function(x) return tnp.tanh(tnp.matmul(x[":3"], x[":2"].T)) end),
 }
 
 describe("the thread pool", function()

@@ -87,6 +87,7 @@ typedef struct MatmulPlan {
   int64_t task_stacks, task_rows, task_columns;
   int64_t stack_tasks, row_tasks, column_tasks, task_count;
   int threads;
+  int pass_threads; /* above 1 if the passes of a lone task are worth sharing out */
   int64_t packed_a_step, packed_b_step;               /* between the lines that `pack` writes */
   int64_t packed_a_bytes, panel_bytes, scratch_bytes; /* for each thread */
   Permutations permutations;

@@ -284,6 +284,9 @@ void matmul_plan(const Kernel *kernel, MatmulPlan *plan) {
   plan->row_tasks = pieces(whole->rows, plan->task_rows);
   plan->column_tasks = pieces(whole->columns, plan->task_columns);
   plan->task_count = outer_stacks * plan->stack_tasks * plan->row_tasks * plan->column_tasks;
+  bool shares_passes = plan->task_count == 1 && whole->stacks == 1 && whole->inner > plan->depth &&
+                       whole->rows * whole->columns <= plan->depth && !plan->uses_blis;
+  plan->pass_threads = shares_passes ? plan->threads : 1;
   plan->threads = (int)smaller(plan->threads, plan->task_count);
   plan->scratch_bytes = plan->packed_a_bytes = 0;
   if (plan->packs_a || plan->packs_b)

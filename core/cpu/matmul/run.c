@@ -2,9 +2,12 @@
  */
 #include "matmul.h"
 
+#include <string.h>
+
 #include "blis_gemm.h"
 #include "cpu/families.h"
 #include "cpu/threads.h"
+#include "device.h"
 #include "error.h"
 #include "memory.h"
 
@@ -211,6 +214,56 @@ static void run_task(void *context, int64_t index, int worker) {
     multiply_block(job, &part, block, job->scratch + worker * plan->scratch_bytes);
 }
 
+/* A small result of long sums. Each pass over the inner axis has a matrix of its own to write. */
+typedef struct Passes {
+  const MatmulPlan *plan;
+  char *scratch, *partials;
+  int64_t count, tasks, partial_bytes;
+} Passes;
+
+static void run_passes(void *context, int64_t task, int worker) {
+  const Passes *passes = context;
+  const MatmulPlan *plan = passes->plan;
+  const Job unfinished = {.plan = *plan};
+  const Range range = share_of(passes->count, passes->tasks, task);
+  for (int64_t i = range.first; i < range.end; i++) {
+    Product pass = plan->whole;
+    pass.a = matrix_from(pass.a, 0, 0, i * plan->depth);
+    pass.b = matrix_from(pass.b, 0, i * plan->depth, 0);
+    pass.c = (Matrix){passes->partials + i * passes->partial_bytes, pass.columns * plan->item_size,
+                      plan->item_size, 0};
+    pass.inner = smaller(plan->depth, pass.inner - i * plan->depth);
+    multiply_block(&unfinished, &pass, (ResultBlock){0},
+                   passes->scratch + worker * plan->scratch_bytes);
+  }
+}
+
+/* The partial results are added in order, so the sums are those of one thread. */
+static tnp_status share_passes(const Job *job) {
+  const MatmulPlan *plan = &job->plan;
+  const Product *whole = &plan->whole;
+  const int64_t items = whole->rows * whole->columns, size = plan->item_size;
+  Passes passes = {plan, .count = pieces(whole->inner, plan->depth), .partial_bytes = items * size};
+  passes.tasks = tasks_for(passes.count, plan->pass_threads);
+  const size_t scratch_bytes = plan->pass_threads * plan->scratch_bytes;
+  const size_t bytes = scratch_bytes + passes.count * passes.partial_bytes;
+  passes.scratch = pool_take(bytes);
+  if (!passes.scratch)
+    return TNP_OUT_OF_MEMORY;
+  char *total = passes.partials = passes.scratch + scratch_bytes;
+  parallel_for(passes.tasks, plan->pass_threads, run_passes, &passes);
+
+  for (int64_t i = 1; i < passes.count; i++)
+    cpu_elementwise(OP_ADD, job->kernel->operands[0].dtype, total, total,
+                    total + i * passes.partial_bytes, 0, items);
+  for (int64_t i = 0; i < items; i++)
+    memcpy(matrix_from(whole->c, 0, i / whole->columns, i % whole->columns).data, total + i * size,
+           size);
+  pool_give(passes.scratch, bytes);
+  finish(job, (ResultBlock){0, 1, 0, whole->rows, 0, whole->columns});
+  return TNP_OK;
+}
+
 tnp_status cpu_matmul(const Kernel *kernel, const Epilogue *epilogue) {
   _Alignas(64) char local_scratch[LOCAL_SCRATCH_BYTES];
   Job job;
@@ -222,6 +275,8 @@ tnp_status cpu_matmul(const Kernel *kernel, const Epilogue *epilogue) {
     finish(&job, (ResultBlock){0, 1, 0, job.plan.whole.rows, 0, job.plan.whole.columns});
     return TNP_OK;
   }
+  if (job.plan.pass_threads > 1)
+    return share_passes(&job);
   size_t bytes = job.plan.threads * job.plan.scratch_bytes;
   job.scratch = bytes <= sizeof local_scratch ? local_scratch : pool_take(bytes);
   if (!job.scratch)
