@@ -61,6 +61,9 @@ TNP_API tnp_status tnp_apply_described(const tnp_operation *operation,
 TNP_API tnp_status tnp_apply_in_place(const tnp_operation *operation, tnp_array *const *operands,
                                       int operand_count);
 
+/* Fills `positions` with the first places, from 1 and in C order, at which `mask` is true. */
+TNP_API tnp_status tnp_list_true(const tnp_array *mask, tnp_array *positions);
+
 /* The short way through an elementwise operation. Each returns 1 when it has filled `result`, and
  * 0, with `result` untouched, for anything but stored CPU operands of one type that the operation
  * takes, with shapes that broadcast. A number must be whole and in range beside integers, and is

@@ -4,6 +4,8 @@ local convert = require "tnp.convert"
 local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local lib = require "tnp.ffi"
+local memory = require "tnp.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
@@ -55,6 +57,11 @@ end
 local function true_positions(mask)
   local flat = ops.ravel(mask)
   local count = ops.sum(flat):item()
+  if flat._device == 0 and flat._contiguous ~= 0 then
+    local listed = memory.allocate({ count }, int64)
+    errors.check(lib.tnp_list_true(flat, listed))
+    return listed
+  end
   local ranks = ops.where(flat, ops.cumsum(ops.cast(flat, int64), 1), count + 1)
   local found = ops.scatter(ops.zeros_view(ranks, { count + 1 }), ranks, ops.iota(flat._size, flat) + 1, 1)
   return ops.narrow(found, 1, 1, count)
@@ -66,7 +73,7 @@ end
 ---@return tnp.Array
 function positions.of_true(mask)
   dispatch.check_readable(mask, "a shape that depends on data")
-  return scopes.untransformed(true_positions, mask)
+  return convert.settled(scopes.aside(true_positions, mask))
 end
 
 return positions

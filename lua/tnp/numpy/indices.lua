@@ -61,6 +61,7 @@ takes.nonzero = "a"
 function M.nonzero(a)
   local mask = asarray(a, dtypes.bool)
   if mask._ndim == 0 then raise "a 0-d array has no positions; use atleast_1d first" end
+  if mask._ndim == 1 then return { M.flatnonzero(mask) } end
   return unravel(positions.of_true(mask) - 1, shapes.of(mask))
 end
 
