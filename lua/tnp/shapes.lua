@@ -2,6 +2,7 @@
 local errors = require "tnp.errors"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
+local new_list = require "table.new"
 
 local raise = errors.raise
 
@@ -91,7 +92,7 @@ function shapes.text_of(x) return shapes.text(shapes.of(x)) end
 ---@param inserted T[]
 ---@return T[]
 function shapes.splice(list, first, count, inserted)
-  local spliced = {}
+  local spliced = new_list(#list + #inserted, 0)
   for i = 1, first - 1 do
     spliced[i] = list[i]
   end
@@ -137,7 +138,7 @@ end
 ---@param value T
 ---@return T[]
 function shapes.filled(count, value)
-  local list = {}
+  local list = new_list(4, 0)
   for i = 1, count do
     list[i] = value
   end
@@ -208,6 +209,7 @@ end
 ---@param value any a length or a list of them
 ---@return tnp.Shape
 function shapes.parse(value)
+  if type(value) == "number" and value >= 0 then return { shapes.whole(value, "a length") } end
   local shape = shapes.wholes(value, "a length")
   for _, length in ipairs(shape) do
     if length < 0 then raise("the shape %s has a negative length", shapes.text(shape)) end

@@ -1,5 +1,6 @@
 -- Which elements an index selects: a view, and positions along one axis if the index holds arrays.
 local errors = require "tnp.errors"
+local new_list = require "table.new"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local shapes = require "tnp.shapes"
@@ -71,20 +72,27 @@ local function move_picks_first(chosen)
   chosen.view = ops.transpose(chosen.view, order)
 end
 
+---Adds `count` of the lengths to the shape, from `axis` on.
+---@param shape tnp.Shape
+---@param lengths tnp.Shape
+---@param axis integer
+---@param count integer
+---@return integer next_axis
+local function keep_axes(shape, lengths, axis, count)
+  for kept = axis, axis + count - 1 do
+    shape[#shape + 1] = lengths[kept]
+  end
+  return axis + count
+end
+
 ---@param x tnp.Array
 ---@param index any
 ---@return tnp.Selection
 function selection.of(x, index)
   local list, lengths = subscripts.parse(index), shapes.of(x)
   local unnamed = count_unnamed_axes(list, #lengths)
-  local chosen = { picks = {}, picked = 0, has_ellipsis = false }
-  local spans, shape, axis = {}, {}, 1
-
-  local function keep_axes(count)
-    for _ = 1, count do
-      shape[#shape + 1], axis = lengths[axis], axis + 1
-    end
-  end
+  local chosen = { view = x, axis = 1, picks = {}, picked = 0, has_ellipsis = false }
+  local spans, shape, axis = new_list(#lengths, 0), new_list(#lengths, 0), 1
 
   for _, subscript in ipairs(list) do
     local kind, array = subscript.kind, subscript.array
@@ -105,13 +113,13 @@ function selection.of(x, index)
         { array = array, is_mask = kind == "mask", axis = #shape + 1, count = count }
       )
       chosen.picked = chosen.picked + count
-      keep_axes(count)
+      axis = keep_axes(shape, lengths, axis, count)
     else
       chosen.has_ellipsis = true
-      keep_axes(unnamed)
+      axis = keep_axes(shape, lengths, axis, unnamed)
     end
   end
-  keep_axes(#lengths + 1 - axis)
+  keep_axes(shape, lengths, axis, #lengths + 1 - axis)
 
   chosen.view = ops.slice(x, spans)
   if chosen.view._ndim < #shape then chosen.view = ops.reshape(chosen.view, shape) end

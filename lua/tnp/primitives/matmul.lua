@@ -67,6 +67,9 @@ function ops.matmul(a, b)
     return ops.cast(ops.matmul(ops.cast(a, dtypes.float32), ops.cast(b, dtypes.float32)), dtypes.float16)
   end
 
+  if a._ndim == 1 and b._ndim == 1 then
+    return (ops.reshape(product(ops.reshape(a, { 1, inner }), ops.reshape(b, { inner, 1 })), {}))
+  end
   local result = product(ops.pad_rank(a, 2), ops.pad_rank(b, 2, 2))
   if a._ndim == 1 then result = ops.squeeze(result, result._ndim - 1) end
   if b._ndim == 1 then result = ops.squeeze(result, result._ndim) end

@@ -1,6 +1,7 @@
 -- Primitives that look at the same memory in another way, and what is composed from them alone.
 local dispatch = require "tnp.dispatch"
 local errors = require "tnp.errors"
+local new_list = require "table.new"
 local primitive = require "tnp.primitives.primitive"
 local shapes = require "tnp.shapes"
 
@@ -165,7 +166,7 @@ end
 ---@param spans table<integer, tnp.Span>
 ---@return tnp.Span[]
 function ops.complete_spans(x, spans)
-  local complete = {}
+  local complete = new_list(x._ndim, 0)
   for axis = 1, x._ndim do
     complete[axis] = spans[axis] or { 1, shapes.length(x, axis), 1 }
   end
