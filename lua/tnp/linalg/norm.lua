@@ -5,6 +5,7 @@ local convert = require "tnp.convert"
 local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
 local shapes = require "tnp.shapes"
@@ -89,5 +90,7 @@ function M.norm(x, ord, axis, keepdims)
     or arguments.number(ord, "ord")
   return ops.widened(#axes == 1 and vector_norm or matrix_norm, x, ord, axes, keepdims)
 end
+
+fusing.when_large(M, { "norm" })
 
 return M

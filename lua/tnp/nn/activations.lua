@@ -2,6 +2,7 @@
 local api = require "tnp.api"
 local arguments = require "tnp.numpy.arguments"
 local floats = require "tnp.nn.floats"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 
 ---@class tnp.nn
@@ -50,5 +51,7 @@ takes.gelu = "x, approximate?"
 ---@param approximate? boolean|table false by default
 ---@return tnp.Array
 function M.gelu(x, approximate) return floats.compute(gelu, x, arguments.flag(approximate, "approximate")) end
+
+fusing.when_large(M, { "sigmoid", "gelu" })
 
 return M

@@ -5,6 +5,7 @@ local arguments = require "tnp.numpy.arguments"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local floats = require "tnp.nn.floats"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local shapes = require "tnp.shapes"
@@ -146,5 +147,7 @@ function M.cross_entropy(logits, labels, reduction)
   reduction = arguments.choice(reduction, "reduction", { "mean", "sum", "none" })
   return floats.compute(cross_entropy, logits, labels, reduction)
 end
+
+fusing.when_large(M, { "logsumexp", "softmax", "log_softmax", "layer_norm" })
 
 return M

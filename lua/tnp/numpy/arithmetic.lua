@@ -5,6 +5,7 @@ local constants = require "tnp.constants"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local storage = require "tnp.storage"
 
@@ -273,5 +274,7 @@ function M.angle(x, deg)
   local radians = dtypes.of(x).kind == "c" and ops.arctan2(ops.imag(x), ops.real(x)) or ops.arctan2(0, x)
   return arguments.flag(deg, "deg") and radians * (180 / math.pi) or radians
 end
+
+fusing.when_large(M, { "clip", "heaviside", "fmax", "fmin" })
 
 return M

@@ -3,6 +3,7 @@ local api = require "tnp.api"
 local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.shapes"
 local values = require "tnp.array.values"
@@ -208,5 +209,7 @@ function M.array_equal(a, b, equal_nan)
   return shapes.match(x, y)
     and values.item(ops.all(or_both_nan(ops.equal(a, b), x, y, equal_nan)), "a Lua boolean")
 end
+
+fusing.when_large(M, { "isclose", "isinf", "isfinite" })
 
 return M

@@ -4,6 +4,7 @@ local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local scopes = require "tnp.scopes"
@@ -196,5 +197,7 @@ function M.vander(x, columns, increasing)
   local powers = ops.cumprod(ops.where(is_first, 1, ops.expand_dims(ops.cast(x, dtype), 2)), 2)
   return arguments.flag(increasing, "increasing") and powers or ops.copy(ops.flip(powers, 2))
 end
+
+fusing.when_large(M, { "tril", "triu" })
 
 return M

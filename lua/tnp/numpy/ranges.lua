@@ -5,6 +5,7 @@ local constants = require "tnp.constants"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
@@ -76,18 +77,28 @@ local function ends_of(start, stop, dtype)
   return ops.stretch(first, shape), ops.stretch(last, shape), result
 end
 
+---@param first tnp.Array
+---@param step tnp.Array
+---@param num integer
+---@param last tnp.Array|false to stand in the last place, free of rounding
+---@return tnp.Array
+local function stepped(first, step, num, last)
+  local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
+  local points = ops.cast(counted, dtypes.of(first)) * step + first
+  return last and ops.update(points, last, { { num, 1, 0 } }) or points
+end
+
 ---The values along a new first axis, and their spacing.
 ---@param first tnp.Array
 ---@param last tnp.Array
 ---@return tnp.Array, tnp.Array
 local function spaced(first, last, num, endpoint)
   num, endpoint = arguments.count(num, "num", 50), flag(endpoint, "endpoint", true)
-  local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
   local intervals = endpoint and num - 1 or num
   local step = (last - first) / math.max(intervals, 1)
-  local points = ops.cast(counted, dtypes.of(first)) * step + first
-  if intervals < 1 then return points, step * (0 / 0) end
-  return endpoint and ops.update(points, last, { { num, 1, 0 } }) or points, step
+  local points =
+    fusing.call(num * first._size, stepped, first, step, num, endpoint and intervals > 0 and last)
+  return points, intervals < 1 and step * (0 / 0) or step
 end
 
 ---@param points tnp.Array

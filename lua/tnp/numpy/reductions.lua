@@ -4,6 +4,7 @@ local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
 local shapes = require "tnp.shapes"
@@ -267,5 +268,7 @@ takes.cumulative_prod = takes.cumulative_sum
 ---The running product, which starts with 1 if `include_initial` is true.
 ---@type tnp.Cumulative
 M.cumulative_prod = cumulative(M.cumprod, 1)
+
+fusing.when_large(M, { "nansum", "nanmax", "nanmin", "count_nonzero" })
 
 return M

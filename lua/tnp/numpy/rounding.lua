@@ -4,6 +4,7 @@ local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local types = require "tnp.numpy.types"
 
@@ -127,5 +128,7 @@ function M.nan_to_num(x, copy, nan, posinf, neginf)
   x = asarray(x)
   return dtypes.of(x).inexact and by_parts(replace_specials, x, nan, posinf, neginf) or ops.copy(x)
 end
+
+fusing.when_large(M, { "round", "around", "nan_to_num" })
 
 return M

@@ -5,6 +5,7 @@ local convert = require "tnp.convert"
 local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local shapes = require "tnp.shapes"
@@ -94,7 +95,9 @@ function M.searchsorted(a, v, side, sorter)
     end
     a = ops.take(a, sorter, 1)
   end
-  return search(a, comparable(v, a), arguments.choice(side, "side", { "left", "right" }) == "right")
+  local values, after_equals =
+    comparable(v, a), arguments.choice(side, "side", { "left", "right" }) == "right"
+  return fusing.call(values._size, search, a, values, after_equals)
 end
 
 ---@param x tnp.Array a vector

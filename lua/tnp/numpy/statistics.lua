@@ -4,6 +4,7 @@ local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
 local shapes = require "tnp.shapes"
@@ -251,5 +252,7 @@ function M.corrcoef(x, y, rowvar, dtype)
   if dtypes.of(correlation).kind ~= "c" then return within_one(correlation) end
   return ops.complex(within_one(ops.real(correlation)), within_one(ops.imag(correlation)))
 end
+
+fusing.when_large(M, { "nanmean", "var", "std", "nanvar", "nanstd" })
 
 return M

@@ -3,6 +3,7 @@ local api = require "tnp.api"
 local arguments = require "tnp.numpy.arguments"
 local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 
 local asarray = convert.asarray
@@ -264,5 +265,7 @@ function M.sinc(x)
   x = asarray(x)
   return ops.widened(sinc, ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f")))
 end
+
+fusing.when_large(M, { "logaddexp", "logaddexp2", "sinc" })
 
 return M

@@ -7,6 +7,7 @@ local dispatch = require "tnp.dispatch"
 local draws = require "tnp.random.draws"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local fusing = require "tnp.transforms.fusing"
 local ops = require "tnp.primitives"
 local poisson = require "tnp.random.poisson"
 local scopes = require "tnp.scopes"
@@ -55,6 +56,18 @@ local function delivered(x, size)
   return values.item(x)
 end
 
+---A draw that is a formula of each element's random bits.
+---@param shape tnp.Shape
+---@param formula fun(bits: tnp.Array): tnp.Array
+---@return tnp.Drawn
+local function drawn(size, shape, formula)
+  local key = next_key()
+  return delivered(
+    fusing.call(shapes.size(shape), function() return formula(draws.bits(key, shape)) end),
+    size
+  )
+end
+
 ---The float type of a draw, which array parameters decide if none is given, and the type to compute it in.
 ---@param ... tnp.ArrayLike
 ---@return tnp.DType, tnp.DType
@@ -79,7 +92,7 @@ takes.random = "size?, dtype?"
 ---@return tnp.Drawn
 function M.random(size, dtype)
   local shape, result = shape_for(size), float_types(dtype)
-  return delivered(draws.unit(draws.bits(next_key(), shape), result), size)
+  return drawn(size, shape, function(bits) return draws.unit(bits, result) end)
 end
 
 takes.standard_normal = takes.random
@@ -89,7 +102,7 @@ takes.standard_normal = takes.random
 ---@return tnp.Drawn
 function M.standard_normal(size, dtype)
   local shape, result, computed = shape_for(size), float_types(dtype)
-  return delivered(ops.cast(draws.normal(draws.bits(next_key(), shape), computed), result), size)
+  return drawn(size, shape, function(bits) return ops.cast(draws.normal(bits, computed), result) end)
 end
 
 ---The size and the type, from lengths given one by one or as a list.
@@ -121,9 +134,10 @@ takes.uniform = "low?, high?, size?, dtype?"
 function M.uniform(low, high, size, dtype)
   local result, computed = float_types(dtype, low or 0, high or 1)
   low, high = asarray(low or 0, computed), asarray(high or 1, computed)
-  local shape = shape_for(size, low, high)
-  local unit = ops.cast(draws.unit(draws.bits(next_key(), shape), result), computed)
-  return delivered(ops.cast(low + (high - low) * unit, result), size)
+  local function spread(bits)
+    return ops.cast(low + (high - low) * ops.cast(draws.unit(bits, result), computed), result)
+  end
+  return drawn(size, shape_for(size, low, high), spread)
 end
 
 local function is_not_negative(x) return ops.invert(ops.less(x, 0)) end
@@ -146,9 +160,8 @@ takes.normal = "loc?, scale?, size?, dtype?"
 function M.normal(loc, scale, size, dtype)
   local result, computed = float_types(dtype, loc or 0, scale or 1)
   loc, scale = asarray(loc or 0, computed), scale_of(scale or 1, computed)
-  local shape = shape_for(size, loc, scale)
-  local standard = draws.normal(draws.bits(next_key(), shape), computed)
-  return delivered(ops.cast(loc + scale * standard, result), size)
+  local function spread(bits) return ops.cast(loc + scale * draws.normal(bits, computed), result) end
+  return drawn(size, shape_for(size, loc, scale), spread)
 end
 
 takes.exponential = "scale?, size?, dtype?"
@@ -160,8 +173,8 @@ takes.exponential = "scale?, size?, dtype?"
 function M.exponential(scale, size, dtype)
   local result, computed = float_types(dtype, scale or 1)
   scale = scale_of(scale or 1, computed)
-  local shape = shape_for(size, scale)
-  return delivered(ops.cast(scale * draws.exponential(draws.bits(next_key(), shape), computed), result), size)
+  local function spread(bits) return ops.cast(scale * draws.exponential(bits, computed), result) end
+  return drawn(size, shape_for(size, scale), spread)
 end
 
 local function is_rate(x) return ops.bitwise_and(ops.greater_equal(x, 0), ops.less_equal(x, 2 ^ 62)) end

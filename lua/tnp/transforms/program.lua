@@ -18,6 +18,7 @@ local Pointers = ffi.typeof "tnp_array *[?]"
 ---@field outputs any likewise, to a blank array for each output
 ---@field capacities integer[] the inline room that suits each output
 ---@field uses_gpu boolean
+---@field operands tnp.Array[]?
 local Program = {}
 Program.__index = Program
 
@@ -123,6 +124,25 @@ function Program:explain()
   return ffi.string(text)
 end
 
+---Compiles a graph, runs it on these arrays, and frees the program.
+---@param graph tnp.Graph
+---@param operands tnp.Array[]
+---@return tnp.Array[]
+function Program.run_once(graph, operands)
+  local program, outputs = Program.compile(graph), {}
+  for i, capacity in ipairs(program.capacities) do
+    outputs[i] = storage.blank(capacity)
+  end
+  program.inputs, program.outputs = eager.pointers_to(operands), eager.pointers_to(outputs)
+  program.operands = operands -- held while the core has only their addresses
+  program:run()
+  for _, output in ipairs(outputs) do
+    memory.adopt(output)
+  end
+  lib.tnp_program_free(ffi.gc(program.handle, nil --[[@as function]]))
+  return outputs
+end
+
 ---Runs a primitive that the core knows only as part of a program.
 ---@param primitive tnp.Primitive
 ---@param params table
@@ -137,18 +157,7 @@ function Program.run_alone(primitive, params, operands, device)
   end
   local node =
     { primitive = primitive, params = params, operands = inputs, results = results, device = device }
-  local program, outputs =
-    Program.compile { inputs = inputs, constants = {}, nodes = { node }, outputs = results }, {}
-  for i, capacity in ipairs(program.capacities) do
-    outputs[i] = storage.blank(capacity)
-  end
-  program.inputs, program.outputs = eager.pointers_to(operands), eager.pointers_to(outputs)
-  program:run()
-  for _, output in ipairs(outputs) do
-    memory.adopt(output)
-  end
-  lib.tnp_program_free(ffi.gc(program.handle, nil --[[@as function]]))
-  return outputs
+  return Program.run_once({ inputs = inputs, constants = {}, nodes = { node }, outputs = results }, operands)
 end
 
 return Program
