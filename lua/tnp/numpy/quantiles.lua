@@ -70,6 +70,10 @@ local OFFSETS = {
   nearest = function(q, count) return ops.rint(linear(q, count)) end,
   midpoint = function(q, count) return (ops.floor(linear(q, count)) + ops.ceil(linear(q, count))) / 2 end,
   inverted_cdf = function(q, count) return ops.ceil(q * count - 1) end,
+  averaged_inverted_cdf = function(q, count)
+    return (ops.ceil(q * count - 1) + ops.floor(q * count - 1) + 1) / 2
+  end,
+  closest_observation = function(q, count) return ops.rint(q * count) - 1 end,
   interpolated_inverted_cdf = plotting(0, 1),
   hazen = plotting(1 / 2, 1 / 2),
   weibull = plotting(0, 0),
@@ -83,13 +87,16 @@ local METHODS = {
   "nearest",
   "midpoint",
   "inverted_cdf",
+  "averaged_inverted_cdf",
+  "closest_observation",
   "interpolated_inverted_cdf",
   "hazen",
   "weibull",
   "median_unbiased",
   "normal_unbiased",
 }
-local PICKS_ONE = { lower = true, higher = true, nearest = true, inverted_cdf = true }
+local PICKS_ONE =
+  { lower = true, higher = true, nearest = true, inverted_cdf = true, closest_observation = true }
 
 local function is_fraction(q) return ops.bitwise_and(ops.greater_equal(q, 0), ops.less_equal(q, 1)) end
 

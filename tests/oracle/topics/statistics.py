@@ -6,6 +6,8 @@ from generator.table import NORMWISE, RAISES, Undefined, cases
 from generator.terms import OMIT, Call, Input
 
 METHODS = [OMIT, OMIT, OMIT, "linear", "lower", "higher", "nearest", "midpoint"]
+METHODS += ["inverted_cdf", "averaged_inverted_cdf", "closest_observation"]
+METHODS += ["interpolated_inverted_cdf", "hazen", "weibull", "median_unbiased", "normal_unbiased"]
 
 
 def wider_float(draw, x):
