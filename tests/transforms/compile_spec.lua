@@ -163,4 +163,12 @@ describe("compile", function()
     raises("tnp.take", take, A { 5, 6 }, A { 3 })
     raises("position", take, A { 5, 6 }, A { 1.5 })
   end)
+
+  it("refuses an integer to a negative power, as the plain call does", function()
+    local x = A({ 2, 3 }, "int32")
+    for _, power in ipairs { tnp.compile(tnp.power), tnp.vmap(tnp.power) } do
+      same(A({ 1, 27 }, "int32"), power(x, A({ 0, 3 }, "int32")))
+      raises("tnp.power", power, x, A({ 2, -1 }, "int32"))
+    end
+  end)
 end)
