@@ -4,10 +4,18 @@
 -- root, and afterwards the root's other views are stale until they are derived again.
 local storage = require "tnp.storage"
 
+---A view that only a transform keeps up, since its place in the base is hidden.
+---@class tnp.Window
+---@field layer tnp.Layer which hides it
+---@field read fun(base: tnp.Array): tnp.Array
+---@field write_through fun(base: tnp.Array, value: tnp.Array): tnp.Array
+
+---A view is made by a primitive, or else is a window.
 ---@class tnp.Origin
----@field primitive tnp.Primitive
----@field params table?
 ---@field base tnp.Array
+---@field primitive tnp.Primitive?
+---@field params table?
+---@field window tnp.Window?
 
 ---@class tnp.Aliases
 ---@field origins table<tnp.Array, tnp.Origin>
@@ -15,6 +23,7 @@ local storage = require "tnp.storage"
 ---@field children table<tnp.Array, tnp.Array[]>
 ---@field stale table<tnp.Array, true>
 ---@field went_stale tnp.Array[] in order; some may be fresh again
+---@field has_windows boolean?
 ---@field rebinds table<tnp.Array, integer>? counts the writes to each root that left memory alone
 local Aliases = {}
 Aliases.__index = Aliases
@@ -29,6 +38,7 @@ end
 function Aliases:note(view, origin)
   self.origins[view] = origin
   self.stale[view] = nil
+  if origin.window then self.has_windows = true end
   self.unfiled[#self.unfiled + 1] = view
 end
 

@@ -61,6 +61,16 @@ function dispatch.settle(stack, x)
   end
 end
 
+---@param stack tnp.Stack?
+---@param layer tnp.Layer
+---@return boolean
+local function is_open(stack, layer)
+  while stack and stack.layer ~= layer do
+    stack = stack.below
+  end
+  return stack ~= nil
+end
+
 ---Derives a view again if its root has been written.
 ---@param stack tnp.Stack
 ---@param view tnp.Array
@@ -68,8 +78,12 @@ local function refresh(stack, view)
   local aliases = stack.layer.aliases
   if not aliases.stale[view] then return end
   local origin = aliases.origins[view]
-  refresh(stack, origin.base)
-  dispatch.rebind(stack, view, issue(stack, origin.primitive, origin.params, { origin.base }, nil))
+  local base, window = origin.base, origin.window
+  if window and not is_open(stack, window.layer) then return end
+  refresh(stack, base)
+  local value = window and window.read(base)
+    or issue(stack, assert(origin.primitive), origin.params, { base })
+  dispatch.rebind(stack, view, value)
   dispatch.settle(stack, view)
   aliases:note(view, origin)
 end
@@ -116,12 +130,35 @@ function dispatch.apply(primitive, params, operands)
   return result
 end
 
+---`read(base)`, which must give a hidden array, made to act as a view of `base`.
+---@param base tnp.Array
+---@param read fun(base: tnp.Array): tnp.Array
+---@param write_through fun(base: tnp.Array, value: tnp.Array): tnp.Array the base, with that part set
+---@return tnp.Array
+function dispatch.open_window(base, read, write_through)
+  local view, stack = read(base), assert(scopes.current().stack)
+  local hiding = stack
+  while not (hiding.layer.hides_values and hiding.layer:follows(view)) do
+    hiding = assert(hiding.below)
+  end
+  local window = { layer = hiding.layer, read = read, write_through = write_through }
+  stack.layer.aliases:note(view, { base = base, window = window })
+  dispatch.settle(stack, view)
+  view._readonly = base._readonly
+  return view
+end
+
 local function leave(...)
   refresh_all(scopes.current().stack)
   return ...
 end
 
 local function call_and_leave(fn, ...) return leave(fn(...)) end
+
+local function with_remedy(ok, ...)
+  if ok then return ok, ... end
+  return ok, errors.with_remedy((...))
+end
 
 ---As `pcall(fn, ...)`, with the frame's layer on top of the stack. No view is stale going in or out.
 ---@param frame tnp.Frame
@@ -131,7 +168,7 @@ function dispatch.protect(frame, fn, ...)
   local layer, below = assert(frame.layer), scopes.current().stack
   refresh_all(below)
   layer.aliases = below and below.layer.aliases or layer.aliases or Aliases.new()
-  return scopes.protect(frame, call_and_leave, fn, ...)
+  return with_remedy(scopes.protect(frame, call_and_leave, fn, ...))
 end
 
 ---@param filled tnp.Array[]
@@ -186,15 +223,24 @@ function dispatch.is_tracing()
   return stack ~= nil
 end
 
+local NOT_KNOWN = "needs the values of an array, which are not known under compile or a map"
+
+---Whether an error is that of `check_readable` for a hidden array.
+---@param problem any
+---@return boolean
+function dispatch.asked_for_values(problem)
+  return type(problem) == "string" and problem:find(NOT_KNOWN, 1, true) ~= nil
+end
+
 ---Raises an error unless the values of `x` can be read now.
 ---@param x tnp.Array
 ---@param need? string what depends on them
 function dispatch.check_readable(x, need)
   if dispatch.is_hidden(x) then
     errors.raise(
-      "%s needs the values of an array, which are not known under compile or a map; "
-        .. "keep it an array, and choose with tnp.where or tnp.cond",
-      need or "a Lua value"
+      "%s %s; keep it an array, and choose with tnp.where or tnp.cond",
+      need or "a Lua value",
+      NOT_KNOWN
     )
   end
   storage.check_stored(x)

@@ -87,6 +87,22 @@ function errors.show(value)
   return tostring(value)
 end
 
+local NUMBER_HINT = "; under a transform, an element or a differentiated number is a 0-d array: "
+  .. "use tnp's functions in place of math's, and keep counts out of differentiated arguments"
+
+---An error from inside a transform, with the remedy if Lua has met an array where it needs a number.
+---@param problem any
+---@return any
+function errors.with_remedy(problem)
+  if type(problem) ~= "string" or problem:find(NUMBER_HINT, 1, true) then return problem end
+  if not (problem:find "number expected, got cdata" or problem:find "'for' [%a ]+ must be a number") then
+    return problem
+  end
+  -- After a tail call, Lua blames the line of tnp's that called the user's function.
+  local complaint = problem:match "^[^\n]*dispatch%.lua:%d+: bad argument.*%((.*)%)$"
+  return (complaint and blame("%s", complaint) or problem) .. NUMBER_HINT
+end
+
 ---@param fn any
 ---@param what string
 function errors.check_callable(fn, what)

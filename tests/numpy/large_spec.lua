@@ -109,6 +109,21 @@ describe("a large array", function()
     assert.matches("large_spec.lua:%d+: tnp.var", message)
   end)
 
+  it("lets an error from the host's hook through", function()
+    local x, softmax = sample "float64", tnp.nn.softmax
+    for instructions = 200, 2000, 600 do
+      support.raises("stopped", function()
+        jit.flush()
+        debug.sethook(function()
+          debug.sethook()
+          error "stopped"
+        end, "", instructions)
+        softmax(x)
+        debug.sethook()
+      end)
+    end
+  end)
+
   it("leaves nothing behind in a scope", function()
     local x = sample "float64"
     tnp.trim_memory()

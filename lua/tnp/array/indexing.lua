@@ -49,6 +49,32 @@ local function as_element(element)
   return values.item(element, "a boolean element")
 end
 
+---Whether the picks are all single positions, which only a transform has kept from being numbers.
+---@param chosen tnp.Selection
+---@return boolean
+local function has_hidden_numbers(chosen)
+  for _, pick in ipairs(chosen.picks) do
+    if pick.is_mask or pick.array._ndim > 0 then return false end
+  end
+  return true
+end
+
+---What such picks select. Numbers would give a view, so this must act as one.
+---@param chosen tnp.Selection
+---@param joined tnp.Array
+---@param position tnp.Array
+---@return tnp.Array
+local function window_at(chosen, joined, position)
+  local axis, shape = chosen.axis, shapes.of(joined)
+  local place = ops.copy(ops.reshape(position, shapes.filled(#shape, 1))) -- safe from later writes
+  local function read(base) return ops.squeeze(ops.gather(ops.reshape(base, shape), place, axis), axis) end
+  local function write_through(base, value)
+    local written = ops.scatter(ops.reshape(base, shape), place, ops.expand_dims(value, axis), axis)
+    return ops.reshape(written, shapes.of(base))
+  end
+  return dispatch.open_window(chosen.view, read, write_through)
+end
+
 ---@param x tnp.Array
 ---@param index any
 ---@return any
@@ -63,7 +89,8 @@ function indexing.get(x, index)
   local result = chosen.view
   if #chosen.picks > 0 then
     local joined, positions = selection.join(chosen)
-    result = ops.take(joined, positions, chosen.axis)
+    local is_view = has_hidden_numbers(chosen) and (joined._ndim > 1 or chosen.has_ellipsis)
+    result = is_view and window_at(chosen, joined, positions) or ops.take(joined, positions, chosen.axis)
   end
   if result._ndim == 0 and not chosen.has_ellipsis then return as_element(result) end
   return result

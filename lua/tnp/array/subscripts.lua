@@ -1,6 +1,7 @@
 -- What goes between the brackets: parsing it into a list of subscripts, one for each use of an axis.
 local constants = require "tnp.constants"
 local convert = require "tnp.convert"
+local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local positions = require "tnp.array.positions"
@@ -117,6 +118,10 @@ local function parse_one(value)
   end
   local dtype = storage.is_array(value) and dtypes.of(value) or constants.own_type(constants.survey(value))
   if dtype == dtypes.bool then return { kind = "mask", array = convert.asarray(value) } end
+  -- A 0-d array stands for a number, so `m[tnp.argmax(p)]` is a view.
+  if storage.is_array(value) and value._ndim == 0 and not dispatch.is_hidden(value) then
+    return { kind = "position", position = shapes.whole(value, "a position") }
+  end
   return { kind = "positions", array = positions.parse(value) }
 end
 

@@ -89,7 +89,8 @@ local function rebind_root(stack, target, value)
   local aliases, root = stack.layer.aliases, target
   while aliases.origins[root] do
     local origin = aliases.origins[root]
-    root, value = origin.base, origin.primitive.write_through(origin.base, value, origin.params)
+    root, value =
+      origin.base, (origin.window or origin.primitive).write_through(origin.base, value, origin.params)
   end
   value = ops.copy(value, nil, root._device)
   announce(stack, root)
@@ -109,7 +110,10 @@ end
 local function is_plain_store(stack, operands)
   if not stack then return true end
   if is_followed(operands) then return false end
-  announce(stack, stack.layer.aliases:root_of(operands[1]))
+  local aliases = stack.layer.aliases
+  local root = aliases:root_of(operands[1])
+  announce(stack, root)
+  if aliases.has_windows then aliases:outdate_views(root) end -- They do not share its memory.
   return true
 end
 

@@ -60,7 +60,9 @@ function Pass:before_write(x, version)
   local write, origin = self.writes[x], self.recording.aliases.origins[x]
   if write then return write.version == version and write.old_values or nil end
   local base = origin and self:before_write(origin.base, version)
-  return base and dispatch.apply(origin.primitive, origin.params, { base })
+  if not base then return nil end
+  if origin.window then return origin.window.read(base) end
+  return dispatch.apply(origin.primitive, origin.params, { base })
 end
 
 ---The arrays with the values that they had. Where those are gone, a stand-in raises an error if used.

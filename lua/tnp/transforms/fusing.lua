@@ -2,6 +2,7 @@
 -- Compiling it takes less time than the passes that it saves.
 local Program = require "tnp.transforms.program"
 local Trace = require "tnp.transforms.trace"
+local dispatch = require "tnp.dispatch"
 local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
 
@@ -10,11 +11,13 @@ local fusing = {}
 local LARGE_SIZE = 2 ^ 17
 
 ---@param fn fun(...): tnp.Array
----@return tnp.Array
-local function trace_and_run(fn, ...)
+---@return tnp.Array? result nil if the trace refuses an argument, such as an axis in an array
+local function run_fused(fn, ...)
   local trace = Trace.new(Trace.new_captures(), {})
-  local result = trace:run(nil, fn, ...)
-  return Program.run_once(trace:graph({}, { trace:value_of(result) }), trace.captures.arrays)[1]
+  local ok, result = pcall(trace.run, trace, nil, fn, ...)
+  if not ok and dispatch.asked_for_values(result) then return nil end
+  local outputs = { trace:value_of(scopes.unprotect(ok, result)) }
+  return Program.run_once(trace:graph({}, outputs), trace.captures.arrays)[1]
 end
 
 ---Calls `fn(...)`, which must give one new array and have no other effect.
@@ -23,9 +26,7 @@ end
 ---@return tnp.Array
 function fusing.call(size, fn, ...)
   if size >= LARGE_SIZE and not scopes.current().stack and (scopes.current().device or 0) == 0 then
-    -- A trace refuses some arguments that the plain call takes, such as an axis in an array.
-    local ok, result = pcall(trace_and_run, fn, ...)
-    if ok then return result end
+    return run_fused(fn, ...) or fn(...)
   end
   return (fn(...))
 end
