@@ -35,6 +35,9 @@ struct tnp_operation {
   char label[32]; /* the user's function, to name in an error that surfaces later */
 };
 
+/* A program refuses a value by gathering at the position minus 2 to this power. */
+enum { TNP_REFUSAL_BIT = 62 };
+
 /* The code of the operation with this name, or -1. */
 TNP_API int tnp_opcode(const char *name);
 

@@ -16,9 +16,12 @@ tnp_status tnp_list_true(const tnp_array *mask, tnp_array *positions) {
   int64_t *found = (int64_t *)positions->address;
   const int64_t length = (int64_t)mask->size, room = (int64_t)positions->size;
   /* Every position is written, and kept only if true, so no branch depends on the data. */
-  for (int64_t i = 0, count = 0; i < length && count < room; i++) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < length && count < room; i++) {
     found[count] = i + 1;
     count += truths[i] != 0;
   }
+  if (count < room)
+    return FAIL(TNP_INVALID, "the mask holds bytes other than 0 and 1; wrap such memory as uint8");
   return TNP_OK;
 }

@@ -75,6 +75,12 @@ function dtypes.of(x) return by_code[x._dtype] end
 ---@return tnp.DType?
 function dtypes.find(value) return by_name[value] end
 
+-- What is taken for a type when the braces round an earlier argument are left out.
+local HINTS = {
+  number = ". A shape is one list, as in { 2, 3 }",
+  cdata = ". Several arrays go in one list, as in { a, b }",
+}
+
 ---The type that a user's argument is or names. `default` stands in for nil.
 ---@param value any
 ---@param default? tnp.DType
@@ -82,7 +88,11 @@ function dtypes.find(value) return by_name[value] end
 function dtypes.parse(value, default)
   if default and type(value) == "nil" then return default end
   return by_name[value]
-    or errors.raise('%s is not a type; use one such as tnp.float32 or "int64"', errors.show(value))
+    or errors.raise(
+      '%s is not a type; use one such as tnp.float32 or "int64"%s',
+      errors.show(value),
+      HINTS[type(value)] or ""
+    )
 end
 
 ---The type of this kind and size, or nil.

@@ -110,7 +110,7 @@ end)
 describe("a compiled function", function()
   it("refuses to replace an array that it closes over, and loses nothing", function()
     local w, model = A(1), { layer = { w = A(2) } }
-    raises("set w to a traced array", compile(function() w = w + 1 end))
+    raises("set w to another array", compile(function() w = w + 1 end))
     raises("set model.layer.w to", compile(function() model.layer.w = model.layer.w + 1 end))
     raises(
       "set model.layer to",

@@ -151,6 +151,23 @@ describe("compile", function()
     raises("had ended", tnp.compile(function() return leaked.x end))
   end)
 
+  it("refuses to swap the arrays in a table that it closes over", function()
+    local front, back = A { 1 }, A { 0 }
+    local buffers = { front = front, back = back }
+    local step = tnp.compile(function()
+      buffers.back:assign(buffers.front + 1)
+      buffers.front, buffers.back = buffers.back, buffers.front
+    end)
+    raises("to another array", step)
+    assert.is_true(rawequal(front, buffers.front) and rawequal(back, buffers.back))
+  end)
+
+  it("says what to do when Lua needs a number", function()
+    local sine = tnp.compile(function(x) return math.sin(x[1]) end)
+    local message = raises("in place of math's", function() return (sine(A { 1 })) end)
+    assert.matches("^[^ ]*compile_spec.lua:%d+: tnp.compile: number expected", message)
+  end)
+
   it("refuses a cycle", function()
     local cycle = { A(1) }
     cycle.self = cycle
@@ -168,7 +185,7 @@ describe("compile", function()
     local x = A({ 2, 3 }, "int32")
     for _, power in ipairs { tnp.compile(tnp.power), tnp.vmap(tnp.power) } do
       same(A({ 1, 27 }, "int32"), power(x, A({ 0, 3 }, "int32")))
-      raises("tnp.power", power, x, A({ 2, -1 }, "int32"))
+      raises("tnp.power: an array holds a value that is not allowed", power, x, A({ 2, -1 }, "int32"))
     end
   end)
 end)

@@ -37,9 +37,7 @@ function positions.parse(value)
   end
   if dtype == dtypes.uint64 then x = ops.minimum(x, 2 ^ 62) end -- or it would wrap to a negative one
   if dtype.integer then return ops.cast(x, int64) end
-  if dispatch.is_hidden(x) then -- A fraction becomes 0, which is refused when the program runs.
-    return ops.where(ops.equal(x, ops.floor(x)), ops.cast(x, int64), 0)
-  end
+  if dispatch.is_hidden(x) then return ops.refused_unless(ops.equal(x, ops.floor(x)), ops.cast(x, int64)) end
   scopes.aside(check_whole, x)
   return ops.cast(x, int64)
 end

@@ -20,7 +20,10 @@ function arrays.to_save(value, what)
     errors.raise "cannot save under compile or a map; return the arrays, and save them outside"
   end
   if type(value) == "table" and type((next(value))) == "string" and type(value[1]) == "nil" then
-    errors.raise("%s is a table with names of its own; use tnp.savez, with one name for each array", what)
+    errors.raise(
+      "%s is a table with names of its own; tnp.savez takes one flat table, with a name for each array",
+      what
+    )
   end
   local x = convert.asarray(value)
   dispatch.check_readable(x)

@@ -181,7 +181,7 @@ function arguments.list(value, name)
 end
 
 ---Raises an error unless `holds(x, y)` is true throughout. Values that a trace or a map hides cannot be
----checked in Lua, so then the run itself fails, on a position out of range.
+---checked in Lua, so then the run itself fails.
 ---@param message string
 ---@param holds fun(x: any, y: any): tnp.Array
 ---@param x any
@@ -189,8 +189,7 @@ end
 ---@return tnp.Array? guard true where it holds; the result must depend on this for the run to fail
 function arguments.check_values(message, holds, x, y)
   if is_array(x) and dispatch.is_hidden(x) or is_array(y) and dispatch.is_hidden(y) then
-    local position = ops.cast(ops.all(holds(x, y)), dtypes.int64)
-    return ops.take(ops.full({ 1 }, true, dtypes.bool), position, 1)
+    return ops.assertion(holds(x, y))
   end
   if not scopes.aside(function() return ops.all(holds(x, y)):item() end) then raise("%s", message) end
 end

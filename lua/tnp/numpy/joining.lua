@@ -62,7 +62,7 @@ takes.concatenate = "arrays, axis?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.concatenate(arrays, axis, dtype)
-  if axis == false then return join(parts_of(arrays, dtype, ops.ravel), 1) end
+  if rawequal(axis, false) then return join(parts_of(arrays, dtype, ops.ravel), 1) end
   return join(parts_of(arrays, dtype), axis)
 end
 

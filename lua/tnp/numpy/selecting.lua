@@ -92,7 +92,7 @@ takes.take_along_axis = "a, indices, axis?"
 ---@return tnp.Array
 function M.take_along_axis(a, chosen, axis)
   a = asarray(a)
-  if axis == false then
+  if rawequal(axis, false) then
     a, axis = ops.ravel(a), 1
   end
   local lined_up, along = lined_up_positions(a, chosen, axis)

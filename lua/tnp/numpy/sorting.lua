@@ -29,7 +29,7 @@ local function sorting(sort)
     arguments.choice(kind, "kind", KINDS)
     flag(stable, "stable")
     a = asarray(a)
-    if axis == false then return sort(ops.ravel(a), 1) end
+    if rawequal(axis, false) then return sort(ops.ravel(a), 1) end
     return sort(a, arguments.axis(axis, a._ndim, -1))
   end
 end

@@ -79,9 +79,8 @@ function ops.power(x, y)
   end
   local base, exponent = convert.promote(x, y)
   if dtypes.of(exponent).kind ~= "i" then return power(base, exponent) end
-  if dispatch.is_hidden(exponent) then -- A negative one makes the position 0, which fails the run.
-    local position = ops.cast(ops.all(ops.greater_equal(exponent, 0)), dtypes.int64)
-    return power(base, exponent + ops.take(ops.zeros_view(exponent, { 1 }), position, 1))
+  if dispatch.is_hidden(exponent) then
+    return power(base, ops.where(ops.assertion(ops.greater_equal(exponent, 0)), exponent, 0))
   end
   if scopes.aside(has_negative, exponent) then
     errors.raise "an integer to a negative integer power is not an integer; convert with astype first"

@@ -1,6 +1,9 @@
 -- Primitives that read or write at int64 positions along an axis, as NumPy's take_along_axis does.
 -- Positions count from 1, or from -1 at the end, and a bad one is an error.
+local constants = require "tnp.constants"
 local dispatch = require "tnp.dispatch"
+local dtypes = require "tnp.dtypes"
+local lib = require "tnp.ffi"
 local primitive = require "tnp.primitives.primitive"
 local shapes = require "tnp.shapes"
 
@@ -55,6 +58,21 @@ function ops.take(source, positions, axis)
   local gathered = ops.gather(source, ops.reshape(positions, lined_up), axis)
   if positions._ndim == 1 then return gathered end
   return ops.reshape(gathered, splice(shapes.of(source), axis, 1, shapes.of(positions)))
+end
+
+---`positions` where `holds` is true. Elsewhere, one that fails the run as a value that is not allowed: this
+---is how values that a transform hides are checked.
+---@param holds tnp.Array
+---@param positions tnp.Array of int64
+---@return tnp.Array
+function ops.refused_unless(holds, positions) return ops.where(holds, positions, -2 ^ lib.TNP_REFUSAL_BIT) end
+
+---A 0-d true. A run that needs it fails unless `holds` is true throughout.
+---@param holds tnp.Array
+---@return tnp.Array
+function ops.assertion(holds)
+  local first = constants.scalar(1, dtypes.int64)
+  return ops.take(ops.full({ 1 }, true, dtypes.bool), ops.refused_unless(ops.all(holds), first), 1)
 end
 
 ---@param name string

@@ -65,7 +65,7 @@ local function trace_variant(fn, device, pinned, ...)
   local trace, stream = Trace.new(Trace.new_captures(), signature.inputs, true), streams.traced()
   local bindings = rebinding.snapshot(fn)
   local returned = tree.pack(trace:run(stream, fn, unpack(arguments, 1, signature.count)))
-  rebinding.check(bindings, trace.captures)
+  rebinding.check(bindings, trace)
   signature:check_unchanged()
   local graph = trace:graph(signature.inputs, trace:values_of(tree.leaves(returned)))
 

@@ -74,18 +74,19 @@ local function holds_array(value, test)
   return false
 end
 
----If the function replaced arrays that it had read by traced ones, puts them back and raises an error.
+---If the function replaced arrays that it had used, puts them back and raises an error.
 ---@param bindings tnp.Binding[] from before the trace
----@param captures tnp.Captures
-function rebinding.check(bindings, captures)
-  local function was_read(x) return captures.input_of[x] end
+---@param trace tnp.Trace
+function rebinding.check(bindings, trace)
+  local function was_used(x) return trace.captures.input_of[x] or trace.is_written[x] end
   local culprit
   for _, binding in ipairs(bindings) do
     local value = present_value(binding)
+    -- An upvalue is part of the signature, so it may be set to any array that outlives the trace.
     if
       not rawequal(value, binding.value)
-      and holds_array(value, storage.is_placeholder)
-      and holds_array(binding.value, was_read)
+      and holds_array(value, binding.parent and storage.is_array or storage.is_placeholder)
+      and holds_array(binding.value, was_used)
     then
       restore(binding)
       culprit = culprit or binding
@@ -93,7 +94,7 @@ function rebinding.check(bindings, captures)
   end
   if culprit then
     errors.raise(
-      "the function set %s to a traced array, which a compiled one cannot; "
+      "the function set %s to another array, which a compiled one cannot; "
         .. "use x:assign(value), or return the new value",
       name_of(culprit)
     )
