@@ -74,8 +74,12 @@ Real round_down(const Real x) {
   return has_sign(x) && to_bits(whole) != to_bits(x) ? whole - 1.0 : whole;
 }
 
+// Not roundEven, which on some processors lavapipe has round a double's half towards zero.
 Real round_to_even(const Real x) {
-  return exponent_field(x) - BIAS < FRACTION_BITS ? with_sign(roundEven(x), x) : x;
+  if (exponent_field(x) - BIAS >= FRACTION_BITS) return x;
+  Real whole = round_to_zero(unsigned_part(x)), rest = unsigned_part(x) - whole;
+  bool is_odd = round_to_zero(0.5 * whole) != 0.5 * whole;
+  return with_sign(rest > 0.5 || rest == 0.5 && is_odd ? whole + 1.0 : whole, x);
 }
 
 // Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts

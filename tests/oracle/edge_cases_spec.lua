@@ -155,6 +155,14 @@ describe("float32 functions that shaders have built in", function()
   end)
 end)
 
+describe("a half", function()
+  on_both_devices("rounds to the even neighbour", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      check_everywhere({ 0, 2, 2, -2, 4 }, tnp.rint, A({ 0.5, 1.5, 2.5, -1.5, 3.5 }, dtype))
+    end
+  end)
+end)
+
 describe("a gradient", function()
   on_both_devices("survives a write", function()
     local gradient = tnp.grad(function(w)
