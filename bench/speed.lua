@@ -7,7 +7,7 @@ local timing = require "bench.support.timing"
 local tnp = require "tnp"
 local workloads = require "bench.support.workloads"
 
-local ROUNDS = 2
+local ROUNDS = 3
 
 local pattern, scale = arg[1] or "", tonumber(arg[2] or 1)
 local gpu = tnp.list_logical_devices("GPU")[1]

@@ -23,10 +23,15 @@ end
 
 local function network(w, x) return tnp.matmul(tnp.maximum(tnp.matmul(x, w[1]) + w[2], 0), w[3]) end
 
+-- With few bits, a first layer's sums are exact and never 0. Otherwise rounding could put two libraries on
+-- different sides of the kink, with different gradients.
+local function coarse(x, bits) return tnp.rint(x * 2 ^ bits) / 2 ^ bits end
+local function features(rows, columns) return coarse(noise(rows, columns), 4) end
+
 function workloads.weights(inputs, hidden, outputs)
   return {
-    noise(inputs, hidden) / (2 * inputs ^ 0.5),
-    noise(hidden) / 16,
+    coarse(noise(inputs, hidden) / (2 * inputs ^ 0.5), 10),
+    coarse(noise(hidden) / 16, 10) + 2 ^ -15,
     noise(hidden, outputs) / (2 * hidden ^ 0.5),
   }
 end
@@ -90,7 +95,7 @@ function workloads.rows(scale)
     })
   end
   local function square(n) return noise(n, n) end
-  local function small_batch(n) return workloads.weights(32, 64, 2), noise(n, 32), noise(n, 2) end
+  local function small_batch(n) return workloads.weights(32, 64, 2), features(n, 32), noise(n, 2) end
 
   for _, mode in ipairs { "eager", "compiled" } do
     for power = 0, 20, 5 do
@@ -100,14 +105,14 @@ function workloads.rows(scale)
   end
   add("compiled", "per-example", 128, small_batch)
   add("compiled", "map-fn", 128, small_batch)
-  add("compiled", "batch-jacobian", 16, function(n) return workloads.weights(32, 64, 2), noise(n, 32) end)
+  add("compiled", "batch-jacobian", 16, function(n) return workloads.weights(32, 64, 2), features(n, 32) end)
   add("compiled", "softmax", 1024, square)
   add("compiled", "particles", 100000, function(n) return noise(n, 3), noise(n, 3) end)
   add(
     "compiled",
     "train-step",
     128,
-    function(n) return workloads.weights(784, 256, 10), noise(n, 784), softmax(noise(n, 10)) end
+    function(n) return workloads.weights(784, 256, 10), features(n, 784), softmax(noise(n, 10)) end
   )
   for _, side in ipairs { 64, 256, 1024 } do
     add("eager", "matmul", side, function(n) return square(n), square(n) end)
