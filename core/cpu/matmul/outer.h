@@ -17,6 +17,13 @@ enum { TILE_ROWS = 4, TILE_VECTORS = 1 };
 
 enum { PREFETCHING_DEPTH = 128 };
 
+/* An AVX2 tile takes so few multiplications a step that counting the steps shows. */
+#if defined(FLOATING) && VECTOR_BYTES == 32 && defined(NDEBUG)
+#define IN_FOURS _Pragma("GCC unroll 4")
+#else
+#define IN_FOURS
+#endif
+
 /* Writes a tile whose rows are not contiguous in c. */
 __attribute__((noinline)) static void write_strided(const Product *tiles, char *c,
                                                     const Lane *sums) {
@@ -60,7 +67,7 @@ INLINE void write_tile(const Product *tiles, char *c, TileSums sums, int rows, i
 INLINE void sum_rows(const Product *tiles, const char *a, const char *b, TileSums sums, int rows,
                      int vectors, int last_lanes) {
   int64_t a_row = tiles->a.row_step, a_column = tiles->a.column_step, b_row = tiles->b.row_step;
-  for (int64_t left = tiles->inner; left > 0; left--, a += a_column, b += b_row) {
+  IN_FOURS for (int64_t left = tiles->inner; left > 0; left--, a += a_column, b += b_row) {
     Vector line[TILE_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) {
       bool whole = v < vectors - 1 || (__builtin_constant_p(last_lanes) && last_lanes == LANES);
