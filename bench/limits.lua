@@ -26,7 +26,12 @@ local KERNELS = {
   { name = "sort, last axis", fn = tnp.sort },
 }
 
-local bandwidth, arithmetic = machine_peaks(4 * LARGE_SIDE ^ 2 / 2 ^ 20)
+-- On a shared machine one trial may fall in a busy moment.
+local bandwidth, arithmetic = 0, 0
+for _ = 1, 8 do
+  local bytes, operations = machine_peaks(4 * LARGE_SIDE ^ 2 / 2 ^ 20)
+  bandwidth, arithmetic = math.max(bandwidth, bytes), math.max(arithmetic, operations)
+end
 print(("this machine reads %.1f GB/s from memory, and does %.0f GFLOP/s\n"):format(bandwidth, arithmetic))
 print "| Kernel | float32, ms | float64 | int32 | 10 times the size | Share of bandwidth | Memory, in operands |"
 print("| --- |" .. (" ---: |"):rep(6))

@@ -45,8 +45,8 @@ local function draw(lines, file)
     add('<text x="%.0f" y="%.0f" text-anchor="%s" fill="%s">%s</text>', x, y, anchor, colour, words)
   end
 
-  add '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 570 345" font-family="sans-serif" font-size="13">'
-  add '<rect width="570" height="345" fill="white"/>'
+  add '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 580 345" font-family="sans-serif" font-size="13">'
+  add '<rect width="580" height="345" fill="white"/>'
   for i, name in ipairs(DECADE_NAMES) do
     local y = y_of(10 ^ (LEAST_DECADE + i - 1))
     add('<path d="M%d %.0fH%d" stroke="#dddddd"/>', LEFT, y, RIGHT)
