@@ -21,7 +21,7 @@ function arrays.to_save(value, what)
   end
   if type(value) == "table" and type((next(value))) == "string" and type(value[1]) == "nil" then
     errors.raise(
-      "%s is a table with names of its own; tnp.savez takes one flat table, with a name for each array",
+      "%s is a table with names of its own; use tnp.savez, with one flat table that names each array",
       what
     )
   end
