@@ -5,6 +5,7 @@
 #include "binding/science.h"
 #include "error.h"
 #include "families.h"
+#include "matmul/matmul.h"
 #include "memory.h"
 #include "threads.h"
 
@@ -28,9 +29,6 @@ typedef struct Job {
   int64_t scratch_bytes, filter_bytes;
   atomic_bool lacks_memory;
 } Job;
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
 static void add_items(int dtype, char *restrict target, const char *restrict source,
                       int64_t bytes) {

@@ -64,7 +64,7 @@ end
 ---@param stack tnp.Stack?
 ---@param layer tnp.Layer
 ---@return boolean
-local function is_open(stack, layer)
+function dispatch.is_open(stack, layer)
   while stack and stack.layer ~= layer do
     stack = stack.below
   end
@@ -79,7 +79,7 @@ local function refresh(stack, view)
   if not aliases.stale[view] then return end
   local origin = aliases.origins[view]
   local base, window = origin.base, origin.window
-  if window and not is_open(stack, window.layer) then return end
+  if window and not dispatch.is_open(stack, window.layer) then return end
   refresh(stack, base)
   local value = window and window.read(base)
     or issue(stack, assert(origin.primitive), origin.params, { base })

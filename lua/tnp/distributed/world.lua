@@ -47,17 +47,6 @@ local function flatten(value)
   return arrays, library.digest(table.concat(outline, "\n"))
 end
 
----@param value tnp.Tree
----@param arrays tnp.Array[]
----@return tnp.Tree
-local function unflatten(value, arrays)
-  local taken = 0
-  return tree.map_leaves(function()
-    taken = taken + 1
-    return arrays[taken]
-  end, value)
-end
-
 ---Runs a collective over the leaves of a tree.
 ---@param collective fun(arrays: tnp.Array[], exchange: tnp.Exchange): tnp.Array[]
 ---@param value tnp.Tree
@@ -67,7 +56,7 @@ end
 local function exchange(collective, value, title, argument)
   local arrays, structure = flatten(value)
   local params = { world = the_world, title = title, argument = argument, structure = structure }
-  return unflatten(value, collective(arrays, params))
+  return tree.refill(value, collective(arrays, params))
 end
 
 ---@param world tnp.World

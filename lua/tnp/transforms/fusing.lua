@@ -25,7 +25,8 @@ end
 ---@param fn fun(...): tnp.Array
 ---@return tnp.Array
 function fusing.call(size, fn, ...)
-  if size >= LARGE_SIZE and not scopes.current().stack and (scopes.current().device or 0) == 0 then
+  local context = size >= LARGE_SIZE and scopes.current()
+  if context and not context.stack and (context.device or 0) == 0 then
     return run_fused(fn, ...) or fn(...)
   end
   return (fn(...))

@@ -88,11 +88,7 @@ end
 ---Calls `fn(...)` with this layer on top of the stack.
 ---@param fn function
 function Recording:record(fn, ...)
-  local stack = self.depth > 0 and scopes.current().stack or nil
-  while stack do
-    if stack.layer == self then return fn(...) end
-    stack = stack.below
-  end
+  if self.depth > 0 and dispatch.is_open(scopes.current().stack, self) then return fn(...) end
   for x, source in pairs(self.sources) do
     source.unrecorded, self.nodes[x] = false, self.nodes[x] or source
   end
