@@ -9,9 +9,7 @@ if registry.tnp_modules then
   return package.loaded.tnp
 end
 
--- A training loop compiles to more than LuaJIT's default 512 KB of machine code. At the limit it discards
--- every trace and starts over, for ever, which is slower than interpreting. These are OpenResty's limits.
-if jit.opt then jit.opt.start("maxmcode=40960", "maxtrace=8000") end
+require("tnp.luajit").guard(debug.getinfo(1, "f").func)
 
 local api = require "tnp.api"
 local dtypes = require "tnp.dtypes"

@@ -77,4 +77,39 @@ describe("tnp in a host", function()
     state:run "jit.off()"
     assert.equal("passed", state:run(WORKLOAD))
   end)
+
+  describe("on Arm", function()
+    -- Whether finished traces hold code of the host's, and of tnp's, under a LuaJIT of this version.
+    local function compiled_under(version)
+      return state:run(([[
+        jit.arch, jit.version_num = "arm64", %d
+        local funcinfo, recording, compiled = require("jit.util").funcinfo, {}, {}
+        jit.attach(function(_, fn)
+          local source = funcinfo(fn).source or ""
+          recording[source:find "^@.*lua/tnp/" and "tnp" or "host"] = true
+        end, "record")
+        jit.attach(function(event)
+          for owner in pairs(event == "stop" and recording or {}) do compiled[owner] = true end
+          recording = {}
+        end, "trace")
+
+        local tnp = require "tnp"
+        local x, double, total = tnp.ones(3), tnp.compile(function(x) return x * 2 end), 0
+        for _ = 1, 1000 do x = tnp.nn.relu(double(x) / 2) end
+        for i = 1, 1000 do total = total + i end
+        assert(require("tests.embedding.workload").run() == "passed")
+        return ("host %%s, tnp %%s"):format(compiled.host, compiled.tnp)
+      ]]):format(version))
+    end
+
+    it(
+      "is interpreted where LuaJIT would miscompile it",
+      function() assert.equal("host true, tnp nil", compiled_under(20100)) end
+    )
+
+    it(
+      "is compiled by a rolling release",
+      function() assert.equal("host true, tnp true", compiled_under(20199)) end
+    )
+  end)
 end)

@@ -8,6 +8,7 @@
 local Signature = require "tnp.transforms.signature"
 local errors = require "tnp.errors"
 local lib = require "tnp.ffi"
+local luajit = require "tnp.luajit"
 local memory = require "tnp.memory"
 local storage = require "tnp.storage"
 local tree = require "tnp.tree"
@@ -54,7 +55,7 @@ function Source:load()
     errors.raise "too many arguments or results, or too deep; put them in flat tables, and numbers in arrays"
   end
   ---@cast chunk function
-  return chunk(
+  return luajit.guard(chunk)(
     self.constants,
     storage.is_array,
     lib.tnp_likeness,
