@@ -3,14 +3,21 @@
 ./dev need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 export TNP_BUILD_DIR=build-aarch64 SYSROOT=$PWD/build-aarch64/sysroot
-tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 luajit lua-filesystem lua-system \
+tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 lua-filesystem lua-system \
   lua-term libsleef3 libsleef-dev libblis-pthread-dev libdlpack-dev zlib1g zlib1g-dev libjansson4 \
   libjansson-dev liblapack-dev libmpfr6 libgmp10
 ./dev build -DCMAKE_TOOLCHAIN_FILE=tests/embedding/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
 
+# Debian 12's LuaJIT miscompiles on Arm, so tnp would be interpreted there: see lua/tnp/luajit.lua.
+runtime=$PWD/build-aarch64/runtime
+RELEASE=trixie tests/embedding/unpack_packages arm64 "$runtime" luajit libc6 libgcc-s1
+ln -sfn usr/lib "$runtime/lib"
+libraries=$runtime/lib/aarch64-linux-gnu:$SYSROOT/usr/lib/aarch64-linux-gnu:$SYSROOT/lib/aarch64-linux-gnu
+
 cat >"$SCRATCH/luajit" <<END
 #!/bin/sh
-exec qemu-aarch64 -cpu cortex-a72 -L "$SYSROOT" "$SYSROOT/usr/bin/luajit" "\$@"
+exec qemu-aarch64 -cpu cortex-a72 -L "$runtime" -E LD_LIBRARY_PATH="$libraries" \\
+  "$runtime/usr/bin/luajit" "\$@"
 END
 chmod +x "$SCRATCH/luajit"
 export PATH=$SCRATCH:$PATH LUA_CPATH="$SYSROOT/usr/lib/aarch64-linux-gnu/lua/5.1/?.so"
