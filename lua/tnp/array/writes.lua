@@ -89,8 +89,12 @@ local function rebind_root(stack, target, value)
   local aliases, root = stack.layer.aliases, target
   while aliases.origins[root] do
     local origin = aliases.origins[root]
-    root, value =
-      origin.base, (origin.window or origin.primitive).write_through(origin.base, value, origin.params)
+    root = origin.base
+    if origin.window then
+      value = origin.window.write_through(root, value)
+    else
+      value = origin.primitive.write_through(root, value, origin.params)
+    end
   end
   value = ops.copy(value, nil, root._device)
   announce(stack, root)
