@@ -14,6 +14,7 @@
 -- parameter has one of ARRAY_NAMES is a method of arrays too. One that may have over four results ends
 -- its signature with `-> ...`.
 local errors = require "tnp.errors"
+local raw_pairs = require "tnp.raw_pairs"
 local wrappers = require "tnp.wrappers"
 
 local pass, raise, select, type = errors.pass, errors.raise, select, type
@@ -60,7 +61,7 @@ end
 function api.keywords(keywords, allowed)
   if type(keywords) == "nil" then return {} end
   if type(keywords) ~= "table" then raise("expected a table of keywords, not %s", errors.show(keywords)) end
-  for name in pairs(keywords) do
+  for name in raw_pairs(keywords) do
     local known = false
     for _, candidate in ipairs(allowed) do
       known = known or candidate == name
@@ -140,7 +141,7 @@ local function arrange(signature, values, count)
       raise("takes at most %d arguments, not %d%s", signature.positional, i, hint)
     end
   end
-  for name, value in next, keywords or NO_KEYWORDS do
+  for name, value in raw_pairs(keywords or NO_KEYWORDS) do
     local position = signature.position[name] or refuse_keyword(name, signature.optional)
     if type(values[position]) ~= "nil" then raise("`%s` is given both by position and by keyword", name) end
     values[position] = value
@@ -172,7 +173,7 @@ end
 ---@param module table
 ---@return T
 function api.export(namespace, prefix, module)
-  for name, takes in pairs(signatures_of[module]) do
+  for name, takes in raw_pairs(signatures_of[module]) do
     local public = api.wrap(prefix .. name, takes, assert(module[name], name))
     rawset(namespace, name, public)
     if prefix == "tnp." and ARRAY_NAMES[takes:match "^[%w_]*"] then

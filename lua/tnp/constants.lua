@@ -4,6 +4,7 @@ local eager = require "tnp.eager"
 local errors = require "tnp.errors"
 local ffi = require "ffi"
 local memory = require "tnp.memory"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
@@ -167,7 +168,7 @@ local function survey_part(survey, value, depth)
   if not is_list(value) then return survey_leaf(survey, value, depth) end
   if survey.checked[value] == depth then return end
   local length = #value
-  for key in next, value do
+  for key in raw_pairs(value) do
     if type(key) ~= "number" then raise("expected a list, but the table has the key %s", errors.show(key)) end
     if key < 1 or key > length or key % 1 ~= 0 then raise("the list has a nil before the key %s", key) end
   end

@@ -4,6 +4,7 @@ local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
+local raw_pairs = require "tnp.raw_pairs"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 
@@ -174,7 +175,7 @@ takes.stats = ""
 ---@return table<string, number>
 function M.stats()
   local stats = {}
-  for name, counter in pairs(COUNTERS) do
+  for name, counter in raw_pairs(COUNTERS) do
     stats[name] = lib.tnp_read_counter(counter)
   end
   return stats

@@ -2,12 +2,7 @@
 
 -- FFI types last as long as the Lua state, so loading tnp again must find the same modules.
 local registry = debug.getregistry()
-if registry.tnp_modules then
-  for name, module in pairs(registry.tnp_modules) do
-    package.loaded[name] = module
-  end
-  return package.loaded.tnp
-end
+if registry.tnp_reload then return registry.tnp_reload() end
 
 require("tnp.luajit").guard(debug.getinfo(1, "f").func)
 
@@ -15,6 +10,7 @@ local api = require "tnp.api"
 local dtypes = require "tnp.dtypes"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
+local raw_pairs = require "tnp.raw_pairs"
 local types = require "tnp.numpy.types"
 
 require "tnp.array.metatable"
@@ -128,10 +124,19 @@ for _, name in ipairs(MODULES) do
   api.export(tnp, "tnp.", require(name))
 end
 
+local loaded_modules = {}
+
 local function remember_modules()
-  for name, module in pairs(package.loaded) do
-    if type(name) == "string" and name:find "^tnp%." then registry.tnp_modules[name] = module end
+  for name, module in raw_pairs(package.loaded) do
+    if type(name) == "string" and name:find "^tnp%." then loaded_modules[name] = module end
   end
+end
+
+function registry.tnp_reload()
+  for name, module in raw_pairs(loaded_modules) do
+    package.loaded[name] = module
+  end
+  return tnp
 end
 
 setmetatable(tnp, {
@@ -147,7 +152,6 @@ setmetatable(api.methods, {
   __index = function(methods, name) return LAZY_FUNCTIONS[name] and tnp[name] and rawget(methods, name) end,
 })
 
-registry.tnp_modules = { tnp = tnp }
 remember_modules()
 
 return tnp

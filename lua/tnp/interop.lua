@@ -6,6 +6,7 @@ local errors = require "tnp.errors"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
 local memory = require "tnp.memory"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
@@ -112,7 +113,7 @@ local watching = false
 
 ---A deleter cannot call into Lua, so each cycle of the collector asks which have run.
 local function watch_loans()
-  for tensor in pairs(loans) do
+  for tensor in raw_pairs(loans) do
     if lib.tnp_dlpack_reclaim(tensor) ~= 0 then loans[tensor] = nil end
   end
   watching = next(loans) ~= nil

@@ -6,6 +6,7 @@ local convert = require "tnp.convert"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 local tree = require "tnp.tree"
@@ -83,13 +84,13 @@ function Optimizer:step(gradients)
     check_shape(gradient, param, path)
     index = index + 1
     local dtype, moments = working_type(param), {}
-    for name, list in pairs(self.moments) do
+    for name, list in raw_pairs(self.moments) do
       moments[name] = list[index]
     end
     local value = ops.cast(param, dtype)
     local change = self.rule(self.settings, moments, ops.cast(gradient, dtype), value, ops.cast(count, dtype))
     table.insert(new_values, { param, value - ops.cast(self.scalars.learning_rate, dtype) * change })
-    for name, list in pairs(self.moments) do
+    for name, list in raw_pairs(self.moments) do
       table.insert(new_values, { list[index], moments[name] })
     end
   end)
@@ -108,7 +109,7 @@ function Optimizer:state()
   each_parameter(self.params, self.params, "", function(param, _, path)
     if named["params" .. path] then raise("two parameters would both be named params%s", path) end
     index, named["params" .. path] = index + 1, param
-    for name, list in pairs(self.moments) do
+    for name, list in raw_pairs(self.moments) do
       named[name .. path] = list[index]
     end
   end)
@@ -121,7 +122,7 @@ optimizer_takes.load_state = "optimizer, state"
 function Optimizer:load_state(named)
   local own = Optimizer.state(self)
   each_parameter(own, named, "state", function(array, saved, path) check_shape(saved, array, path) end)
-  for name, array in pairs(own) do
+  for name, array in raw_pairs(own) do
     writes.assign(array, named[name])
   end
 end

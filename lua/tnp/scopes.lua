@@ -2,6 +2,7 @@
 --
 -- Each coroutine has its own list of frames. Those of the coroutines that are running, or have
 -- resumed another, fold into one context.
+local raw_pairs = require "tnp.raw_pairs"
 
 ---@class tnp.Stack
 ---@field layer tnp.Layer
@@ -78,7 +79,7 @@ end
 local function fold_coroutines()
   local active, open = {}, #main_frames
   local transforms_here, transforms_elsewhere = has_layer(main_frames), false
-  for thread, frames in pairs(coroutine_frames) do
+  for thread, frames in raw_pairs(coroutine_frames) do
     local status = coroutine.status(thread)
     if status == "running" then
       sightings = sightings + 1

@@ -3,6 +3,7 @@ local errors = require "tnp.errors"
 local ffi = require "ffi"
 local lib = require "tnp.ffi"
 local new_list = require "table.new"
+local raw_pairs = require "tnp.raw_pairs"
 
 local raise = errors.raise
 
@@ -199,7 +200,7 @@ function shapes.wholes(value, what)
     return { shapes.whole(value, what) }
   end
   local list, count = {}, 0
-  for _ in pairs(value) do
+  for _ in raw_pairs(value) do
     count = count + 1
     list[count] = shapes.whole(rawget(value, count), what)
   end

@@ -2,6 +2,7 @@
 -- a type or a device, is a leaf.
 local api = require "tnp.api"
 local errors = require "tnp.errors"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
@@ -40,7 +41,7 @@ local function keys_of(branch)
     length = length + 1
   end
   local others
-  for key in next, branch do
+  for key in raw_pairs(branch) do
     if type(key) ~= "number" or key < 1 or key > length or key % 1 ~= 0 then
       others = others or {}
       others[#others + 1] = key
@@ -163,7 +164,7 @@ tree.path_to = path_to
 ---@param path string names `other` in messages
 function tree.check_within(branch, other, path)
   if not is_branch(other) then raise("%s should be a table, but is %s", path, errors.show(other)) end
-  for key in next, other do
+  for key in raw_pairs(other) do
     if type(rawget(branch, key)) == "nil" then raise("%s is not in both trees", path_to(path, key)) end
   end
 end

@@ -66,3 +66,47 @@ describe("LuaJIT compiles", function()
     compiles_whole(function(i) x[i] = x[i] + m[{ 1, 2 }] end)
   end)
 end)
+
+describe("where LuaJIT would miscompile a loop over pairs", function()
+  -- Bytecodes are numbered differently between versions, so a sample tells which one this is.
+  local function opcodes_of(fn)
+    local opcodes = {}
+    for pc = 1, util.funcinfo(fn).bytecodes - 1 do
+      opcodes[pc] = bit.band(util.funcbc(fn, pc), 0xff)
+    end
+    return opcodes
+  end
+  local ISNEXT = opcodes_of(assert(load "for _ in next, nil do end"))[3]
+
+  local function find_loops(fn, places)
+    for pc, opcode in ipairs(opcodes_of(fn)) do
+      if opcode == ISNEXT then places[#places + 1] = util.funcinfo(fn, pc).loc end
+    end
+    for i = 1, util.funcinfo(fn).gcconsts do
+      local constant = util.funck(fn, -i)
+      if type(constant) == "proto" then find_loops(constant, places) end
+    end
+    return places
+  end
+
+  it("the library has none", function()
+    local sample = "return function(t)\nfor _ in ipairs(t) do end\nfor _ in pairs(t) do end end"
+    assert.are.same({ "sample:3" }, find_loops(assert(load(sample, "=sample")), {}))
+    local files, places, count = assert(io.popen "find lua -name '*.lua'"), {}, 0
+    for path in files:lines() do
+      find_loops(assert(loadfile(path)), places)
+      count = count + 1
+    end
+    files:close()
+    assert.is_true(count > 0)
+    assert.are.same({}, places)
+  end)
+
+  it("an index in a hot loop keeps all of its entries", function()
+    local x = tnp.zeros { 2, 3, 4 }
+    for _ = 1, 100000 do
+      local size = x[{ 1, 2, "::2" }].size
+      if size ~= 2 then assert.are.equal(2, size) end
+    end
+  end)
+end)

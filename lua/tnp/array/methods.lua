@@ -8,6 +8,7 @@ local ffi = require "ffi"
 local indexing = require "tnp.array.indexing"
 local memory = require "tnp.memory"
 local ops = require "tnp.primitives"
+local raw_pairs = require "tnp.raw_pairs"
 local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
 local values = require "tnp.array.values"
@@ -89,7 +90,7 @@ end
 local Place = {}
 Place.__index = Place
 
-for name, write in pairs { set = indexing.set, add = indexing.add } do
+for name, write in raw_pairs { set = indexing.set, add = indexing.add } do
   Place[name] = api.wrap("at:" .. name, "place, value", function(place, value)
     if getmetatable(place) ~= Place then errors.raise("call it with a colon: x:at(index):%s(value)", name) end
     local copy = ops.copy(place.array)
@@ -135,7 +136,7 @@ function Array:ne(other) return ops.not_equal(self, other) end
 
 local TAKES_NOTHING = { item = true, tolist = true, tobytes = true, data = true, free = true }
 
-for name, method in pairs(Array) do
+for name, method in raw_pairs(Array) do
   local most = TAKES_NOTHING[name] and 0 or 1
   api.methods[name] = errors.named("array:" .. name, function(self, argument, extra)
     if not storage.is_array(self) then errors.raise("call it with a colon, as x:%s(...)", name) end

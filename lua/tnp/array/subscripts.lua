@@ -5,6 +5,7 @@ local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local positions = require "tnp.array.positions"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
@@ -131,7 +132,7 @@ function subscripts.parse(index)
   if type(index) == "string" then return parse_text(index) end
   if type(index) ~= "table" or getmetatable(index) == Subscript then return { parse_one(index) } end
   local list, count = {}, 0
-  for _ in pairs(index) do
+  for _ in raw_pairs(index) do
     count = count + 1
     local entry = index[count]
     if type(entry) == "string" then

@@ -10,6 +10,7 @@ local lib = require "tnp.ffi"
 local library = require "tnp.distributed.library"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 
@@ -100,7 +101,7 @@ local function share_among_ties(gradients, operands, results, exchange)
   end
   local shares = sum_for_gradient("all_reduce", exchange, results, gradients)
   local counts = sum_for_gradient("all_reduce", exchange, results, tied)
-  for i, total in pairs(shares) do
+  for i, total in raw_pairs(shares) do
     shares[i] = ops.where(tied[i], total / counts[i], 0)
   end
   return shares
@@ -126,7 +127,7 @@ define("all_gather", {
   end,
   vjp = function(gradients, _, results, exchange)
     local sums = sum_for_gradient("all_gather", exchange, results, gradients)
-    for i, sum in pairs(sums) do
+    for i, sum in raw_pairs(sums) do
       sums[i] = ops.select(sum, 1, exchange.world.rank)
     end
     return sums
@@ -139,7 +140,7 @@ define("broadcast", {
     local sums = sum_for_gradient("broadcast", exchange, results, gradients)
     -- Every rank takes the same steps, so that further derivatives meet the same collectives.
     local is_root = constants.scalar(exchange.world.rank == exchange.argument, dtypes.bool)
-    for i, sum in pairs(sums) do
+    for i, sum in raw_pairs(sums) do
       sums[i] = ops.where(is_root, sum, 0)
     end
     return sums

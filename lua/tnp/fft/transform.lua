@@ -4,6 +4,7 @@ local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local lib = require "tnp.ffi"
 local primitive = require "tnp.primitives.primitive"
+local raw_pairs = require "tnp.raw_pairs"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
@@ -23,7 +24,7 @@ local transform
 ---@param changes table
 ---@return tnp.Fourier
 local function with(params, changes)
-  for name, value in pairs(params) do
+  for name, value in raw_pairs(params) do
     changes[name] = changes[name] or value
   end
   return changes

@@ -8,6 +8,7 @@ local ffi = require "ffi"
 local handles = require "tnp.io.handles"
 local lib = require "tnp.ffi"
 local memory = require "tnp.memory"
+local raw_pairs = require "tnp.raw_pairs"
 
 ---@class tnp
 local M, takes = api.module()
@@ -43,7 +44,7 @@ local function split_named(named)
     errors.raise("expected a table of arrays by name, such as { x = x }, not %s", errors.show(named))
   end
   local names, keys = {}, {}
-  for key in pairs(named) do
+  for key in raw_pairs(named) do
     local name = type(key) == "number" and key >= 1 and key % 1 == 0 and "arr_" .. key - 1 or key
     if type(name) ~= "string" or not is_utf8(name) then
       errors.raise("an array's name must be UTF-8 text, not %s", errors.show(key))

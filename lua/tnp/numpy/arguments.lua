@@ -6,6 +6,7 @@ local dispatch = require "tnp.dispatch"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
+local raw_pairs = require "tnp.raw_pairs"
 local scopes = require "tnp.scopes"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
@@ -166,7 +167,7 @@ function arguments.list(value, name)
       list[i] = ops.select(value, 1, i)
     end
   elseif type(value) == "table" and not dtypes.find(value) then
-    for _ in pairs(value) do
+    for _ in raw_pairs(value) do
       local entry = rawget(value, #list + 1)
       if type(entry) == "nil" then
         raise("%s must be a list, but has nothing in place %d", name, #list + 1)

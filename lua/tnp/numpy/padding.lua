@@ -6,6 +6,7 @@ local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
 local quantiles = require "tnp.numpy.quantiles"
+local raw_pairs = require "tnp.raw_pairs"
 local reductions = require "tnp.numpy.reductions"
 local shapes = require "tnp.shapes"
 local statistics = require "tnp.numpy.statistics"
@@ -166,7 +167,7 @@ takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?
 function M.pad(a, pad_width, mode, constant_values, end_values, stat_length)
   a, mode = asarray(a), arguments.choice(mode, "mode", MODE_NAMES)
   local settings = { constant_values = constant_values, end_values = end_values, stat_length = stat_length }
-  for keyword in pairs(settings) do
+  for keyword in raw_pairs(settings) do
     if keyword ~= MODES[mode].keyword then raise("the mode %q does not take `%s`", mode, keyword) end
   end
   local setting, widths = settings[MODES[mode].keyword], {}

@@ -6,6 +6,7 @@ local api = require "tnp.api"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local memory = require "tnp.memory"
+local raw_pairs = require "tnp.raw_pairs"
 local rebinding = require "tnp.transforms.rebinding"
 local results = require "tnp.transforms.results"
 local scopes = require "tnp.scopes"
@@ -48,7 +49,7 @@ local Compiled, compiled_takes = api.module()
 ---@return table<tnp.Array, true>
 local function written_under_two_names(signature, trace)
   local found = {}
-  for input, x in pairs(signature.array_of) do
+  for input, x in raw_pairs(signature.array_of) do
     if trace.is_written[x] or trace.is_written[input] and trace.captures.input_of[x] then found[x] = true end
   end
   return found

@@ -1,6 +1,7 @@
 -- Catches `w = w - step` and `model.w = model.w - step` in a compiled function. A program cannot repeat
 -- such an assignment, and the trace would leave a placeholder where the user's array was.
 local errors = require "tnp.errors"
+local raw_pairs = require "tnp.raw_pairs"
 local storage = require "tnp.storage"
 local tree = require "tnp.tree"
 
@@ -30,7 +31,7 @@ function rebinding.snapshot(fn)
     local branch = binding.value
     if tree.is_branch(branch) and not seen[branch] then
       seen[branch] = true
-      for key, value in next, branch do
+      for key, value in raw_pairs(branch) do
         fields = fields + 1
         if fields > MOST_FIELDS then return bindings end
         if storage.is_array(value) or tree.is_branch(value) then

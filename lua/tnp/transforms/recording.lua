@@ -4,6 +4,7 @@ local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
 local ffi = require "ffi"
 local primitive = require "tnp.primitives.primitive"
+local raw_pairs = require "tnp.raw_pairs"
 local scopes = require "tnp.scopes"
 local storage = require "tnp.storage"
 
@@ -89,7 +90,7 @@ end
 ---@param fn function
 function Recording:record(fn, ...)
   if self.depth > 0 and dispatch.is_open(scopes.current().stack, self) then return fn(...) end
-  for x, source in pairs(self.sources) do
+  for x, source in raw_pairs(self.sources) do
     source.unrecorded, self.nodes[x] = false, self.nodes[x] or source
   end
   self.depth = self.depth + 1

@@ -3,6 +3,7 @@ local constants = require "tnp.constants"
 local devices = require "tnp.devices"
 local dtypes = require "tnp.dtypes"
 local errors = require "tnp.errors"
+local raw_pairs = require "tnp.raw_pairs"
 local shapes = require "tnp.shapes"
 local storage = require "tnp.storage"
 local tree = require "tnp.tree"
@@ -105,7 +106,7 @@ end
 ---@return integer
 function Signature.count_keys(branch)
   local count = 0
-  for _ in next, branch do
+  for _ in raw_pairs(branch) do
     count = count + 1
   end
   return count

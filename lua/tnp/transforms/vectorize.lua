@@ -3,6 +3,7 @@ local Mapping = require "tnp.transforms.mapping"
 local api = require "tnp.api"
 local errors = require "tnp.errors"
 local ops = require "tnp.primitives"
+local raw_pairs = require "tnp.raw_pairs"
 local results = require "tnp.transforms.results"
 local rows = require "tnp.transforms.rows"
 local shapes = require "tnp.shapes"
@@ -32,7 +33,7 @@ local function axes_of_arrays(axes, value, path, list)
     return list
   end
   if not tree.is_branch(value) then raise("%s is a table, but stands for %s", path, errors.show(value)) end
-  for key in pairs(axes) do
+  for key in raw_pairs(axes) do
     if type(value[key]) == "nil" then raise("%s stands for nothing", tree.path_to(path, key)) end
   end
   for _, key in ipairs(tree.keys(value)) do
