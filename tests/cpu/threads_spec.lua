@@ -37,6 +37,19 @@ describe("the thread pool", function()
     end
   end)
 
+  it("changes no bit of a stack of complex factorisations", function()
+    local values = support.noise({ 2, 64, 24, 24 }, 2)
+    for _, dtype in ipairs { "complex64", "complex128" } do
+      local stack = (values[1] + values[2] * ffi.new("complex", 0, 1)):astype(dtype)
+      tnp.set_num_threads(1)
+      local alone = tnp.linalg.inv(stack):tobytes()
+      tnp.set_num_threads(4)
+      for _ = 1, 5 do
+        assert(tnp.linalg.inv(stack):tobytes() == alone, dtype .. " differs on 4 threads")
+      end
+    end
+  end)
+
   it("survives many short jobs on more threads than processors", function()
     tnp.set_num_threads(32)
     local total, one = tnp.zeros(2 ^ 16), tnp.ones(2 ^ 16)

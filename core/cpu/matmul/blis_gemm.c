@@ -2,6 +2,8 @@
 #include "blis_gemm.h"
 
 #ifdef TNP_HAS_BLIS
+#include "platform.h"
+
 #include <blis.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -29,22 +31,48 @@ arch_t __wrap_bli_cpuid_query_id(void) {
 }
 #endif
 
+/* Without complex kernels, BLIS has the real ones stand in, but only on the thread that started it.
+ * The others would be slower and round differently. */
+static ind_t complex64_method, complex128_method;
+
+static void note_complex_methods(void) {
+  bli_init();
+  complex64_method = bli_ind_oper_find_avail(BLIS_GEMM, BLIS_SCOMPLEX);
+  complex128_method = bli_ind_oper_find_avail(BLIS_GEMM, BLIS_DCOMPLEX);
+}
+
+static void prepare_thread(void) {
+  static Once noted = ONCE_INITIAL;
+  static _Thread_local bool prepared;
+  if (prepared)
+    return;
+  run_once(&noted, note_complex_methods);
+  bli_ind_enable_dt(complex64_method, BLIS_SCOMPLEX);
+  bli_ind_enable_dt(complex128_method, BLIS_DCOMPLEX);
+  prepared = true;
+}
+
 /* BLIS keeps a set of buffers for each caller that has been inside at once. */
 enum { BUFFER_ALLOWANCE = 64 << 20 };
 static atomic_int callers, most_callers;
 
-bool blis_enter(void) {
-  int count = atomic_fetch_add(&callers, 1) + 1;
-  int unserved = count - atomic_load(&most_callers);
-  if (unserved <= 0)
+static bool has_room_for(int count) {
+  if (count <= atomic_load(&most_callers))
     return true;
   void *volatile room = malloc((size_t)count * BUFFER_ALLOWANCE);
-  if (!room) {
+  if (!room)
+    return false;
+  free(room);
+  atomic_store(&most_callers, count);
+  return true;
+}
+
+bool blis_enter(void) {
+  if (!has_room_for(atomic_fetch_add(&callers, 1) + 1)) {
     blis_leave();
     return false;
   }
-  free(room);
-  atomic_store(&most_callers, count);
+  prepare_thread();
   return true;
 }
 
