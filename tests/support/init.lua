@@ -1,5 +1,6 @@
 -- Assertions and fixtures that specs share.
 local assert = require "luassert"
+local raw_pairs = require "tnp.raw_pairs"
 local tnp = require "tnp"
 
 local support = {}
@@ -32,10 +33,10 @@ local function compare_trees(expected, actual, tolerance, path)
   end
   if type(expected) ~= "table" then return compare_values(tnp.item(expected), actual, tolerance, path) end
   assert(type(actual) == "table", ("%s is %s, not a table"):format(path, tostring(actual)))
-  for key, part in pairs(expected) do
+  for key, part in raw_pairs(expected) do
     compare_trees(part, actual[key], tolerance, ("%s[%s]"):format(path, key))
   end
-  for key in pairs(actual) do
+  for key in raw_pairs(actual) do
     assert(type(expected[key]) ~= "nil", ("%s[%s] is not expected"):format(path, key))
   end
 end
