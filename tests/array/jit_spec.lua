@@ -41,6 +41,12 @@ describe("LuaJIT compiles", function()
     compiles_whole(function() return (compiled(x)) end)
   end)
 
+  it("a compiled call on nested tables", function()
+    local state = { x = x:copy(), layers = { m, m.T } }
+    local step = tnp.compile(function(s) s.x:assign_add(s.layers[2]:sum()) end)
+    compiles_whole(function() step(state) end)
+  end)
+
   it("a whole training loop without running out of room", function()
     local function loss(w, row)
       local hidden = tnp.tanh(tnp.matmul(row, w) + w[1])

@@ -112,15 +112,38 @@ describe("compile", function()
         step(state, dt)
       end
     end
-    jit.off(run) -- Compiling a trace allocates.
     run()
     collectgarbage "stop"
-    local lua_bytes, allocations = collectgarbage "count", 0
-    run()
-    lua_bytes, allocations = collectgarbage "count" - lua_bytes, allocations + tnp.stats().allocations
+    -- LuaJIT's own traces are on the Lua heap too, and any one run may add some.
+    local growth, allocations = math.huge, tnp.stats().allocations
+    for _ = 1, 19 do
+      local kilobytes = collectgarbage "count"
+      run()
+      growth = math.min(growth, collectgarbage "count" - kilobytes)
+    end
     collectgarbage "restart"
-    run()
-    same({ 0, allocations, 1500 }, { lua_bytes, tnp.stats().allocations, state.x[1] })
+    same({ 0, allocations, 10000 }, { growth, tnp.stats().allocations, state.x[1] })
+  end)
+
+  it("tells tables apart by their keys, in a hot loop too", function()
+    local one = A(1)
+    local total = tnp.compile(function(t) return tnp.sum(tnp.hstack { 0, unpack(tnp.tree.leaves(t)) }) end)
+    local tables = {
+      { a = one, b = A(2) },
+      { a = one, b = A(2), c = A(4) },
+      { a = one, c = A(4) },
+      { a = one },
+      { A(8), a = one },
+      {},
+      tnp.split(tnp.ones(40), 40),
+      tnp.split(tnp.ones(41), 41),
+    }
+    for i, expected in ipairs { 3, 7, 5, 1, 9, 0, 40, 41 } do
+      for _ = 1, 300 do
+        same({ 3, expected }, { total(tables[1]), total(tables[i]) })
+      end
+    end
+    same(#tables, total:trace_count())
   end)
 
   it("refuses to read a traced value, and names the remedy", function()

@@ -45,7 +45,8 @@ end
 local CHUNK_NAME = debug.getinfo(1, "S").source
 
 local PRELUDE = [[
-local K, is_array, likeness, same, count_keys, blank, adopt, metatable_of, type, rawget, rawequal, setmetatable = ...
+local K, is_array, likeness, same, count_keys, blank, adopt,
+  metatable_of, next, type, rawget, rawequal, setmetatable = ...
 ]]
 
 ---@return function
@@ -64,6 +65,7 @@ function Source:load()
     storage.blank,
     memory.adopt,
     debug.getmetatable,
+    next,
     type,
     rawget,
     rawequal,
@@ -98,6 +100,20 @@ local function differs(source, expression, value)
   return ("not %s(%s, %s)"):format(by_value and "same" or "rawequal", expression, source:refer(value))
 end
 
+-- A loop over the keys splits the caller's trace, which costs more than a few separate steps.
+local MOST_UNROLLED_KEYS = 16
+
+---Has the code return false if the table `x` has more keys than `count`. A missing one fails its own check.
+---@param source tnp.Source
+---@param count integer
+local function refuse_further_keys(source, count)
+  if count > MOST_UNROLLED_KEYS then
+    return source:add("if count_keys(x) > %d then return false end", count)
+  end
+  local steps = ("key = next(x, key); "):rep(count)
+  source:add('do local key = next(x); %sif type(key) ~= "nil" then return false end end', steps)
+end
+
 ---@param signature tnp.CallSignature
 ---@param with_strides boolean
 ---@return fun(...): boolean
@@ -107,10 +123,7 @@ function stubs.matches(signature, with_strides)
   for _, part in ipairs(signature.parts) do
     local condition
     if part.kind == "table" then
-      condition = ('type(x) ~= "table" or not rawequal(metatable_of(x), %s) or count_keys(x) ~= %d'):format(
-        source:refer(part.value),
-        part.count
-      )
+      condition = ('type(x) ~= "table" or not rawequal(metatable_of(x), %s)'):format(source:refer(part.value))
     elseif part.kind == "array" then
       local least = with_strides and lib.TNP_SAME_LAYOUT or lib.TNP_SAME_SHAPE
       condition = ("not is_array(x) or likeness(x, %s) < %d"):format(source:refer(part.value), least)
@@ -120,6 +133,7 @@ function stubs.matches(signature, with_strides)
       condition = differs(source, "x", part.value)
     end
     source:add("x = %s; if %s then return false end", path_of(source, part), condition)
+    if part.kind == "table" then refuse_further_keys(source, part.count) end
   end
   source:add "return true end"
   return source:load()
