@@ -28,7 +28,6 @@ void concatenate_text(size_t length, char *target, size_t first_length, const ch
 
 /* Otherwise OMP_NUM_THREADS would have BLIS start threads of its own for every call. */
 static void keep_blis_on_one_thread(void) {
-  bli_init();
   bli_thread_set_ways(1, 1, 1, 1, 1);
   bli_thread_set_num_threads(1);
 }
