@@ -175,7 +175,8 @@ local function run(group, mode, device)
   assert(modes[mode], "no such mode: " .. mode)
   local count, failures = 0, {}
   -- Each gradient takes its own path through the rules, so tracing them costs more than it saves.
-  if mode == "gradient" then jit.off() end
+  local pauses_jit = mode == "gradient" and jit.status()
+  if pauses_jit then jit.off() end
   for _, case in ipairs(group) do
     local succeeded, outcome = pcall(check, mode, case, device)
     if not succeeded then
@@ -184,7 +185,7 @@ local function run(group, mode, device)
     end
     if outcome then count = count + 1 end
   end
-  jit.on()
+  if pauses_jit then jit.on() end
   return count, failures
 end
 
