@@ -1,5 +1,7 @@
-local raises = require("tests.support").raises
+local support = require "tests.support"
 local tnp = require "tnp"
+
+local raises = support.raises
 
 local MEGABYTE = 2 ^ 20
 
@@ -138,16 +140,9 @@ describe("a warm compiled step that writes in place", function()
     end
     run()
 
-    collectgarbage "stop"
     finally(function() collectgarbage "restart" end)
     lib.tnp_fail_allocations(0, 1)
-    -- LuaJIT's own traces are on the Lua heap too, and any one run may add some.
-    local growth = math.huge
-    for _ = 1, 10 do
-      local kilobytes = collectgarbage "count"
-      run()
-      growth = math.min(growth, collectgarbage "count" - kilobytes)
-    end
+    local growth = support.garbage_of(run, 10)
     assert.same({ 0, 0 }, { growth, lib.tnp_fail_allocations(0, 0) })
   end)
 end)

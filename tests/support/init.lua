@@ -73,4 +73,18 @@ function support.noise(shape, seed, dtype)
   return tnp.array(list, dtype):reshape(shape):copy()
 end
 
+-- The kilobytes of Lua garbage that `run` makes: the least of several tries, since LuaJIT's own traces
+-- are on the Lua heap too, and any one try may add some.
+function support.garbage_of(run, tries)
+  local least = math.huge
+  collectgarbage "stop"
+  for _ = 1, tries do
+    local kilobytes = collectgarbage "count"
+    run()
+    least = math.min(least, collectgarbage "count" - kilobytes)
+  end
+  collectgarbage "restart"
+  return least
+end
+
 return support

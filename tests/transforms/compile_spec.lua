@@ -113,15 +113,8 @@ describe("compile", function()
       end
     end
     run()
-    collectgarbage "stop"
-    -- LuaJIT's own traces are on the Lua heap too, and any one run may add some.
-    local growth, allocations = math.huge, tnp.stats().allocations
-    for _ = 1, 19 do
-      local kilobytes = collectgarbage "count"
-      run()
-      growth = math.min(growth, collectgarbage "count" - kilobytes)
-    end
-    collectgarbage "restart"
+    local allocations = tnp.stats().allocations
+    local growth = support.garbage_of(run, 19)
     same({ 0, allocations, 10000 }, { growth, tnp.stats().allocations, state.x[1] })
   end)
 
