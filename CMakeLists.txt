@@ -14,7 +14,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${TNP_WERROR}>:-Werror>)
-# Quoted includes only, so that error.h and memory.h do not hide the system's.
+# Headers are named by their path from core/, which shows the layer that they belong to.
 add_compile_options("SHELL:-iquote \"${PROJECT_SOURCE_DIR}/core\"")
 
 if(TNP_SANITIZE)
@@ -26,7 +26,8 @@ endif()
 find_package(Threads REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.c core/program/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/core/(backends|io)/")
 add_library(tnp SHARED ${core_sources})
 target_include_directories(tnp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
 target_include_directories(tnp SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
@@ -45,11 +46,10 @@ elseif(UNIX)
 endif()
 
 include(core/binding/declarations.cmake)
-include(core/cpu/cpu.cmake OPTIONAL)
+include(core/backends/cpu/cpu.cmake)
 include(core/io/io.cmake)
-include(core/mpi/mpi.cmake)
-include(core/linalg/linalg.cmake)
-include(core/vulkan/vulkan.cmake OPTIONAL)
+include(core/backends/mpi/mpi.cmake)
+include(core/backends/vulkan/vulkan.cmake)
 
 if(TNP_ROCK_LUADIR)
   include(rocks/install.cmake)

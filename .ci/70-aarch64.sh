@@ -8,7 +8,7 @@ tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 lua-filesystem 
   libjansson-dev liblapack-dev libmpfr6 libgmp10
 ./dev build -DCMAKE_TOOLCHAIN_FILE=tests/embedding/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
 
-# Debian 12's LuaJIT miscompiles on Arm, so tnp would be interpreted there: see lua/tnp/luajit.lua.
+# Debian 12's LuaJIT miscompiles on Arm, so tnp would be interpreted there: see lua/tnp/base/luajit.lua.
 runtime=$PWD/build-aarch64/runtime
 RELEASE=trixie tests/embedding/unpack_packages arm64 "$runtime" luajit libc6 libgcc-s1
 ln -sfn usr/lib "$runtime/lib"
@@ -23,5 +23,5 @@ chmod +x "$SCRATCH/luajit"
 export PATH=$SCRATCH:$PATH LUA_CPATH="$SYSROOT/usr/lib/aarch64-linux-gnu/lua/5.1/?.so"
 [[ $(luajit -e 'print(jit.arch)') == arm64 ]]
 # qemu-user aborts when a forked child starts a thread.
-TNP_REQUIRE_GPU='' ./dev test --filter-out=forked tests/core tests/cpu tests/oracle/{eager,accuracy}_spec.lua \
-  tests/program/passes_spec.lua tests/embedding/interop_spec.lua
+TNP_REQUIRE_GPU='' ./dev test --filter-out=forked tests/eager tests/backends/cpu tests/oracle/{eager,accuracy}_spec.lua \
+  tests/compiler/passes_spec.lua tests/embedding/interop_spec.lua

@@ -3,8 +3,8 @@
 --
 --   ./dev bench gpu
 --   ./dev run bench/gpu.lua [agree] [speed] [steps]
-local checks = require "tests.vulkan.checks"
-local compare = require "tests.vulkan.compare"
+local checks = require "tests.backends.vulkan.checks"
+local compare = require "tests.backends.vulkan.compare"
 local now = require("bench.support.timing").now
 local tnp = require "tnp"
 

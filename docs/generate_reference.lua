@@ -25,7 +25,7 @@ that all of them follow.
 -- Each section lists the files under one or more paths. A file goes to the first section that has it.
 local SECTIONS = {
   { "Making arrays", "array/creation", "numpy/creation", "numpy/ranges" },
-  { "Methods of arrays", "array/" },
+  { "Methods of arrays", "array/methods" },
   { "Types", "numpy/types" },
   { "Shapes", "numpy/shaping" },
   { "Joining, splitting and rearranging", "numpy/joining", "numpy/rearranging", "numpy/padding" },
@@ -42,12 +42,12 @@ local SECTIONS = {
   { "Random numbers", "random" },
   { "Linear algebra", "linalg" },
   { "Fourier transforms", "fft" },
-  { "Transforms", "transforms/", "tree" },
+  { "Transforms", "transforms/", "runtime/tree" },
   { "Neural networks", "nn" },
   { "Optimizers", "optim" },
-  { "Devices", "devices", "kernel" },
+  { "Devices", "runtime/devices", "kernel" },
   { "Several processes", "distribut" },
-  { "Memory", "memory", "interop" },
+  { "Memory", "runtime/memory", "array/interop" },
   { "Files", "io/" },
   { "Others", "" },
 }
@@ -86,7 +86,7 @@ end
 -- What users write before the name: "tnp.", a namespace, or the object that it is a method of.
 local function prefix_of(path, owner, name)
   if owner ~= "" then return owner:gsub("_$", ":") end
-  local folder = path:match "^lua/tnp/(%w+)"
+  local folder = path:match "^lua/tnp/runtime/(%w+)" or path:match "^lua/tnp/(%w+)"
   local namespace = type(tnp[folder]) == "table" and tnp[folder]
   if namespace and namespace[name] then return "tnp." .. folder .. "." end
   assert(tnp[name], ("%s gives %s a signature, but tnp does not have it"):format(path, name))

@@ -1,5 +1,5 @@
 // All of tnp's shader code, built into one SPIR-V module that no driver sees whole. For each
-// pipeline, core/vulkan/linker.c fills in the hooks below and keeps only what `main` then reaches.
+// pipeline, core/backends/vulkan/generator/linker.c fills in the hooks below and keeps only what `main` then reaches.
 //
 // The core finds functions by name: the operation `add` on float32 is `add_float32`. Their
 // parameters are `const`, which makes them pass by value. The linker forbids contraction and
@@ -14,7 +14,7 @@
 // to it. Drivers inline every call, and drop the words that a type does not use.
 #define Value uvec4
 
-// In the order of Constant in core/vulkan/recipe.h.
+// In the order of Constant in core/backends/vulkan/generator/recipe.h.
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint WORDS = 1u; // of a value in shared memory
 layout(constant_id = 2) const uint SLOTS = 1u; // values in shared memory

@@ -8,6 +8,19 @@
 
 enum { TNP_MAX_DIMS = 12 };
 
+/* A row of the table in ir/types.h. */
+typedef struct tnp_type_info {
+  const char *name;
+  const char *c_type; /* of one part; a narrow float is seen as its bits */
+  char kind;          /* as in NumPy: b, i, u, f or c */
+  uint8_t size;
+  uint8_t part; /* the type of a complex type's parts, and otherwise itself */
+  uint8_t computes_in;
+} tnp_type_info;
+
+/* NULL past the last type. */
+TNP_API const tnp_type_info *tnp_type_at(int dtype);
+
 typedef enum tnp_state {
   TNP_PLACEHOLDER, /* a shape and a type with no values: traced, or not yet allocated */
   TNP_BORROWED,    /* its values are inline, in another array's inline room, or foreign */

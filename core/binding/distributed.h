@@ -5,7 +5,7 @@
 
 #include "binding/operation.h"
 
-/* The table of core/services.h: all that libtnp_mpi knows of libtnp. */
+/* The table of core/backends/mpi/services.h: all that libtnp_mpi knows of libtnp. */
 typedef struct tnp_services tnp_services;
 TNP_API const tnp_services *tnp_core_services(void);
 

@@ -1,4 +1,4 @@
-/* Running one operation at once. core/operations.h lists the operations and their parameters. */
+/* Running one operation at once. core/ir/operations.h lists the operations and their parameters. */
 #ifndef TNP_BINDING_OPERATION_H
 #define TNP_BINDING_OPERATION_H
 

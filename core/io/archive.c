@@ -4,10 +4,10 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/filesystem.h"
 #include "io/formats.h"
-#include "memory.h"
 
 typedef enum Format { NPY, NPZ, SAFETENSORS } Format;
 
@@ -15,7 +15,7 @@ struct tnp_archive {
   Source source;
   Format format;
   Directory directory;
-  Layout layout; /* of the selected array */
+  StoredLayout layout; /* of the selected array */
   Stream stream;
 };
 
@@ -120,10 +120,10 @@ static tnp_status select_member(tnp_archive *archive, const Member *member) {
 }
 
 tnp_status tnp_archive_select(tnp_archive *archive, int index, tnp_stored_array *array) {
-  archive->layout = (Layout){0};
+  archive->layout = (StoredLayout){0};
   if (archive->format == NPY) {
     /* As in NumPy, more may follow the array: a program can save several to one open file. */
-    Extent whole = {.stored_size = archive->source.size, .size = archive->source.size};
+    FileExtent whole = {.stored_size = archive->source.size, .size = archive->source.size};
     TRY(stream_open(&archive->stream, &archive->source, whole));
     TRY(npy_read_header(&archive->stream, &archive->layout));
   } else {

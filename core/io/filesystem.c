@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 static size_t folder_length(const char *path) {
   const char *last = strrchr(path, '/');

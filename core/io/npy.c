@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
 #include "io/formats.h"
 #include "io/output.h"
 
@@ -56,14 +56,14 @@ static tnp_status refuse_type(const char *descr, char kind) {
   return FAIL(TNP_INVALID, "it holds %s of dtype '%s', which tnp does not have", content, descr);
 }
 
-static tnp_status parse_type(const char **at, Layout *layout) {
+static tnp_status parse_type(const char **at, StoredLayout *layout) {
   if (take(at, "["))
     return FAIL(TNP_INVALID, "it is a structured array; save each field as an array of its own");
   Word descr = "";
   TRY(parse_string(at, descr));
   const char *code = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
   layout->big_endian = descr[0] == '>';
-  for (int dtype = 0; dtype < STORED_TYPE_COUNT; dtype++) {
+  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     if (strcmp(code, stored_types[dtype].npy) == 0) {
       layout->array.dtype = dtype;
       return TNP_OK;
@@ -72,13 +72,13 @@ static tnp_status parse_type(const char **at, Layout *layout) {
   return refuse_type(descr, code[0]);
 }
 
-static tnp_status parse_order(const char **at, Layout *layout) {
+static tnp_status parse_order(const char **at, StoredLayout *layout) {
   layout->array.transposed = take(at, "True");
   return layout->array.transposed || take(at, "False") ? TNP_OK
                                                        : fail_to_parse("True or False", *at);
 }
 
-static tnp_status parse_shape(const char **at, Layout *layout) {
+static tnp_status parse_shape(const char **at, StoredLayout *layout) {
   if (!take(at, "("))
     return fail_to_parse("a shape", *at);
   while (!take(at, ")")) {
@@ -96,10 +96,10 @@ static tnp_status parse_shape(const char **at, Layout *layout) {
   return TNP_OK;
 }
 
-static tnp_status parse_dictionary(const char *text, Layout *layout) {
+static tnp_status parse_dictionary(const char *text, StoredLayout *layout) {
   static const struct {
     const char *key;
-    tnp_status (*parse)(const char **at, Layout *layout);
+    tnp_status (*parse)(const char **at, StoredLayout *layout);
   } fields[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
   enum { FIELD_COUNT = sizeof fields / sizeof *fields };
 
@@ -134,7 +134,7 @@ static void reverse_axes(tnp_stored_array *array) {
   }
 }
 
-tnp_status npy_read_header(Stream *stream, Layout *layout) {
+tnp_status npy_read_header(Stream *stream, StoredLayout *layout) {
   uint8_t start[MAGIC_BYTES + 2];
   TRY(stream_read(stream, start, sizeof start));
   if (memcmp(start, NPY_MAGIC, MAGIC_BYTES) != 0)
@@ -165,7 +165,7 @@ tnp_status tnp_write_npy(tnp_output *output, const tnp_array *array) {
   const StoredType *type = &stored_types[array->dtype];
   int size = PREFIX_BYTES + snprintf(header + PREFIX_BYTES, sizeof header - PREFIX_BYTES,
                                      "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                                     type->size == 1 ? '|' : '<', type->npy);
+                                     type_info[array->dtype].size == 1 ? '|' : '<', type->npy);
   for (int axis = 0; axis < array->ndim; axis++)
     size += snprintf(header + size, sizeof header - size, "%s%" PRId64, axis ? ", " : "",
                      array->shape[axis]);

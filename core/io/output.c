@@ -4,10 +4,11 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "array.h"
-#include "error.h"
+#include "array/array.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/filesystem.h"
-#include "memory.h"
+#include "lower/copy.h"
 
 enum { RAW_DEFLATE = -MAX_WBITS, GZIP = MAX_WBITS + 16, PIECE_BYTES = 1 << 20 };
 

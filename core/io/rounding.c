@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/platform.h"
 #include "io/number.h"
-#include "platform.h"
 
 /* strtod is exact but slow, and reads the locale's decimal mark: so it is given none. */
 static double convert_slowly(const Number *number) {

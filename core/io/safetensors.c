@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array.h"
-#include "error.h"
+#include "array/array.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/formats.h"
 #include "io/output.h"
-#include "memory.h"
 
 enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 16 << 20, ALIGNMENT = 8 };
 
@@ -46,13 +46,13 @@ static tnp_status add_member(Directory *directory, const char *name, json_t *des
     return FAIL(TNP_INVALID, "the data_offsets of \"%.80s\" are not a range of bytes", name);
   Member *member = &directory->members[directory->count++];
   uint64_t size = end - begin;
-  member->extent = (Extent){.offset = values_offset + begin, .stored_size = size, .size = size};
+  member->extent = (FileExtent){.offset = values_offset + begin, .stored_size = size, .size = size};
   member->description = description;
   return member_set_name(member, name, strlen(name));
 }
 
 static int compare_extents(const void *first, const void *second) {
-  const Extent *a = &((const Member *)first)->extent, *b = &((const Member *)second)->extent;
+  const FileExtent *a = &((const Member *)first)->extent, *b = &((const Member *)second)->extent;
   if (a->offset != b->offset)
     return a->offset < b->offset ? -1 : 1;
   return (a->size > b->size) - (a->size < b->size);
@@ -90,10 +90,10 @@ tnp_status safetensors_read_directory(const Source *source, Directory *directory
   return check_tiling(source, directory, LENGTH_BYTES + length);
 }
 
-static tnp_status find_type(const char *name, Layout *layout) {
+static tnp_status find_type(const char *name, StoredLayout *layout) {
   layout->bfloat16 = strcmp(name, "BF16") == 0;
   const char *loaded_as = layout->bfloat16 ? "F32" : name;
-  for (int dtype = 0; dtype < STORED_TYPE_COUNT; dtype++) {
+  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     if (stored_types[dtype].safetensors &&
         strcmp(loaded_as, stored_types[dtype].safetensors) == 0) {
       layout->array.dtype = dtype;
@@ -103,7 +103,7 @@ static tnp_status find_type(const char *name, Layout *layout) {
   return FAIL(TNP_INVALID, "it holds values of dtype '%.20s', which tnp does not have", name);
 }
 
-tnp_status safetensors_describe(const Member *member, Layout *layout) {
+tnp_status safetensors_describe(const Member *member, StoredLayout *layout) {
   const char *type = json_string_value(json_object_get(member->description, "dtype"));
   const json_t *shape = json_object_get(member->description, "shape");
   if (!type || !json_is_array(shape))
@@ -123,7 +123,7 @@ static tnp_status add_description(json_t *header, const char *name, const tnp_ar
   const StoredType *type = &stored_types[array->dtype];
   if (!type->safetensors)
     return FAIL(TNP_INVALID, "\"%.80s\" is %s, which safetensors does not have; use tnp.savez",
-                name, type->name);
+                name, type_info[array->dtype].name);
   if (strcmp(name, METADATA_KEY) == 0)
     return FAIL(TNP_INVALID, "safetensors reserves the name " METADATA_KEY);
 
@@ -176,9 +176,9 @@ tnp_status tnp_write_safetensors(tnp_output *output, const char *const *names,
 
   /* With the widest types first every array is aligned, for readers that map the file. */
   int placed = 0;
-  for (int size = stored_types[TNP_COMPLEX128].size; size > 0; size /= 2) {
+  for (int size = type_info[TNP_COMPLEX128].size; size > 0; size /= 2) {
     for (int i = 0; i < count; i++) {
-      if (stored_types[arrays[i]->dtype].size == size)
+      if (type_info[arrays[i]->dtype].size == size)
         order[placed++] = i;
     }
   }

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
 #include "io/filesystem.h"
 
 enum { PIECE_BYTES = 1 << 18 };
@@ -48,7 +48,7 @@ tnp_status refuse_foreign_format(const uint8_t *start, size_t count) {
   return TNP_OK;
 }
 
-tnp_status stream_open(Stream *stream, const Source *source, Extent extent) {
+tnp_status stream_open(Stream *stream, const Source *source, FileExtent extent) {
   stream_close(stream);
   stream->source = source;
   stream->extent = extent;

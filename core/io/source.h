@@ -28,18 +28,18 @@ uint64_t little_endian(const uint8_t *bytes, int count);
 /* Fails with advice if the bytes start a kind of file that people mistake for one of ours. */
 tnp_status refuse_foreign_format(const uint8_t *start, size_t count);
 
-typedef struct Extent {
+typedef struct FileExtent {
   uint64_t offset;
   uint64_t stored_size;
   uint64_t size; /* once inflated */
   bool deflated;
   bool has_crc;
   uint32_t crc;
-} Extent;
+} FileExtent;
 
 typedef struct Stream {
   const Source *source;
-  Extent extent;
+  FileExtent extent;
   uint64_t consumed; /* of the stored bytes */
   uint64_t remaining;
   uint32_t crc;
@@ -48,7 +48,7 @@ typedef struct Stream {
 } Stream;
 
 /* The stream must be zeroed or have been opened before. Reading its last byte checks its CRC. */
-tnp_status stream_open(Stream *stream, const Source *source, Extent extent);
+tnp_status stream_open(Stream *stream, const Source *source, FileExtent extent);
 tnp_status stream_read(Stream *stream, void *destination, size_t count);
 void stream_close(Stream *stream);
 

@@ -3,20 +3,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/cells.h"
 #include "io/formats.h"
 #include "io/number.h"
-#include "memory.h"
 
 /* A cell and where it is. The line is 0 where there is no such cell. */
-typedef struct Place {
+typedef struct CellPosition {
   tnp_cell cell;
   int64_t line;
   int64_t column; /* from 0 */
-} Place;
+} CellPosition;
 
-static tnp_status fail_at(const Place *place, const char *problem) {
+static tnp_status fail_at(const CellPosition *place, const char *problem) {
   enum { MAX_SHOWN = 40 };
   const tnp_cell *cell = &place->cell;
   size_t shown = 0;
@@ -28,7 +28,7 @@ static tnp_status fail_at(const Place *place, const char *problem) {
               problem);
 }
 
-static tnp_status fail_doubtful(const Place *place) {
+static tnp_status fail_doubtful(const CellPosition *place) {
   return fail_at(place, "may have a decimal mark or a thousands separator; "
                         "pass decimal = \",\" or decimal = \".\"");
 }
@@ -43,7 +43,8 @@ static tnp_status fail_ragged(const tnp_table *table, int64_t line, int64_t coun
 }
 
 /* Settles the decimal mark if the cell reads with only one, and notes it if it reads two ways. */
-static void weigh_decimal_marks(tnp_table *table, const Place *place, Place *doubtful) {
+static void weigh_decimal_marks(tnp_table *table, const CellPosition *place,
+                                CellPosition *doubtful) {
   const tnp_cell *cell = &place->cell;
   if (!memchr(cell->text, '.', cell->length) && !memchr(cell->text, ',', cell->length))
     return;
@@ -62,8 +63,8 @@ static void weigh_decimal_marks(tnp_table *table, const Place *place, Place *dou
 }
 
 /* Takes a row, and returns the end of its filled cells. Leaves `place` just past its last cell. */
-static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *used, Place *place,
-                           Place *doubtful) {
+static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *used,
+                           CellPosition *place, CellPosition *doubtful) {
   place->column = scanner_count_plain_row(scanner);
   if (place->column > 0) {
     table->first_filled = 0;
@@ -85,13 +86,13 @@ static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *us
 tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8_t *used) {
   Scanner scanner;
   scanner_start(&scanner, text, &table->dialect, table->start);
-  Place doubtful = {0};
+  CellPosition doubtful = {0};
   int64_t fewest_cells = table->width, shortest_line = 0;
   table->rows = table->end_filled = table->decimal_line = 0;
   table->first_filled = table->width;
 
   while (table->rows < table->max_rows && scanner_next_row(&scanner)) {
-    Place place = {.line = scanner.line};
+    CellPosition place = {.line = scanner.line};
     tnp_cursor start = {scanner.at - text->bytes, scanner.lines_passed};
     int64_t end_filled = measure_row(&scanner, table, used, &place, &doubtful);
     if (end_filled == 0)
@@ -117,16 +118,16 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
   return TNP_OK;
 }
 
-typedef union Value {
+typedef union CellValue {
   double real;
   uint64_t integer;
-} Value;
+} CellValue;
 
 typedef struct Column {
   bool wanted;
-  Value value;    /* in the current row */
-  uint8_t traits; /* of all its numbers */
-  Place doubtful;
+  CellValue value; /* in the current row */
+  uint8_t traits;  /* of all its numbers */
+  CellPosition doubtful;
 } Column;
 
 typedef struct Reader {
@@ -137,7 +138,7 @@ typedef struct Reader {
   Column *columns;
 } Reader;
 
-static tnp_status fail_not_a_number(const tnp_table *table, const Place *place) {
+static tnp_status fail_not_a_number(const tnp_table *table, const CellPosition *place) {
   Number number;
   bool point = table->dialect.decimal == '.';
   if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number))
@@ -153,8 +154,8 @@ static tnp_status fail_not_a_number(const tnp_table *table, const Place *place) 
 }
 
 static bool to_integer(const Number *number, int dtype, uint64_t *integer) {
-  bool is_signed = dtype >= TNP_INT8 && dtype <= TNP_INT64;
-  int bits = dtype == TNP_BOOL ? 1 : 8 * stored_types[dtype].size - is_signed;
+  bool is_signed = type_is(dtype, SIGNED);
+  int bits = dtype == TNP_BOOL ? 1 : 8 * type_info[dtype].size - is_signed;
   uint64_t largest = UINT64_MAX >> (64 - bits);
   uint64_t limit = !number->negative ? largest : is_signed ? largest + 1 : 0;
   uint64_t magnitude;
@@ -165,7 +166,7 @@ static bool to_integer(const Number *number, int dtype, uint64_t *integer) {
 }
 
 /* A row that ends early is taken to go on with blank cells. */
-static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, Place *place,
+static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, CellPosition *place,
                                 Number *number) {
   const tnp_dialect *dialect = &reader->table->dialect;
   if (!scanner_next_cell(scanner, &place->cell))
@@ -176,7 +177,8 @@ static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, Place *p
   return cell_is_missing(&place->cell) ? TNP_OK : fail_not_a_number(reader->table, place);
 }
 
-static tnp_status read_cell(const Reader *reader, Scanner *scanner, Place *place, Column *column) {
+static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition *place,
+                            Column *column) {
   Number number;
   if (!scanner_next_plain_number(scanner, &place->cell, &number))
     TRY(read_any_cell(reader, scanner, place, &number));
@@ -184,12 +186,12 @@ static tnp_status read_cell(const Reader *reader, Scanner *scanner, Place *place
     column->doubtful = *place;
   column->traits |= number.traits;
 
-  if (reader->dtype >= TNP_FLOAT16) {
+  if (!type_is(reader->dtype, BITS)) {
     column->value.real = number_to_double(&number);
   } else if (!to_integer(&number, reader->dtype, &column->value.integer)) {
     char problem[64];
     snprintf(problem, sizeof problem, "does not fit %s; use a float dtype",
-             stored_types[reader->dtype].name);
+             type_info[reader->dtype].name);
     return fail_at(place, problem);
   }
   return TNP_OK;
@@ -198,7 +200,7 @@ static tnp_status read_cell(const Reader *reader, Scanner *scanner, Place *place
 static tnp_status read_row(const Reader *reader, Scanner *scanner) {
   while (scanner_next_row(scanner) && scanner_skip_blank_row(scanner))
     continue;
-  Place place = {.line = scanner->line};
+  CellPosition place = {.line = scanner->line};
   for (; place.column < reader->table->width; place.column++) {
     Column *column = &reader->columns[place.column];
     if (column->wanted)
@@ -211,7 +213,7 @@ static tnp_status read_row(const Reader *reader, Scanner *scanner) {
   return TNP_OK;
 }
 
-static tnp_status read_rows(const Reader *reader, const tnp_text *text, Value *values) {
+static tnp_status read_rows(const Reader *reader, const tnp_text *text, CellValue *values) {
   for (int64_t i = 0; i < reader->wanted_count; i++)
     reader->columns[reader->wanted[i]].wanted = true;
   Scanner scanner;
@@ -226,7 +228,7 @@ static tnp_status read_rows(const Reader *reader, const tnp_text *text, Value *v
 
 /* A column of 1.234 and 5,6 more likely holds a slip of the finger than thousands. */
 static tnp_status check_grouping(const Reader *reader) {
-  const Place *doubtful = NULL;
+  const CellPosition *doubtful = NULL;
   for (int64_t i = 0; i < reader->table->width; i++) {
     const Column *column = &reader->columns[i];
     if (column->traits & CERTAIN_GROUP)

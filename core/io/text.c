@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/filesystem.h"
 #include "io/source.h"
-#include "memory.h"
 
 enum { PIECE_BYTES = 1 << 16, REPLACEMENT_CHARACTER = 0xFFFD };
 

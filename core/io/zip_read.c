@@ -2,10 +2,10 @@
 #include <limits.h>
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/formats.h"
 #include "io/zip.h"
-#include "memory.h"
 
 enum {
   SCRATCH_BYTES = sizeof(ZipEnd) + UINT16_MAX,
@@ -61,7 +61,7 @@ static tnp_status read_end(const Source *source, uint8_t *scratch, Zip64End *res
 }
 
 /* The ZIP64 field holds, in order, just those values that were marked as too large. */
-static tnp_status apply_extra_fields(const uint8_t *fields, size_t count, Extent *extent) {
+static tnp_status apply_extra_fields(const uint8_t *fields, size_t count, FileExtent *extent) {
   ZipExtraHeader header;
   for (size_t at = 0; at + sizeof header <= count; at += header.length) {
     memcpy(&header, fields + at, sizeof header);
@@ -169,7 +169,7 @@ tnp_status zip_open_member(const Source *source, const Member *member, Stream *s
     return FAIL(TNP_INVALID,
                 "it uses ZIP compression method %d; tnp reads stored and deflated data",
                 member->zip_method);
-  Extent extent = member->extent;
+  FileExtent extent = member->extent;
   if (extent.deflated ? extent.size / MAX_DEFLATE_RATIO > extent.stored_size
                       : extent.size != extent.stored_size)
     return FAIL(TNP_INVALID, "it claims %" PRIu64 " bytes, which its %" PRIu64 " cannot hold",

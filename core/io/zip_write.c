@@ -2,10 +2,10 @@
  * own. */
 #include <string.h>
 
-#include "error.h"
+#include "base/error.h"
+#include "base/memory.h"
 #include "io/output.h"
 #include "io/zip.h"
-#include "memory.h"
 
 enum {
   FIRST_OF_1980 = 1 << 5 | 1, /* the earliest date, so that equal arrays make equal files */

@@ -4,13 +4,13 @@
 local registry = debug.getregistry()
 if registry.tnp_reload then return registry.tnp_reload() end
 
-require("tnp.luajit").guard(debug.getinfo(1, "f").func)
+require("tnp.base.luajit").guard(debug.getinfo(1, "f").func)
 
-local api = require "tnp.api"
-local dtypes = require "tnp.dtypes"
+local api = require "tnp.base.api"
+local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
-local raw_pairs = require "tnp.raw_pairs"
+local lib = require "tnp.base.ffi"
+local raw_pairs = require "tnp.base.raw_pairs"
 local types = require "tnp.numpy.types"
 
 require "tnp.array.metatable"
@@ -49,14 +49,14 @@ local tnp = {
   floating = types.families.floating,
   complexfloating = types.families.complexfloating,
 
-  tree = api.export({}, "tnp.tree.", require "tnp.tree"),
+  tree = api.export({}, "tnp.tree.", require "tnp.runtime.tree"),
 }
 
 -- The modules whose public functions stand in the `tnp` table.
 local MODULES = {
   "tnp.array.creation",
-  "tnp.interop",
-  "tnp.memory",
+  "tnp.array.interop",
+  "tnp.runtime.memory",
   "tnp.numpy.arithmetic",
   "tnp.numpy.creation",
   "tnp.numpy.indices",
@@ -76,10 +76,10 @@ local MODULES = {
   "tnp.numpy.types",
   "tnp.transforms.compile",
   "tnp.transforms.control",
-  "tnp.transforms.custom_gradient",
-  "tnp.transforms.derivatives",
-  "tnp.transforms.tape",
-  "tnp.transforms.vectorize",
+  "tnp.transforms.autodiff.custom_gradient",
+  "tnp.transforms.autodiff.derivatives",
+  "tnp.transforms.autodiff.tape",
+  "tnp.transforms.batching.vectorize",
 }
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.
@@ -119,7 +119,7 @@ local LAZY_FUNCTIONS = {
   quantile = "tnp.numpy.quantiles",
 }
 
-api.export(tnp, "tnp.", require("tnp.devices").public)
+api.export(tnp, "tnp.", require("tnp.runtime.devices").public)
 for _, name in ipairs(MODULES) do
   api.export(tnp, "tnp.", require(name))
 end

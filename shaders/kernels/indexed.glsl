@@ -1,6 +1,6 @@
 // Gather and scatter. Channel 2 holds the positions.
 
-// The first bad position since the host last looked. See Fault in core/vulkan/queue.h.
+// The first bad position since the host last looked. See Fault in core/backends/vulkan/runtime/queue.h.
 layout(binding = FAULT_BINDING, std430) buffer Fault {
   uvec4 label[2];
   uvec2 position;

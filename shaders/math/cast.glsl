@@ -1,4 +1,4 @@
-// Conversions, named SOURCE_to_TARGET. core/vulkan/instructions.c chains them to make any cast.
+// Conversions, named SOURCE_to_TARGET. core/backends/vulkan/generator/instructions.c chains them to make any cast.
 
 Value int32_to_int64(const Value x) { return pack(uvec2(x.x, int(x.x) >> 31)); }
 Value uint32_to_int64(const Value x) { return pack(x.x); }

@@ -1,4 +1,4 @@
-// The elementwise operations of core/operations.h. Code that is the same for two widths is written
+// The elementwise operations of core/ir/operations.h. Code that is the same for two widths is written
 // once over overloaded helpers, and included for each.
 
 const uint SIGN_BIT = 0x80000000u;

@@ -62,7 +62,7 @@ describe("libtnp", function()
     local pipe = assert(io.popen(([[
       folder=$(mktemp -d) && ln -s "$(realpath %s)" "$folder" &&
         TNP_LIBRARY=$folder/libtnp.so luajit -e 'tnp = require "tnp" print(tnp.ones(1)) tnp.distributed.init()' 2>&1
-      rm -r "$folder"]]):format(require "tnp.library_path")))
+      rm -r "$folder"]]):format(require "tnp.base.library_path")))
     local output = pipe:read "*a"
     pipe:close()
     assert.matches("[1.]", output, 1, true)

@@ -1,5 +1,5 @@
 -- Fails each allocation of a workload in turn.
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local support = require "tests.support"
 local tnp = require "tnp"
 local workload = require "tests.embedding.workload"

@@ -130,7 +130,7 @@ end)
 
 describe("a warm compiled step that writes in place", function()
   it("allocates nothing, in Lua or in C", function()
-    local lib = require "tnp.ffi"
+    local lib = require "tnp.base.ffi"
     local state, mixing = tnp.ones { 5000, 4 }, tnp.eye(4) / 8
     local step = tnp.compile(function(x) x:assign_sub(tnp.matmul(x, mixing) / tnp.sum(x * x)) end)
     local function run()

@@ -1,4 +1,4 @@
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local support = require "tests.io.support"
 local tnp = require "tnp"
 

@@ -23,7 +23,7 @@ end
 
 local function narrowed(x) return x:astype(x.dtype == tnp.float64 and "float32" or "complex64"):to "GPU" end
 
-for _, code in ipairs(require("tnp.tree").keys(cases)) do
+for _, code in ipairs(require("tnp.runtime.tree").keys(cases)) do
   describe(code, function()
     local case, run = cases[code], values_and_gradients(code)
     local expected = { value = case.value, gradient = case.gradient }

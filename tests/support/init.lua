@@ -1,6 +1,6 @@
 -- Assertions and fixtures that specs share.
 local assert = require "luassert"
-local raw_pairs = require "tnp.raw_pairs"
+local raw_pairs = require "tnp.base.raw_pairs"
 local tnp = require "tnp"
 
 local support = {}

@@ -1,7 +1,7 @@
 -- A smooth, well-scaled use of every primitive: a function of two float64 arrays of one shape, any shape,
 -- that gives a third. The property spec chains them, and the primitives spec checks that none is missing.
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local tnp = require "tnp"
 
 local cases = {}

@@ -1,13 +1,13 @@
 local cases = require "tests.transforms.cases"
 local checks = require "tests.transforms.checks"
-local dispatch = require "tnp.dispatch"
+local dispatch = require "tnp.runtime.dispatch"
 local primitive = require "tnp.primitives.primitive"
 local support = require "tests.support"
 local tnp = require "tnp"
 
 -- The names of the primitives that a compiled call of `case` issues.
 local function issued_by(case)
-  local issued, Trace = {}, require "tnp.transforms.trace"
+  local issued, Trace = {}, require "tnp.transforms.compile.trace"
   local apply = Trace.apply
   function Trace.apply(self, below, applied, ...)
     issued[applied.name] = true

@@ -68,7 +68,7 @@ describe("a scope", function()
     coroutine.wrap(function() tnp.compile(coroutine.yield)() end)()
     collectgarbage()
     assert.is_true(is_plain(A { 1 } + 1))
-    assert.are.equal(0, require("tnp.scopes").open)
+    assert.are.equal(0, require("tnp.runtime.scopes").open)
   end)
 end)
 

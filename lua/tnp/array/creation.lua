@@ -1,13 +1,13 @@
 -- The public functions that every other way of making or leaving an array rests on.
-local api = require "tnp.api"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local memory = require "tnp.memory"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 local subscripts = require "tnp.array.subscripts"
 local values = require "tnp.array.values"
 
@@ -95,5 +95,7 @@ takes.slice = "first?, last?, step?"
 ---@param step? integer
 ---@return tnp.Slice
 function M.slice(first, last, step) return subscripts.slice(first, last, step) end
+
+dtypes.set_constructor(M.array)
 
 return M

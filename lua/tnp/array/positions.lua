@@ -1,14 +1,14 @@
 -- Arrays of positions: from what a user gave, and from masks.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local lib = require "tnp.ffi"
-local memory = require "tnp.memory"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
-local storage = require "tnp.storage"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
 
 local positions = {}
 

@@ -1,11 +1,11 @@
 -- Arrays as text, in NumPy's layout.
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
 
 local printing = {}

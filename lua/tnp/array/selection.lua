@@ -1,9 +1,9 @@
 -- Which elements an index selects: a view, and positions along one axis if the index holds arrays.
-local errors = require "tnp.errors"
+local errors = require "tnp.base.errors"
 local new_list = require "table.new"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local subscripts = require "tnp.array.subscripts"
 
 local raise = errors.raise

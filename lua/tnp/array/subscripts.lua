@@ -1,13 +1,13 @@
 -- What goes between the brackets: parsing it into a list of subscripts, one for each use of an axis.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local positions = require "tnp.array.positions"
-local raw_pairs = require "tnp.raw_pairs"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local raw_pairs = require "tnp.base.raw_pairs"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 local raise = errors.raise
 

@@ -1,11 +1,11 @@
 -- An array's elements as Lua values.
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local eager = require "tnp.eager"
-local errors = require "tnp.errors"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local memory = require "tnp.memory"
-local shapes = require "tnp.shapes"
+local memory = require "tnp.runtime.memory"
+local shapes = require "tnp.runtime.shapes"
 
 local values = {
   ---How often `on_host` has been called, which tells a loop whether its body looked at any data.

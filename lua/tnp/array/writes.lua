@@ -1,16 +1,16 @@
 -- Writing into an array. With no transform open that is a plain store. Under one, the root's new value
 -- is computed with ordinary primitives, and each layer has the root stand for that value.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local eager = require "tnp.eager"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
 local elementwise = require "tnp.primitives.elementwise"
-local errors = require "tnp.errors"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 local raise = errors.raise
 

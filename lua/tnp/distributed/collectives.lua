@@ -2,17 +2,17 @@
 --
 -- A derivative is that of the sum of every rank's target, and is itself a collective. It sends a
 -- gradient for every inexact array, wanted here or not, since another rank may want it.
-local constants = require "tnp.constants"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local constants = require "tnp.runtime.constants"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local library = require "tnp.distributed.library"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
-local raw_pairs = require "tnp.raw_pairs"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local raw_pairs = require "tnp.base.raw_pairs"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 ---@class tnp.Exchange
 ---@field world tnp.World

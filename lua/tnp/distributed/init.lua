@@ -1,4 +1,4 @@
 -- tnp.distributed: collectives and remote devices over MPI.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 
 return api.export({}, "tnp.distributed.", require "tnp.distributed.world")

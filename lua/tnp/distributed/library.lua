@@ -1,7 +1,7 @@
 -- Loads libtnp_mpi, and with it MPI, when a script first asks for the world.
-local errors = require "tnp.errors"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local libtnp_path = require "tnp.library_path"
+local libtnp_path = require "tnp.base.library_path"
 
 local library = {}
 

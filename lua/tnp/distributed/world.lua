@@ -1,18 +1,18 @@
 -- The processes of one MPI job, and what they do together with trees of arrays.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 local collectives = require "tnp.distributed.collectives"
-local convert = require "tnp.convert"
-local devices = require "tnp.devices"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local convert = require "tnp.primitives.convert"
+local devices = require "tnp.runtime.devices"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local library = require "tnp.distributed.library"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
-local tree = require "tnp.tree"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
 
 local raise, show = errors.raise, errors.show
 

@@ -1,8 +1,8 @@
 -- Fourier transforms as matrix products and elementwise work, which every device can run. A length
 -- sheds one small factor at a time, and one that has none becomes a convolution, as on the CPU.
-local dtypes = require "tnp.dtypes"
+local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local GOOD_RADIX, LARGEST_RADIX = 16, 61
 

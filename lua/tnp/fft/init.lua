@@ -1,12 +1,12 @@
 -- tnp.fft: NumPy's discrete Fourier transforms, in O(n log n) time at every length.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local rearranging = require "tnp.numpy.rearranging"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local transform = require "tnp.fft.transform"
 
 local raise = errors.raise

@@ -1,13 +1,13 @@
 -- The one Fourier transform that tnp.fft is built on: a routine on the CPU, and a composition elsewhere.
 local composed = require "tnp.fft.composed"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local lib = require "tnp.ffi"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local lib = require "tnp.base.ffi"
 local primitive = require "tnp.primitives.primitive"
-local raw_pairs = require "tnp.raw_pairs"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local raw_pairs = require "tnp.base.raw_pairs"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 ---A transform of an operand that is padded with zeros. Its transpose is of the same form.
 ---@class tnp.Fourier

@@ -1,14 +1,14 @@
 -- Files of arrays: .npy, .npz and safetensors.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 local arrays = require "tnp.io.arrays"
-local dtypes = require "tnp.dtypes"
-local eager = require "tnp.eager"
-local errors = require "tnp.errors"
+local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local handles = require "tnp.io.handles"
-local lib = require "tnp.ffi"
-local memory = require "tnp.memory"
-local raw_pairs = require "tnp.raw_pairs"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
+local raw_pairs = require "tnp.base.raw_pairs"
 
 ---@class tnp
 local M, takes = api.module()

@@ -1,7 +1,7 @@
 -- The core's open files: closing them whatever happens, and naming them in errors.
-local errors = require "tnp.errors"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 
 local handles = {}
 

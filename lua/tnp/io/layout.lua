@@ -1,7 +1,7 @@
 -- Works out from a text's first rows how its table is laid out: the delimiter, the header, and where
 -- the data starts. Where a wrong guess could change the numbers, it asks instead.
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local sample = require "tnp.io.sample"
 
 local NUMBER, TEXT = lib.TNP_CELL_NUMBER, lib.TNP_CELL_TEXT

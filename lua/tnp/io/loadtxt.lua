@@ -1,15 +1,15 @@
 -- Reads a table of numbers from a text file.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 local arrays = require "tnp.io.arrays"
 local doubts = require "tnp.io.doubts"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local find_layout = require "tnp.io.layout"
 local handles = require "tnp.io.handles"
-local lib = require "tnp.ffi"
-local memory = require "tnp.memory"
-local shapes = require "tnp.shapes"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp
 local M, takes = api.module()

@@ -1,6 +1,6 @@
 -- The first rows of a text, split one way, and how much like a table of numbers they look.
 local ffi = require "ffi"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 
 local BLANK, NUMBER, TEXT = lib.TNP_CELL_BLANK, lib.TNP_CELL_NUMBER, lib.TNP_CELL_TEXT
 local Cells, Cursor = ffi.typeof "tnp_cell[?]", ffi.typeof "tnp_cursor"

@@ -1,12 +1,12 @@
 -- Writes an array as a table of text. LuaJIT's string.format pays no heed to the C locale.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 local arrays = require "tnp.io.arrays"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local handles = require "tnp.io.handles"
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local values = require "tnp.array.values"
 
 ---@class tnp

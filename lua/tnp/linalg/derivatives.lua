@@ -1,7 +1,7 @@
 -- The reverse rules of the primitives in routines.lua, which gives `ops` the operations used here.
 -- A rule gets a list of gradients, with false for each result that was not used.
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.primitives"
 

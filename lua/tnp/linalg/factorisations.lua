@@ -1,6 +1,6 @@
 -- Cholesky, QR, eigenvalue and singular value factorisations.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
 

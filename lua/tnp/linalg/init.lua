@@ -1,5 +1,5 @@
 -- tnp.linalg: NumPy's linear algebra. Axes before the last two are a stack of matrices.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 
 ---@class tnp.linalg
 local linalg = {}

@@ -1,10 +1,10 @@
 -- What follows from the singular values that are above a cutoff. These have gradients of their own:
 -- those of the singular vectors do not exist where two values are equal, as in an identity matrix.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local custom_gradient = require("tnp.transforms.custom_gradient").custom_gradient
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local custom_gradient = require("tnp.transforms.autodiff.custom_gradient").custom_gradient
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
 

@@ -1,11 +1,11 @@
 -- Stacks of matrices: checking them as arguments, and the small operations that formulas are made of.
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 local is_array = storage.is_array
 

@@ -1,14 +1,14 @@
 -- Norms of vectors and matrices.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local raise = errors.raise
 

@@ -1,12 +1,12 @@
 -- The primitives of linear algebra: one for each routine of core/binding/science.h.
 local derivatives = require "tnp.linalg.derivatives"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local lib = require "tnp.ffi"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local lib = require "tnp.base.ffi"
 local matrix = require "tnp.linalg.matrix"
 local primitive = require "tnp.primitives.primitive"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives"

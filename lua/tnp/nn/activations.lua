@@ -1,8 +1,8 @@
 -- Elementwise activations. Their values and gradients are right for every input, infinities included.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
 local floats = require "tnp.nn.floats"
-local fusing = require "tnp.transforms.fusing"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 
 ---@class tnp.nn

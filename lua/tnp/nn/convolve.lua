@@ -2,15 +2,15 @@
 --
 -- The sum of a convolution's features times their gradient is linear in the images, in the filters and
 -- in that gradient. The primitive is its derivative by any one of the three, and so is its own gradient.
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local eager = require "tnp.eager"
-local lib = require "tnp.ffi"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
+local lib = require "tnp.base.ffi"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 local windows = require "tnp.nn.windows"
 
 ---@class tnp.Convolution

@@ -1,6 +1,6 @@
 -- The types that tnp.nn computes in.
-local arguments = require "tnp.numpy.arguments"
-local dtypes = require "tnp.dtypes"
+local arguments = require "tnp.array.arguments"
+local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
 
 local floats = {}

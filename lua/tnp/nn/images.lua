@@ -1,13 +1,13 @@
 -- Convolution and pooling of images, whose axes are (..., height, width, channels).
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
 local convolve = require "tnp.nn.convolve"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local floats = require "tnp.nn.floats"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local windows = require "tnp.nn.windows"
 
 ---@class tnp.nn

@@ -1,5 +1,5 @@
 -- tnp.nn: the pieces of a neural network, as plain functions composed from the primitives.
-local api = require "tnp.api"
+local api = require "tnp.base.api"
 
 ---@class tnp.nn
 local nn = {}

@@ -1,14 +1,14 @@
 -- Functions that weigh values against the others along an axis, and the losses built on them. Each
 -- first shifts its input by an amount that cancels out, so that nothing overflows.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local floats = require "tnp.nn.floats"
-local fusing = require "tnp.transforms.fusing"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.nn
 local M, takes = api.module()

@@ -1,10 +1,10 @@
 -- Windows that slide over images, whose axes are (..., height, width, channels).
-local arguments = require "tnp.numpy.arguments"
-local constants = require "tnp.constants"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local arguments = require "tnp.array.arguments"
+local constants = require "tnp.runtime.constants"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---How windows lie along the height or the width.
 ---@class tnp.Sweep

@@ -1,13 +1,13 @@
 -- Elementwise arithmetic, and the parts of complex numbers.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 
 local asarray = convert.asarray
 

@@ -1,14 +1,14 @@
 -- Differences, integrals and interpolation of sampled values.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local joining = require "tnp.numpy.joining"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local sorting = require "tnp.numpy.sorting"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 
 local asarray, narrow, raise = convert.asarray, ops.narrow, errors.raise
 

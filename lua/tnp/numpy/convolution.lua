@@ -1,10 +1,10 @@
 -- Convolution and correlation of vectors. Nothing is multiplied by padding, so an infinity or a NaN
 -- reaches only the results that it overlaps. The number of operations follows the shorter length.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 
 local narrow = ops.narrow

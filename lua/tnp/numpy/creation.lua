@@ -1,12 +1,12 @@
 -- Arrays filled with one value, and conversions.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
 local creation = require "tnp.array.creation"
-local dtypes = require "tnp.dtypes"
+local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp
 local M, takes = api.module()

@@ -2,12 +2,12 @@
 --
 -- The labels of an array are a string with a character for each axis. The axes under an ellipsis get
 -- control characters, numbered from the right so that they line up as broadcasting has them.
-local api = require "tnp.api"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local raise = errors.raise
 

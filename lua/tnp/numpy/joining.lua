@@ -1,13 +1,13 @@
 -- Joining arrays, and splitting them.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local shaping = require "tnp.numpy.shaping"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 local types = require "tnp.numpy.types"
 
 local raise = errors.raise

@@ -1,14 +1,14 @@
 -- Diagonals and triangles.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 
 local count, whole = arguments.count, arguments.whole
 

@@ -1,16 +1,16 @@
 -- Padding.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local quantiles = require "tnp.numpy.quantiles"
-local raw_pairs = require "tnp.raw_pairs"
+local raw_pairs = require "tnp.base.raw_pairs"
 local reductions = require "tnp.numpy.reductions"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local statistics = require "tnp.numpy.statistics"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 
 local asarray, raise = convert.asarray, errors.raise
 

@@ -1,11 +1,11 @@
 -- Products of vectors, matrices and tensors.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local promote, raise, splice = convert.promote, errors.raise, shapes.splice
 

@@ -1,14 +1,14 @@
 -- Medians and quantiles.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 local statistics = require "tnp.numpy.statistics"
 
 local asarray = convert.asarray

@@ -1,14 +1,14 @@
 -- Evenly spaced values, and grids.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
 
 local flag, raise = arguments.flag, errors.raise

@@ -1,13 +1,13 @@
 -- Sums, products, extremes and running totals.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local values = require "tnp.array.values"
 
 local asarray, masked, raise = convert.asarray, reducing.masked, errors.raise

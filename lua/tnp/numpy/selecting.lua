@@ -1,13 +1,13 @@
 -- Choosing elements by position or by condition.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local indices = require "tnp.numpy.indices"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 local writes = require "tnp.array.writes"
 
 local asarray, raise = convert.asarray, errors.raise

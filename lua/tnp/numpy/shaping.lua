@@ -1,9 +1,9 @@
 -- The same elements in another shape, or with their axes in another order.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local raise, viewable = errors.raise, arguments.viewable
 

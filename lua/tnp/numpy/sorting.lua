@@ -1,15 +1,15 @@
 -- Sorting, and searching what is sorted.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
-local shapes = require "tnp.shapes"
-local storage = require "tnp.storage"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 
 local asarray, flag, raise = convert.asarray, arguments.flag, errors.raise
 

@@ -1,9 +1,9 @@
 -- Roots, exponentials, logarithms and trigonometry.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local fusing = require "tnp.transforms.fusing"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 
 local asarray = convert.asarray

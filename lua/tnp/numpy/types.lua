@@ -1,12 +1,12 @@
 -- Questions about types, whose answers are Lua values.
-local api = require "tnp.api"
-local arguments = require "tnp.numpy.arguments"
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 
 local raise = errors.raise
 

@@ -1,12 +1,12 @@
 -- Elementwise arithmetic. Complex gradients follow JAX: nothing is conjugated on the way back.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
-local errors = require "tnp.errors"
-local scopes = require "tnp.scopes"
-local storage = require "tnp.storage"
+local errors = require "tnp.base.errors"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,12 +1,12 @@
 -- Primitives that build a new array out of others without computing on the values.
-local constants = require "tnp.constants"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local eager = require "tnp.eager"
-local memory = require "tnp.memory"
+local constants = require "tnp.runtime.constants"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
+local memory = require "tnp.runtime.memory"
 local primitive = require "tnp.primitives.primitive"
-local scopes = require "tnp.scopes"
-local shapes = require "tnp.shapes"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,15 +1,15 @@
 -- Makes an elementwise operation from its name, its type rule and its partial derivatives.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local errors = require "tnp.errors"
-local lib = require "tnp.ffi"
-local memory = require "tnp.memory"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives.ops"
 local primitive = require "tnp.primitives.primitive"
-local scopes = require "tnp.scopes"
-local storage = require "tnp.storage"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
 
 local adopt, apply, blank, is_array = memory.adopt, dispatch.apply, storage.blank, storage.is_array
 local float16, float32 = dtypes.float16, dtypes.float32

@@ -1,11 +1,11 @@
 -- Primitives that read or write at int64 positions along an axis, as NumPy's take_along_axis does.
 -- Positions count from 1, or from -1 at the end, and a bad one is an error.
-local constants = require "tnp.constants"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
-local lib = require "tnp.ffi"
+local constants = require "tnp.runtime.constants"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local lib = require "tnp.base.ffi"
 local primitive = require "tnp.primitives.primitive"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,11 +1,11 @@
 -- Comparisons, choice and bits.
-local constants = require "tnp.constants"
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
 local primitive = require "tnp.primitives.primitive"
-local storage = require "tnp.storage"
+local storage = require "tnp.runtime.storage"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,11 +1,11 @@
 -- The matrix product.
-local convert = require "tnp.convert"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
-local errors = require "tnp.errors"
+local errors = require "tnp.base.errors"
 local primitive = require "tnp.primitives.primitive"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

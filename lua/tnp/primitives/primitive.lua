@@ -1,6 +1,6 @@
 -- What a primitive is: how the core is asked for it, its derivative, and its batching rule. The core
 -- holds the shape rules, since programs need them too.
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 
 ---Given the gradient `g` of the result, the gradients of the operands that `wanted` marks. nil is zero.
 ---@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[]): table

@@ -1,9 +1,9 @@
 -- Primitives that run along axes: reductions, cumulations and sorts.
-local constants = require "tnp.constants"
-local dispatch = require "tnp.dispatch"
-local dtypes = require "tnp.dtypes"
+local constants = require "tnp.runtime.constants"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
 local primitive = require "tnp.primitives.primitive"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,5 +1,5 @@
 -- Roots, exponentials, logarithms and trigonometry, each with its derivative.
-local dtypes = require "tnp.dtypes"
+local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
 
 ---@class tnp.Ops

@@ -1,9 +1,9 @@
 -- Primitives that look at the same memory in another way, and what is composed from them alone.
-local dispatch = require "tnp.dispatch"
-local errors = require "tnp.errors"
+local dispatch = require "tnp.runtime.dispatch"
+local errors = require "tnp.base.errors"
 local new_list = require "table.new"
 local primitive = require "tnp.primitives.primitive"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"

@@ -1,8 +1,8 @@
 -- Random bits, and the plain distributions that the others are made from. The bits are only shifted,
 -- masked, added, multiplied and cast, which a GPU without 64-bit types can do too.
-local dtypes = require "tnp.dtypes"
+local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
-local shapes = require "tnp.shapes"
+local shapes = require "tnp.runtime.shapes"
 
 local draws = {}
 

@@ -1,6 +1,6 @@
 -- Poisson counts in a fixed number of steps, so that they compile and map like any other draw.
 local draws = require "tnp.random.draws"
-local dtypes = require "tnp.dtypes"
+local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
 
 local SMALL_RATE = 10 -- below this, inversion; from it on, rejection

@@ -1,8 +1,8 @@
 -- What a transform hands back is contiguous and shares its memory with nothing.
 local ops = require "tnp.primitives"
-local scopes = require "tnp.scopes"
-local storage = require "tnp.storage"
-local tree = require "tnp.tree"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
 
 local results = {}
 

@@ -1,5 +1,5 @@
 -- The last rank does something else than the others. All get an error, and can carry on.
-local lib = require "tnp.ffi"
+local lib = require "tnp.base.ffi"
 local scenario = require "tests.distributed.scenario"
 local support = require "tests.support"
 local tnp = require "tnp"

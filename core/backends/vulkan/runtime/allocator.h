@@ -1,0 +1,75 @@
+/* Device memory. A few large blocks, each with one buffer over all of it, are divided into ranges.
+ *
+ * A range may be given back and taken again while queued work still uses it: the device then reuses
+ * it in order, behind a barrier. Only the host must wait before it touches one. */
+#ifndef TNP_VULKAN_RUNTIME_ALLOCATOR_H
+#define TNP_VULKAN_RUNTIME_ALLOCATOR_H
+
+#include <stdbool.h>
+#include <volk.h>
+
+#include "tnp.h"
+
+typedef struct Gpu Gpu;
+typedef struct MemoryBlock MemoryBlock;
+
+typedef enum MemoryUse {
+  FOR_ARRAYS,
+  FOR_PARAMETERS,
+  FOR_UPLOADS,
+  FOR_DOWNLOADS,
+  MEMORY_USE_COUNT
+} MemoryUse;
+
+typedef struct MemoryRange {
+  MemoryBlock *block;
+  VkDeviceSize offset;
+  VkDeviceSize size;
+  bool free;
+  struct MemoryRange *before, *after; /* its neighbours in the block */
+  struct MemoryRange *previous,
+      *next; /* when free, in its size class; else `next` is its owner's */
+} MemoryRange;
+
+struct MemoryBlock {
+  uint64_t serial; /* never reused, unlike the address or the handles */
+  MemoryUse use;
+  VkDeviceMemory memory;
+  uint32_t heap;
+  VkBuffer buffer;
+  VkDeviceSize size;
+  char *mapped; /* NULL unless the host can reach it */
+  MemoryRange *first;
+  MemoryBlock *next;
+};
+
+enum { SIZE_CLASSES = 64 };
+
+typedef struct Memory {
+  VkPhysicalDeviceMemoryProperties properties;
+  MemoryBlock *blocks;
+  MemoryRange *free_ranges[MEMORY_USE_COUNT][SIZE_CLASSES];
+  VkDeviceSize reserved[MEMORY_USE_COUNT];
+  VkDeviceSize used[MEMORY_USE_COUNT];
+  VkDeviceSize heap_bytes[VK_MAX_MEMORY_HEAPS];
+  uint64_t blocks_tried;
+} Memory;
+
+void memory_open(Gpu *gpu);
+
+/* Never submits or waits, so it is safe while recording. */
+tnp_status range_take(Gpu *gpu, MemoryUse use, VkDeviceSize size, MemoryRange **range);
+
+/* Also waits for the device and frees idle blocks, rather than hoard them or fail. */
+tnp_status range_take_reclaiming(Gpu *gpu, MemoryUse use, VkDeviceSize size, MemoryRange **range);
+
+void range_give(Gpu *gpu, MemoryRange *range);
+
+static inline char *range_data(const MemoryRange *range) {
+  return range->block->mapped + range->offset;
+}
+
+/* Waits for the device, and frees the blocks that hold nothing. */
+tnp_status memory_trim(Gpu *gpu);
+
+#endif

@@ -1,0 +1,168 @@
+#include <string.h>
+
+#include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/options.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+enum { STAGED_BYTES_PER_SUBMISSION = 1 << 24 };
+
+tnp_status queue_open(Gpu *gpu) {
+  Queue *queue = &gpu->queue;
+  gpu->vk.vkGetDeviceQueue(gpu->handle, gpu->traits.queue_family, 0, &queue->handle);
+  if (!queue->command_pool) {
+    VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = gpu->traits.queue_family};
+    VkCommandPool pool;
+    TRY_VULKAN(gpu, vkCreateCommandPool, &info, NULL, &pool);
+    queue->command_pool = pool;
+  }
+  for (int i = 0; i < SUBMISSIONS_IN_FLIGHT; i++) {
+    if (queue->fences[i])
+      continue;
+    VkFenceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    VkFence fence;
+    TRY_VULKAN(gpu, vkCreateFence, &info, NULL, &fence);
+    queue->fences[i] = fence;
+  }
+  TRY(range_take(gpu, FOR_DOWNLOADS, sizeof(Fault), &queue->fault));
+  memset(range_data(queue->fault), 0, sizeof(Fault));
+  return TNP_OK;
+}
+
+static VkFence fence_of(const Queue *queue, uint64_t submission) {
+  return queue->fences[submission % SUBMISSIONS_IN_FLIGHT];
+}
+
+/* Once queued work has been dropped, arrays hold who knows what. */
+static tnp_status lose_unless(Gpu *gpu, bool succeeded) {
+  return succeeded ? TNP_OK : gpu_check(gpu, VK_ERROR_DEVICE_LOST, "");
+}
+
+static void recycle_completed(Gpu *gpu) {
+  for (Recording **link = &gpu->queue.retired; *link;) {
+    Recording *recording = *link;
+    if (recording->submission > gpu->queue.completed) {
+      link = &recording->next;
+      continue;
+    }
+    *link = recording->next;
+    recording_recycle(gpu, recording);
+  }
+}
+
+static tnp_status wait_until(Gpu *gpu, uint64_t submission) {
+  Queue *queue = &gpu->queue;
+  for (; queue->completed < submission; queue->completed++) {
+    VkFence fence = fence_of(queue, queue->completed + 1);
+    TRY_VULKAN(gpu, vkWaitForFences, 1, &fence, VK_TRUE, UINT64_MAX);
+  }
+  recycle_completed(gpu);
+  return TNP_OK;
+}
+
+static void poll_fences(Gpu *gpu) {
+  Queue *queue = &gpu->queue;
+  while (queue->completed < queue->submitted &&
+         gpu->vk.vkGetFenceStatus(gpu->handle, fence_of(queue, queue->completed + 1)) == VK_SUCCESS)
+    queue->completed++;
+  recycle_completed(gpu);
+}
+
+void queue_retire(Gpu *gpu, Recording *recording) {
+  recording->next = gpu->queue.retired;
+  gpu->queue.retired = recording;
+}
+
+static Load sum_of(Load a, Load b) {
+  return (Load){a.commands + b.commands, a.dispatches + b.dispatches, a.work + b.work,
+                a.staged_bytes + b.staged_bytes};
+}
+
+static void add_to_batch(Queue *queue, Recording *recording) {
+  queue->batch[queue->batch_count++] = recording->commands;
+  queue->batch_load = sum_of(queue->batch_load, recording->load);
+  recording->submission = queue->submitted + 1;
+}
+
+static tnp_status close_open_recording(Gpu *gpu) {
+  Recording *recording = gpu->queue.open;
+  if (!recording)
+    return TNP_OK;
+  gpu->queue.open = NULL;
+  TRY(lose_unless(gpu, recording_end(gpu, recording) == TNP_OK));
+  add_to_batch(&gpu->queue, recording);
+  queue_retire(gpu, recording);
+  return TNP_OK;
+}
+
+tnp_status queue_recording(Gpu *gpu, Recording **recording) {
+  if (!gpu->queue.open) {
+    poll_fences(gpu);
+    TRY(recording_begin(gpu, false, &gpu->queue.open));
+  }
+  *recording = gpu->queue.open;
+  return TNP_OK;
+}
+
+tnp_status queue_replay(Gpu *gpu, Recording *recording) {
+  /* The batch needs room for an open recording on either side of this one. */
+  if (gpu->queue.batch_count + 3 > BATCH_CAPACITY)
+    TRY(queue_submit(gpu));
+  TRY(close_open_recording(gpu));
+  add_to_batch(&gpu->queue, recording);
+  return TNP_OK;
+}
+
+tnp_status queue_submit_if_full(Gpu *gpu, int commands) {
+  const Queue *queue = &gpu->queue;
+  Load load = queue->open ? sum_of(queue->batch_load, queue->open->load) : queue->batch_load;
+  bool full = load.commands >= commands || load.work >= gpu->traits.work_limit ||
+              load.staged_bytes >= STAGED_BYTES_PER_SUBMISSION;
+  return full ? queue_submit(gpu) : TNP_OK;
+}
+
+tnp_status queue_submit(Gpu *gpu) {
+  Queue *queue = &gpu->queue;
+  uint64_t submission = queue->submitted + 1;
+  if (!queue->open && queue->batch_count == 0)
+    return TNP_OK;
+  if (submission > SUBMISSIONS_IN_FLIGHT)
+    TRY(wait_until(gpu, submission - SUBMISSIONS_IN_FLIGHT));
+  VkFence fence = fence_of(queue, submission);
+  TRY_VULKAN(gpu, vkResetFences, 1, &fence);
+  TRY(close_open_recording(gpu));
+
+  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                       .commandBufferCount = (uint32_t)queue->batch_count,
+                       .pCommandBuffers = queue->batch};
+  TRY(lose_unless(gpu, submission != debug_options.losing_submission &&
+                           gpu->vk.vkQueueSubmit(queue->handle, 1, &info, fence) == VK_SUCCESS));
+  counter_add(TNP_GPU_SUBMISSIONS, 1);
+  queue->submitted = submission;
+  queue->batch_count = 0;
+  queue->batch_load = (Load){0};
+  return TNP_OK;
+}
+
+tnp_status queue_wait(Gpu *gpu) {
+  TRY(queue_submit(gpu));
+  return wait_until(gpu, gpu->queue.submitted);
+}
+
+bool queue_is_idle(Gpu *gpu) {
+  if (gpu->queue.open || gpu->queue.batch_count > 0)
+    return false;
+  poll_fences(gpu);
+  return gpu->queue.completed == gpu->queue.submitted;
+}
+
+tnp_status queue_report_fault(Gpu *gpu) {
+  Fault *fault = (Fault *)range_data(gpu->queue.fault);
+  if (!fault->raised)
+    return TNP_OK;
+  fault->raised = 0;
+  fault->label[sizeof fault->label - 1] = '\0';
+  return fail_position(fault->label, fault->position, fault->extent);
+}

@@ -1,0 +1,61 @@
+/* Batching recordings into few submissions, and waiting for them. */
+#ifndef TNP_VULKAN_RUNTIME_QUEUE_H
+#define TNP_VULKAN_RUNTIME_QUEUE_H
+
+#include "backends/vulkan/runtime/recording.h"
+
+enum { SUBMISSIONS_IN_FLIGHT = 8, BATCH_CAPACITY = 256 };
+
+/* Commands to a submission. Eager work starts early, to keep the device busy; a program's waits for
+ * the flush that ends it. */
+enum { SHORT_BATCH = 64, LONG_BATCH = 4096 };
+
+/* The first bad position since the host last looked. Mirrors shaders/kernels/indexed.glsl. */
+typedef struct Fault {
+  char label[32];
+  int64_t position;
+  int64_t extent;
+  uint32_t raised;
+} Fault;
+
+/* Submissions are numbered from 1. */
+typedef struct Queue {
+  VkQueue handle;
+  VkCommandPool command_pool;
+  VkFence fences[SUBMISSIONS_IN_FLIGHT];
+  uint64_t submitted;
+  uint64_t completed;
+
+  VkCommandBuffer batch[BATCH_CAPACITY];
+  int batch_count;
+  Load batch_load;
+  Recording *open; /* follows the batch */
+
+  Recording *retired; /* waiting for the device to finish with them */
+  Recording *spare_recordings;
+  DescriptorPool *spare_pools;
+  MemoryRange *fault;
+} Queue;
+
+tnp_status queue_open(Gpu *gpu);
+
+/* The recording that takes the next command. Submitting or waiting ends it. */
+tnp_status queue_recording(Gpu *gpu, Recording **recording);
+
+/* Queues a reusable recording that has ended. */
+tnp_status queue_replay(Gpu *gpu, Recording *recording);
+
+/* Recycles a recording once the device is done with it. */
+void queue_retire(Gpu *gpu, Recording *recording);
+
+/* Submits once `commands` have gathered, or enough work to worry a watchdog. */
+tnp_status queue_submit_if_full(Gpu *gpu, int commands);
+
+tnp_status queue_submit(Gpu *gpu);
+tnp_status queue_wait(Gpu *gpu);
+bool queue_is_idle(Gpu *gpu);
+
+/* After a wait: fails, once, if a shader has met a bad position. */
+tnp_status queue_report_fault(Gpu *gpu);
+
+#endif

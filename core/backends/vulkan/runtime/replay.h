@@ -1,0 +1,15 @@
+/* Running kernels: one at once, or a prepared list many times. */
+#ifndef TNP_VULKAN_RUNTIME_REPLAY_H
+#define TNP_VULKAN_RUNTIME_REPLAY_H
+
+#include "backends/vulkan/runtime/steps.h"
+
+typedef struct GpuPlan GpuPlan;
+
+tnp_status gpu_launch(Gpu *gpu, const Kernel *kernel);
+
+tnp_status gpu_plan_prepare(Gpu *gpu, const Kernel *kernels, int count, GpuPlan **plan);
+tnp_status gpu_plan_run(Gpu *gpu, GpuPlan *plan, const Location *slots);
+void gpu_plan_discard(Gpu *gpu, GpuPlan *plan);
+
+#endif

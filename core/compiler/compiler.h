@@ -1,0 +1,215 @@
+/* The compiler's form of a program, and its passes in order:
+ *
+ *   simplify  graph -> blocks of nodes, with views folded into operands   simplify/simplify.c
+ *   prune     drops what no output needs                                  simplify/prune.c
+ *   fuse      nodes -> steps, each elementwise node inside its consumer   schedule/fuse.c
+ *   merge     joins steps that walk the same shape                        schedule/merge.c
+ *   plan      gives each stored value a place                             schedule/plan_memory.c
+ *   link      steps -> kernels and commands                               schedule/link.c, emit.c
+ *
+ * All of it lives in the compiler's region. A failure jumps straight back to tnp_compile, which
+ * frees that and the unfinished program, so the passes have no error paths. */
+#ifndef TNP_COMPILER_COMPILER_H
+#define TNP_COMPILER_COMPILER_H
+
+#include <setjmp.h>
+
+#include "compiler/graph/graph.h"
+#include "compiler/layout.h"
+#include "device/device.h"
+
+typedef struct Value Value;
+typedef struct Node Node;
+typedef struct Step Step;
+typedef struct Block Block;
+
+typedef struct View {
+  Value *base;
+  Shape shape;
+  Access access;
+} View;
+
+typedef enum ValueKind { VALUE_INPUT, VALUE_CONSTANT, VALUE_COMPUTED } ValueKind;
+
+/* A contiguous array that never changes. Constants belong to no block. */
+struct Value {
+  ValueKind kind;
+  uint8_t dtype, device;
+  int64_t size;
+  Block *block;
+  Node *producer;
+  Value *initial;  /* what it holds before its producer changes parts of it */
+  Value *replaces; /* the input that it is written back to */
+  int slot;        /* of an input or an output, in its block */
+
+  const void *data;   /* a constant's elements, on the host */
+  tnp_buffer *buffer; /* the graph's, if it holds `data` */
+
+  /* An input or output of a body lies in the enclosing block's `outer`, from `outer_offset` on and
+   * `advance` elements further at each step. */
+  Value *outer;
+  int64_t outer_offset, advance;
+  Value *capture;  /* the input that stands for it in the body that used it last */
+  Value *inner[2]; /* what each body leaves in a result, or the program in an input */
+
+  /* What the simplifier knows of it */
+  const View *fusible;                 /* the same elements, computed elementwise */
+  const struct SummedProduct *product; /* the matmul that it is the result of */
+  const Node *negative_zeros_in;       /* an update, outside whose target it holds no -0 */
+  bool has_no_negative_zeros;
+
+  bool live;
+  Value *next_live;
+
+  /* Fusion */
+  bool stored;        /* something needs it in memory */
+  int overwritten_at; /* the position of the node that would like its memory, or 0 */
+  int readers;        /* loads and unfused reads */
+  struct Use *uses;
+  Step *step;    /* that writes it */
+  int last_read; /* a position, or 0 */
+
+  /* Memory */
+  Value *home;       /* whose memory it lives in: itself, a later value or an input */
+  bool handed_on;    /* a later value takes over its memory */
+  bool placed;       /* `offset` or `location` is set */
+  int64_t offset;    /* in bytes into the arena */
+  Location location; /* of a constant */
+};
+
+typedef enum NodeKind {
+  NODE_MAP,    /* elementwise or iota; the operands have its shape, without axes of length 1 */
+  NODE_REDUCE, /* likewise, over the `reduced` axes */
+  NODE_UPDATE, /* likewise, copies its operand to `target` in the result */
+  NODE_MATMUL,
+  NODE_LOWERED, /* `operation` as it would run eagerly; a scatter's base is `initial` instead */
+  NODE_BLANK,   /* memory for updates to fill */
+  NODE_TRANSFER,
+  NODE_ROUTINE,
+  NODE_CONTROL
+} NodeKind;
+
+struct Node {
+  NodeKind kind;
+  Opcode code;
+  int device;
+  Shape shape; /* of the loop; of the result from NODE_MATMUL on */
+  Axes reduced;
+  const Access *target;
+  const tnp_operation *operation;
+  const GraphValue *described; /* the results of a routine or a shader */
+  View *operands;
+  Value **results;
+  int operand_count, result_count;
+  Block *block;
+  Block *bodies[2];
+
+  bool fallible; /* it can fail on the values that it is given */
+  bool effects;  /* it must run even if its results are unused */
+  bool early;    /* it copies an input, and runs first: before that is overwritten, and between no
+                    kernels */
+  bool live;
+  int position;       /* from 1 */
+  int recompute_cost; /* of making it again from what is in memory anyway */
+};
+
+/* The elements of `value` that `access` picks at each point of a step: loaded, or computed from
+ * other terms. */
+typedef struct Term {
+  Value *value;
+  Access access;
+  uint8_t code;
+  uint8_t inputs[3];
+} Term;
+
+typedef struct Store {
+  Value *value;
+  Access access;
+  uint8_t code; /* OP_STORE or a reduction */
+  uint8_t term;
+  bool further; /* an earlier store of the step writes another part of the value */
+} Store;
+
+/* One fused kernel, or one node that does not fuse. A matmul is both: its terms are its epilogue.
+ */
+struct Step {
+  Node *node;
+  int device;
+  int position;
+  Shape shape; /* without axes of length 1 */
+  Axes reduced;
+  Term *terms;
+  Store *stores;
+  int term_count, store_count;
+};
+
+typedef struct WriteBack {
+  Value *input, *value;
+} WriteBack;
+
+/* The whole program, or a body of control flow. */
+struct Block {
+  Block *parent;
+  int depth;
+  bool repeats;
+  Value **ports; /* the input or output in slot i + 1, or NULL if that is empty or unused */
+  Node **nodes;
+  Step **steps; /* by position - 1; NULL where fusion left nothing */
+  int port_count, node_count;
+  int last_fallible; /* the position of the last node that can fail, where that matters */
+
+  WriteBack *late_copies; /* the write-backs that could not be made in place */
+  int late_copy_count;
+  struct Arena *arenas;
+  int arena_count;
+};
+
+typedef struct Table {
+  struct Entry *entries;
+  size_t count, capacity;
+} Table;
+
+typedef struct Compiler {
+  Region region;
+  jmp_buf on_failure;
+  tnp_status status;
+  Block *block; /* being built */
+  Table nodes, constants;
+  int64_t folded_bytes;
+  tnp_program *program;
+} Compiler;
+
+/* These return only on success. */
+void require_ok(Compiler *compiler, tnp_status status);
+void *require_memory(Compiler *compiler, void *memory);
+
+#define NEW_IN(compiler, region, Type, count)                                                      \
+  ((Type *)require_memory(compiler, region_allocate(region, count, sizeof(Type))))
+#define NEW(compiler, Type, count) NEW_IN(compiler, &(compiler)->region, Type, count)
+
+#define APPEND_IN(compiler, region, items, count, item)                                            \
+  do {                                                                                             \
+    (items) = require_memory(compiler, region_grow(region, items, count, sizeof *(items)));        \
+    (items)[count] = (item);                                                                       \
+    (count)++;                                                                                     \
+  } while (0)
+#define APPEND(compiler, items, count, item)                                                       \
+  APPEND_IN(compiler, &(compiler)->region, items, count, item)
+
+static inline int64_t value_bytes(const Value *value) {
+  return value->size * type_info[value->dtype].size;
+}
+
+/* Whether it outlives its block's run. */
+static inline bool value_escapes(const Value *value) { return value->slot || value->replaces; }
+
+Block *simplify(Compiler *compiler, const tnp_graph *graph);
+void prune(Compiler *compiler, Block *root);
+void fuse(Compiler *compiler, Block *block);
+void merge(Compiler *compiler, Block *block);
+void plan_memory(Compiler *compiler, Block *block);
+
+/* Takes a pruned block, and the bodies inside it, through the remaining passes. */
+struct Procedure *link_block(Compiler *compiler, Block *block);
+
+#endif

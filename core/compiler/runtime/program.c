@@ -1,0 +1,94 @@
+/* The life of a program. */
+#include "compiler/runtime/program.h"
+
+#include "array/array.h"
+#include "base/memory.h"
+#include "compiler/compiler.h"
+#include "device/buffer.h"
+
+void require_ok(Compiler *compiler, tnp_status status) {
+  if (status == TNP_OK)
+    return;
+  compiler->status = status;
+  longjmp(compiler->on_failure, 1);
+}
+
+void *require_memory(Compiler *compiler, void *memory) {
+  require_ok(compiler, memory ? TNP_OK : TNP_OUT_OF_MEMORY);
+  return memory;
+}
+
+static Port *describe_ports(Compiler *compiler, const tnp_graph *graph, const int32_t *values,
+                            int count) {
+  Port *ports = NEW_IN(compiler, &compiler->program->region, Port, count);
+  for (int i = 0; i < count; i++) {
+    const GraphValue *value = &graph->values[values[i]];
+    require_ok(compiler, tnp_describe(&ports[i].layout, value->device, value->dtype, value->ndim,
+                                      value->shape));
+    ports[i].written = value->write_back != NO_VALUE;
+    compiler->program->writes |= ports[i].written;
+  }
+  return ports;
+}
+
+static void run_passes(Compiler *compiler, const tnp_graph *graph) {
+  if (setjmp(compiler->on_failure))
+    return;
+  tnp_program *program = require_memory(compiler, heap_allocate(1, sizeof *program));
+  compiler->program = program;
+  program->inputs = describe_ports(compiler, graph, graph->inputs, graph->input_count);
+  program->input_count = graph->input_count;
+  program->outputs = describe_ports(compiler, graph, graph->outputs, graph->output_count);
+  program->output_count = graph->output_count;
+
+  Block *root = simplify(compiler, graph);
+  prune(compiler, root);
+  program->main = link_block(compiler, root);
+}
+
+tnp_status tnp_compile(const tnp_graph *graph, tnp_program **program) {
+  Compiler compiler = {.status = TNP_OK};
+  run_passes(&compiler, graph);
+  region_free(&compiler.region);
+  if (compiler.status != TNP_OK) {
+    tnp_program_free(compiler.program);
+    compiler.program = NULL;
+  }
+  *program = compiler.program;
+  return compiler.status;
+}
+
+double tnp_program_bytes(const tnp_program *program) {
+  double bytes = (double)program->region.bytes;
+  for (int i = 0; i < program->holding_count; i++)
+    bytes += (double)program->holdings[i].buffer->bytes;
+  for (int i = 0; i < program->input_count; i++)
+    if (program->inputs[i].staging.buffer)
+      bytes += (double)program->inputs[i].staging.buffer->bytes;
+  for (const Procedure *procedure = program->procedures; procedure; procedure = procedure->next)
+    bytes += (double)procedure->kernel_count * sizeof(Kernel);
+  return bytes;
+}
+
+static void discard_procedure(const Procedure *procedure) {
+  for (int i = 0; i < procedure->command_count; i++) {
+    const Command *command = &procedure->commands[i];
+    if (command->kind == COMMAND_KERNELS && command->kernels.prepared)
+      command->device->backend->discard(command->device, command->kernels.plan);
+  }
+  heap_free(procedure->kernels);
+}
+
+void tnp_program_free(tnp_program *program) {
+  if (!program)
+    return;
+  for (const Procedure *procedure = program->procedures; procedure; procedure = procedure->next)
+    discard_procedure(procedure);
+  for (int i = 0; i < program->holding_count; i++)
+    if (program->holdings[i].buffer)
+      buffer_release(program->holdings[i].buffer);
+  for (int i = 0; i < program->input_count; i++)
+    tnp_release(&program->inputs[i].staging);
+  region_free(&program->region);
+  heap_free(program);
+}

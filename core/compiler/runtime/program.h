@@ -1,0 +1,111 @@
+/* A compiled program: lists of commands over slots, arenas and constants. */
+#ifndef TNP_COMPILER_RUNTIME_PROGRAM_H
+#define TNP_COMPILER_RUNTIME_PROGRAM_H
+
+#include "binding/program.h"
+#include "compiler/graph/region.h"
+#include "device/device.h"
+
+/* As in an Operand: if `slot` is not 0, `at.address` bytes past the slot's location. */
+typedef struct SlotOffset {
+  Location at;
+  int slot;
+} SlotOffset;
+
+/* Points a body's slot at a place of its caller's, `advance` bytes further at each step. */
+typedef struct Binding {
+  int slot;
+  SlotOffset place;
+  int64_t advance;
+} Binding;
+
+typedef struct Call {
+  struct Procedure *body;
+  Binding *bindings; /* those that advance come first */
+  int binding_count, advancing_count;
+} Call;
+
+typedef enum CommandKind {
+  COMMAND_KERNELS,
+  COMMAND_FALLBACK, /* one kernel that its device cannot run */
+  COMMAND_TRANSFER,
+  COMMAND_ROUTINE,
+  COMMAND_COND,
+  COMMAND_WHILE,
+  COMMAND_SCAN
+} CommandKind;
+
+typedef struct Command {
+  CommandKind kind;
+  Device *device;
+  union {
+    struct {
+      void *plan;
+      bool prepared;
+      int first, count; /* among its procedure's kernels */
+    } kernels;
+    struct {
+      Device *from;
+      SlotOffset target, source;
+      size_t bytes;
+    } transfer;
+    struct {
+      const tnp_operation *operation;
+      tnp_array **arrays; /* the operands, then the results */
+      SlotOffset *places;
+      int operand_count, result_count;
+    } routine;
+    struct {
+      Call calls[2];
+      SlotOffset predicate; /* a bool on the CPU */
+      int64_t steps;
+    } control;
+  };
+} Command;
+
+/* The whole program, or a body of control flow. */
+typedef struct Procedure {
+  Location *slots;
+  Command *commands;
+  int command_count;
+  Kernel *kernels; /* on the heap */
+  int kernel_count, kernel_capacity;
+  struct Procedure *next; /* in its program */
+} Procedure;
+
+/* An input or an output. Input i has slot i + 1, and the outputs follow. */
+typedef struct Port {
+  tnp_array layout; /* a contiguous placeholder */
+  bool written;
+  tnp_array staging; /* a contiguous copy, once an input has needed one */
+} Port;
+
+typedef struct Holding {
+  tnp_buffer *buffer;
+  bool is_constant;
+} Holding;
+
+struct tnp_program {
+  Procedure *main;
+  Port *inputs, *outputs;
+  int input_count, output_count;
+  bool writes;
+  bool communicates;
+  bool overlap_checked; /* the inputs in the slots are known not to overlap */
+  Device **accelerators;
+  int accelerator_count;
+  Procedure *procedures;
+  Holding *holdings;
+  int holding_count;
+  Region region;
+};
+
+static inline Location locate(const Location *slots, SlotOffset place) {
+  if (!place.slot)
+    return place.at;
+  return (Location){slots[place.slot].buffer, slots[place.slot].address + place.at.address};
+}
+
+tnp_status run_procedure(const Procedure *procedure);
+
+#endif

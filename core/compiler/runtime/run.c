@@ -1,0 +1,85 @@
+/* Running a procedure whose slots are set. Nothing here allocates. */
+#include "base/error.h"
+#include "compiler/runtime/program.h"
+
+static tnp_status run_fallback(const Procedure *procedure, const Command *command) {
+  Kernel kernel = procedure->kernels[command->kernels.first];
+  for (Operand *operand = kernel.operands; operand < kernel.operands + kernel.operand_count;
+       operand++) {
+    operand->at = locate(procedure->slots, (SlotOffset){operand->at, operand->slot});
+    operand->slot = 0;
+  }
+  return device_launch(command->device, &kernel);
+}
+
+static tnp_status run_routine(const Location *slots, const Command *command) {
+  const tnp_operation *operation = command->routine.operation;
+  tnp_array *const *arrays = command->routine.arrays;
+  int operands = command->routine.operand_count, results = command->routine.result_count;
+  if (command->device->index != CPU && !operation->routine->communicates)
+    TRY(device_fall_back(command->device, operation->routine->name));
+  for (int i = 0; i < operands + results; i++)
+    arrays[i]->address = locate(slots, command->routine.places[i]).address;
+  return operation->routine->call(operation, (const tnp_array *const *)arrays, operands,
+                                  arrays + operands, results);
+}
+
+static const Procedure *bind(const Location *slots, const Call *call) {
+  for (const Binding *binding = call->bindings; binding < call->bindings + call->binding_count;
+       binding++)
+    call->body->slots[binding->slot] = locate(slots, binding->place);
+  return call->body;
+}
+
+static bool holds(const Location *slots, const Command *command) {
+  return *(const uint8_t *)locate(slots, command->control.predicate).address != 0;
+}
+
+static tnp_status run_while(const Location *slots, const Command *command) {
+  const Procedure *test = bind(slots, &command->control.calls[0]);
+  const Procedure *body = bind(slots, &command->control.calls[1]);
+  for (;;) {
+    TRY(run_procedure(test));
+    if (!holds(slots, command))
+      return TNP_OK;
+    TRY(run_procedure(body));
+  }
+}
+
+static tnp_status run_scan(const Location *slots, const Command *command) {
+  const Call *call = &command->control.calls[0];
+  const Procedure *body = bind(slots, call);
+  for (int64_t step = 0; step < command->control.steps; step++) {
+    TRY(run_procedure(body));
+    for (int i = 0; i < call->advancing_count; i++)
+      body->slots[call->bindings[i].slot].address += (uintptr_t)call->bindings[i].advance;
+  }
+  return TNP_OK;
+}
+
+static tnp_status run_command(const Procedure *procedure, const Command *command) {
+  const Location *slots = procedure->slots;
+  switch (command->kind) {
+  case COMMAND_TRANSFER:
+    return device_copy(command->device, locate(slots, command->transfer.target),
+                       command->transfer.from, locate(slots, command->transfer.source),
+                       command->transfer.bytes);
+  case COMMAND_ROUTINE: return run_routine(slots, command);
+  case COMMAND_COND:
+    return run_procedure(bind(slots, &command->control.calls[holds(slots, command) ? 0 : 1]));
+  case COMMAND_WHILE: return run_while(slots, command);
+  case COMMAND_SCAN: return run_scan(slots, command);
+  default: return run_fallback(procedure, command);
+  }
+}
+
+tnp_status run_procedure(const Procedure *procedure) {
+  for (int i = 0; i < procedure->command_count; i++) {
+    const Command *command = &procedure->commands[i];
+    if (command->kind == COMMAND_KERNELS)
+      TRY(command->device->backend->run(command->device, command->kernels.plan, procedure->slots));
+    else
+      TRY(run_command(procedure, command));
+  }
+  return TNP_OK;
+}

@@ -1,0 +1,149 @@
+/* Planning memory. Going backwards, a value offers its memory to one that dies in making it, so
+ * that whole runs of values are computed in place: in an output, in the input that they are written
+ * back to, or in one piece of the arena. Going forwards, those pieces are then laid out. */
+#include <limits.h>
+
+#include "base/error.h"
+#include "compiler/schedule/arena.h"
+#include "compiler/schedule/step.h"
+
+/* Whether the step could write `result` over `value` as it goes. */
+static bool can_overwrite(const Step *step, const Value *result, const Value *value) {
+  if (value->size != result->size || value->device != result->device ||
+      type_info[value->dtype].size != type_info[result->dtype].size)
+    return false;
+  const Store *store = step_find_store(step, result);
+  if (result->initial ? result->initial != value : !store || step->reduced)
+    return false;
+  if (step_is_matmul(step) && value->step == step && value->dtype != result->dtype)
+    return false;
+  if (value->readers == 1 && result->initial)
+    return true;
+
+  for (int i = 0; step->node && i < step->node->operand_count; i++)
+    if (step->node->operands[i].base == value)
+      return false;
+  for (int i = 0, count = step_write_count(step); i < count; i++) {
+    const Value *other = step_write(step, i);
+    if (other && other != result && other->initial == value)
+      return false;
+  }
+  for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
+    if (term->code == OP_LOAD && term->value == value && store &&
+        !accesses_equal(&term->access, &store->access))
+      return false;
+  return true;
+}
+
+/* Whether writing the value over the input would destroy nothing that is still needed, by the
+ * program or, should that fail, by its caller. A scatter checks its positions before it writes. */
+static bool can_live_in(const Block *block, const Value *value, const Value *input) {
+  const Step *step = value->step;
+  bool checks_first = step->node && step->node->kind == NODE_LOWERED && value->initial == input;
+  if (step->position < block->last_fallible + !checks_first)
+    return false;
+  return step->position > input->last_read ||
+         (step->position == input->last_read && can_overwrite(step, value, input));
+}
+
+static bool offer_memory(const Block *block, const Value *result, Value *value) {
+  const Step *step = result->step;
+  if (!value || value->kind != VALUE_COMPUTED || value_escapes(value) || value->handed_on ||
+      value->last_read > step->position || !can_overwrite(step, result, value) ||
+      (result->home->kind == VALUE_INPUT && !can_live_in(block, value, result->home)))
+    return false;
+  value->home = result->home;
+  value->handed_on = true;
+  return true;
+}
+
+static void share_memory(Compiler *compiler, Block *block, Value *result) {
+  const Step *step = result->step;
+  if (!result->home)
+    result->home = result;
+  if (result->replaces && can_live_in(block, result, result->replaces)) {
+    result->home = result->replaces;
+  } else if (result->replaces) {
+    APPEND(compiler, block->late_copies, block->late_copy_count,
+           ((WriteBack){result->replaces, result}));
+    result->last_read = INT_MAX;
+  }
+
+  if (result->initial) {
+    offer_memory(block, result, result->initial);
+  } else if (step_find_store(step, result)) {
+    if (step->node && offer_memory(block, result, step->node->results[0]))
+      return;
+    for (int i = 0; i < step->term_count; i++)
+      if (offer_memory(block, result, step_read(step, i)))
+        return;
+  }
+}
+
+static Arena *arena_for(Compiler *compiler, Block *block, int device) {
+  for (int i = 0; i < block->arena_count; i++)
+    if (block->arenas[i].device == device)
+      return &block->arenas[i];
+  APPEND(compiler, block->arenas, block->arena_count, (Arena){.device = device});
+  return &block->arenas[block->arena_count - 1];
+}
+
+static void take_memory(Compiler *compiler, Block *block, const Value *value) {
+  Value *home = value ? value->home : NULL;
+  if (!home || home->slot || home->placed || home->size == 0)
+    return;
+  home->placed = true;
+  home->offset = arena_take(arena_for(compiler, block, home->device), value_bytes(home));
+  if (home->offset < 0)
+    require_ok(compiler, FAIL(TNP_OUT_OF_MEMORY, "out of memory: the arrays are too large"));
+}
+
+static void give_memory_if_dead(Compiler *compiler, Block *block, Value *value, int position) {
+  if (!value || !value->placed || value->last_read > position)
+    return;
+  arena_give(arena_for(compiler, block, value->device), value->offset, value_bytes(value));
+  value->last_read = INT_MAX;
+}
+
+static void lay_out(Compiler *compiler, Block *block, const Step *step) {
+  int writes = step_write_count(step), reads = step_read_count(step);
+  for (int i = 0; i < writes; i++)
+    take_memory(compiler, block, step_write(step, i));
+  for (int i = 0; i < reads; i++)
+    give_memory_if_dead(compiler, block, step_read(step, i), step->position);
+  for (int i = 0; i < writes; i++)
+    give_memory_if_dead(compiler, block, step_write(step, i), step->position);
+}
+
+/* Merging has moved some reads to earlier steps. */
+static void find_last_reads(const Block *block) {
+  for (int i = 0; i < block->port_count; i++)
+    if (block->ports[i])
+      block->ports[i]->last_read = 0;
+  for (int i = 0; i < block->node_count; i++) {
+    const Step *step = block->steps[i];
+    if (!step)
+      continue;
+    step_note_reads(step);
+    for (int k = 0; k < step_write_count(step); k++)
+      if (step_write(step, k))
+        step_write(step, k)->last_read = 0;
+  }
+}
+
+void plan_memory(Compiler *compiler, Block *block) {
+  find_last_reads(block);
+  for (int i = 0; i < block->port_count; i++)
+    if (block->ports[i])
+      block->ports[i]->home = block->ports[i];
+
+  for (int i = block->node_count - 1; i >= 0; i--) {
+    const Step *step = block->steps[i];
+    for (int k = 0; step && k < step_write_count(step); k++)
+      if (step_write(step, k))
+        share_memory(compiler, block, step_write(step, k));
+  }
+  for (int i = 0; i < block->node_count; i++)
+    if (block->steps[i])
+      lay_out(compiler, block, block->steps[i]);
+}

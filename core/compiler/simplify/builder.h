@@ -1,0 +1,102 @@
+/* What the simplifier builds blocks with. A view may refer to a value of any enclosing block; it is
+ * captured when a node comes to use it. */
+#ifndef TNP_COMPILER_SIMPLIFY_BUILDER_H
+#define TNP_COMPILER_SIMPLIFY_BUILDER_H
+
+#include "compiler/compiler.h"
+
+/* view.c */
+
+View view_of(Value *base, const Shape *shape);
+
+/* All of its base, in order. */
+bool view_is_whole(const View *view);
+bool views_equal(const View *a, const View *b);
+View view_broadcast(const View *view, const Shape *shape);
+View view_select(const View *view, Axes axes);
+View view_arrange(const View *view, Order order);
+
+/* The inverse of view_arrange, repeating along the axes of `shape` that the order lacks. */
+View view_spread(const View *view, const Shape *shape, Order order);
+
+/* Applies any view operation but a reshape. For an update, gives the slice that it writes. */
+View view_apply(Compiler *compiler, const tnp_operation *operation, const View *view);
+
+/* Describes the blank `array` as the view, at an address relative to its base. */
+void view_describe(Compiler *compiler, const View *view, tnp_array *array);
+
+/* constant.c */
+
+View add_constant(Compiler *compiler, tnp_dtype dtype, int device, const Shape *shape,
+                  const void *data, tnp_buffer *buffer);
+View move_constant(Compiler *compiler, const View *view, int device);
+
+/* Zeros, which also stand for every empty array. */
+View zeros(Compiler *compiler, tnp_dtype dtype, int device, const Shape *shape);
+
+/* The one element that a constant view repeats, or NULL. */
+const void *view_literal(const View *view);
+
+/* Runs the operation now, if its operands are constants and the work is small. */
+bool fold(Compiler *compiler, const tnp_operation *operation, const View *operands, int count,
+          const Shape *shape, View *result);
+
+/* builder.c */
+
+Block *open_block(Compiler *compiler, bool repeats);
+Value *add_input(Compiler *compiler, Block *block, tnp_dtype dtype, int device, int64_t size);
+
+/* The value as `block` sees it. */
+Value *localise(Compiler *compiler, Block *block, Value *value);
+
+/* A node like `draft` for `block`, which does not list it yet. Its results are to be added. */
+Node *new_node(Compiler *compiler, Block *block, const Node *draft);
+void append_node(Compiler *compiler, Node *node);
+
+/* Both at once, in the current block. */
+Node *add_node(Compiler *compiler, const Node *draft);
+Value *add_result(Compiler *compiler, Node *node, tnp_dtype dtype, int device, int64_t size);
+
+/* The result of a node like `draft` that has no effects: an earlier one's if there is one, and
+ * computed outside every loop that it does not depend on. `initial` may be NULL. */
+View add_pure(Compiler *compiler, const Node *draft, tnp_dtype dtype, const Shape *shape,
+              Value *initial);
+
+/* A contiguous copy, which later passes avoid where they can. */
+View add_copy(Compiler *compiler, const View *view);
+View add_reshape(Compiler *compiler, const View *view, const Shape *shape);
+View make_contiguous(Compiler *compiler, const View *view);
+View move_to(Compiler *compiler, const View *view, int device);
+
+/* The view as a whole value, for a node to start from and change. */
+Value *make_initial(Compiler *compiler, const View *view);
+
+/* Has the current block leave the view in its next slot. Returns NULL if the view is empty. */
+Value *add_output(Compiler *compiler, const View *view);
+
+/* Has the current block leave the view in `input`. Returns NULL if it is there already. */
+Value *add_write_back(Compiler *compiler, Value *input, const View *view);
+
+/* rewrite.c. The operands are on `device`, and the result is not empty. */
+
+View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
+                       const Shape *shape, const View *operands);
+
+/* contract.c */
+
+/* The same elements, from a node that fuses into its consumer if there is one. */
+View prefer_fusible(const View *view);
+
+/* simplify.c and control.c */
+
+static inline Shape graph_shape(const GraphValue *value) {
+  return shape_of(value->ndim, value->shape);
+}
+
+/* Builds the graph's nodes in the current block, and returns a view for each of its values. */
+View *translate_graph(Compiler *compiler, const tnp_graph *graph, const View *inputs);
+
+void translate_control(Compiler *compiler, const GraphNode *source, const GraphValue *described,
+                       const View *operands, View *results);
+
+#endif

@@ -1,0 +1,169 @@
+/* Reductions and matrix products. Along an axis where their operands only repeat, they are computed
+ * once and the result repeats. */
+#include "compiler/simplify/work.h"
+
+/* A stack of matrix products, remembered in case it is summed. The factors have its stack axes. */
+typedef struct SummedProduct {
+  View result, left, right;
+} SummedProduct;
+
+/* A sum starts from 0, so that a sum of -0 alone is 0. */
+static View sum_of_one(Compiler *compiler, const View *term) {
+  tnp_dtype dtype = term->base->dtype;
+  int device = term->base->device;
+  if (!(INEXACT >> dtype & 1))
+    return *term;
+  View operands[] = {*term, zeros(compiler, dtype, device, &term->shape)};
+  return build_elementwise(compiler, OP_ADD, dtype, device, &term->shape, operands);
+}
+
+/* With an inner length of 1, a matmul is a multiplication, which fuses. But one that has only to be
+ * stored is faster as a matmul, so a large one is built both ways for its consumers to choose. */
+static View build_outer_product(Compiler *compiler, const Node *matmul) {
+  enum { SMALL_PRODUCT = 512 };
+  const Shape *shape = &matmul->shape;
+  tnp_dtype dtype = matmul->operands[0].base->dtype;
+  View *fusible = NEW(compiler, View, 1);
+  *fusible =
+      build_elementwise(compiler, OP_MULTIPLY, dtype, matmul->device, shape, matmul->operands);
+  *fusible = sum_of_one(compiler, fusible);
+  if (matmul->device != CPU || shape_size(shape) <= SMALL_PRODUCT ||
+      long_axes(shape) >> (shape->ndim - 2) != 3)
+    return *fusible;
+
+  View stored = add_pure(compiler, matmul, dtype, shape, NULL);
+  if (!stored.base->fusible)
+    stored.base->fusible = fusible;
+  return stored;
+}
+
+View prefer_fusible(const View *view) {
+  const View *fusible = view->base->fusible;
+  View result = *view;
+  if (fusible && access_compose(&view->shape, &view->access, &fusible->shape, &fusible->access,
+                                &result.access))
+    result.base = fusible->base;
+  return result;
+}
+
+static View multiply_matrices(Compiler *compiler, View left, View right, const Shape *shape) {
+  const int column = shape->ndim - 1, row = column - 1;
+  const tnp_dtype dtype = left.base->dtype;
+  View factors[] = {left, right};
+  Node draft = {.kind = NODE_MATMUL,
+                .code = OP_MATMUL,
+                .device = left.base->device,
+                .shape = *shape,
+                .operands = factors,
+                .operand_count = 2};
+
+  for (int axis = 0; axis <= column; axis++) {
+    bool in_left = axis != column, in_right = axis != row;
+    if ((in_left && left.access.strides[axis]) || (in_right && right.access.strides[axis]))
+      continue;
+    draft.shape.lengths[axis] = 1;
+    if (in_left)
+      factors[0].shape.lengths[axis] = 1;
+    if (in_right)
+      factors[1].shape.lengths[axis] = 1;
+  }
+  bool is_outer = left.shape.lengths[column] == 1 && !(COMPLEXES >> dtype & 1);
+  View result = is_outer ? build_outer_product(compiler, &draft)
+                         : add_pure(compiler, &draft, dtype, &draft.shape, NULL);
+  return view_broadcast(&result, shape);
+}
+
+View build_matmul(Compiler *compiler, const Work *work) {
+  const View *a = &work->operands[0], *b = &work->operands[1];
+  const int column = work->shape.ndim - 1, row = column - 1;
+  Shape left = work->shape, right = work->shape;
+  left.lengths[column] = right.lengths[row] = a->shape.lengths[a->shape.ndim - 1];
+  if (left.lengths[column] == 0)
+    return zeros(compiler, work->dtype, work->device, &work->shape);
+
+  SummedProduct product = {.left = view_broadcast(a, &left), .right = view_broadcast(b, &right)};
+  product.result = multiply_matrices(compiler, product.left, product.right, &work->shape);
+  Value *value = product.result.base;
+  if (row > 0 && value->block == compiler->block && work->dtype != TNP_BOOL)
+    value->product =
+        require_memory(compiler, region_copy(&compiler->region, &product, 1, sizeof product));
+  return product.result;
+}
+
+/* A factor with the `summed` stack axes made part of its `inner` axis. */
+static View fold_into_inner(Compiler *compiler, const View *factor, Axes summed, int inner) {
+  Order order = {0};
+  Shape shape = {0};
+  for (int axis = 0; axis < factor->shape.ndim; axis++) {
+    if (summed >> axis & 1)
+      continue;
+    int64_t length = factor->shape.lengths[axis];
+    for (int other = 0; axis == inner && other < axis; other++) {
+      if (summed >> other & 1) {
+        order.axes[order.count++] = other;
+        length *= factor->shape.lengths[other];
+      }
+    }
+    order.axes[order.count++] = axis;
+    shape.lengths[shape.ndim++] = length;
+  }
+  View arranged = view_arrange(factor, order);
+  return add_reshape(compiler, &arranged, &shape);
+}
+
+/* The gradient of a matrix that a whole stack shares is a sum of products over the stack. That is
+ * one product with a longer inner axis, and the stack need never be stored. */
+static bool sum_products(Compiler *compiler, const View *source, Axes summed, View *result) {
+  const SummedProduct *product = source->base->product;
+  if (!product || !views_equal(&product->result, source))
+    return false;
+  const int column = source->shape.ndim - 1, row = column - 1;
+  if (summed >> row || shape_size(&product->left.shape) + shape_size(&product->right.shape) >
+                           2 * shape_size(&source->shape))
+    return false;
+  Shape shape = shape_select(&source->shape, ~summed);
+  View left = fold_into_inner(compiler, &product->left, summed, column);
+  View right = fold_into_inner(compiler, &product->right, summed, row);
+  *result = multiply_matrices(compiler, left, right, &shape);
+  return true;
+}
+
+/* The result has the source's shape, repeating along the reduced axes. */
+static View reduce(Compiler *compiler, const Work *work, const View *source, Axes reduced) {
+  Axes kept = moving_axes(&source->access) & ~reduced;
+  Order order = natural_order(kept | reduced);
+  sort_by_stride(&order, reduced, &source->access);
+  View operand = view_arrange(source, order);
+
+  Node draft = draft_node(work, NODE_REDUCE);
+  draft.shape = operand.shape;
+  draft.operands = &operand;
+  for (int i = 0; i < order.count; i++)
+    draft.reduced |= (reduced >> order.axes[i] & 1) << i;
+
+  Shape distinct = shape_select(&source->shape, kept);
+  View result = add_pure(compiler, &draft, work->dtype, &distinct, NULL);
+  return view_spread(&result, &source->shape, natural_order(kept));
+}
+
+View build_reduction(Compiler *compiler, const Work *work) {
+  Opcode code = work->operation->code;
+  View source = work->operands[0], result;
+  Axes requested = (Axes)work->operation->values[0];
+  Axes reduced = requested & long_axes(&source.shape);
+  bool keeps_one = code == OP_SUM || code == OP_MAX || code == OP_MIN;
+  if (shape_size(&source.shape) == 0 || type_is(work->dtype, NARROW) || (!reduced && !keeps_one))
+    return build_lowered(compiler, work);
+
+  if (code == OP_SUM || code == OP_PROD)
+    source =
+        build_elementwise(compiler, OP_CAST, work->dtype, work->device, &source.shape, &source);
+  if (!reduced) {
+    result = code == OP_SUM && requested ? sum_of_one(compiler, &source) : source;
+  } else if (code != OP_SUM || !sum_products(compiler, &source, reduced, &result)) {
+    source = prefer_fusible(&source);
+    result = reduce(compiler, work, &source, reduced);
+    result = view_select(&result, ~requested);
+  }
+  return add_reshape(compiler, &result, &work->shape);
+}

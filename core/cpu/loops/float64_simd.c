@@ -1,3 +1,0 @@
-/* The loops of float64. */
-#define REAL_BITS 64
-#include "floats.h"

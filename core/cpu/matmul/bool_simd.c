@@ -1,8 +1,0 @@
-/* Matrix products of booleans. */
-#include <stdint.h>
-
-typedef uint8_t Lane;
-typedef int8_t LaneIndex;
-#define BOOLEAN
-#define KERNELS matmul_bool
-#include "kernels.h"

@@ -1,8 +1,0 @@
-/* Matrix products of float64. */
-#include <stdint.h>
-
-typedef double Lane;
-typedef int64_t LaneIndex;
-#define FLOATING
-#define KERNELS matmul_float64
-#include "kernels.h"

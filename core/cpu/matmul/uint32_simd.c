@@ -1,8 +1,0 @@
-/* Matrix products of 32-bit integers. */
-#include <stdint.h>
-
-typedef uint32_t Lane;
-typedef int32_t LaneIndex;
-#define INTEGER
-#define KERNELS matmul_uint32
-#include "kernels.h"

@@ -1,8 +1,0 @@
-/* Matrix products of 8-bit integers. */
-#include <stdint.h>
-
-typedef uint8_t Lane;
-typedef int8_t LaneIndex;
-#define INTEGER
-#define KERNELS matmul_uint8
-#include "kernels.h"

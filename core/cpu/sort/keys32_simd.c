@@ -1,8 +1,0 @@
-/* Sorts 32-bit keys. */
-#include <stdint.h>
-
-typedef int32_t Lane;
-typedef int32_t LaneIndex;
-typedef uint32_t Bits;
-#define SORTER sorter32
-#include "keys.h"

@@ -1,0 +1,40 @@
+#include "device/buffer.h"
+
+#include "base/memory.h"
+#include "device/device.h"
+
+tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer) {
+  Device *owner = device_at(device);
+  tnp_buffer *made = pool_take(sizeof *made);
+  *buffer = NULL;
+  if (!made)
+    return fail_allocation((double)bytes);
+  *made = (tnp_buffer){.references = 1, .device = device, .bytes = bytes};
+  tnp_status status = bytes > 0 ? owner->backend->allocate(owner, made) : TNP_OK;
+  if (status != TNP_OK) {
+    pool_give(made, sizeof *made);
+    return status;
+  }
+  counter_add(TNP_LIVE_BYTES, (int64_t)bytes);
+  counter_add(TNP_ALLOCATIONS, 1);
+  *buffer = made;
+  return TNP_OK;
+}
+
+void buffer_retain(tnp_buffer *buffer) {
+  atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+}
+
+size_t buffer_release(tnp_buffer *buffer) {
+  if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1)
+    return 0;
+  Device *owner = device_at(buffer->device);
+  size_t bytes = buffer->bytes;
+  counter_add(TNP_LIVE_BYTES, -(int64_t)bytes);
+  if (buffer->release_foreign)
+    buffer->release_foreign(buffer->handle);
+  else if (bytes > 0)
+    owner->backend->release(owner, buffer);
+  pool_give(buffer, sizeof *buffer);
+  return bytes;
+}

@@ -1,0 +1,24 @@
+/* A block of memory on one device, shared by counting references. */
+#ifndef TNP_DEVICE_BUFFER_H
+#define TNP_DEVICE_BUFFER_H
+
+#include <stdatomic.h>
+
+#include "binding/array.h"
+
+struct tnp_buffer {
+  atomic_int references;
+  uint32_t version;
+  int device;
+  size_t bytes;
+  uintptr_t base; /* the address of its first byte: a pointer on the CPU, else 0 */
+  void *handle;   /* the back end's */
+  /* If set, the memory is another library's: `bytes` is 0, and this gets `handle` at the end. */
+  void (*release_foreign)(void *handle);
+};
+
+tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer);
+void buffer_retain(tnp_buffer *buffer);
+size_t buffer_release(tnp_buffer *buffer); /* returns the bytes set free */
+
+#endif

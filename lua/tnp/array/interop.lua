@@ -1,0 +1,140 @@
+-- Arrays over other people's memory, and other people's tensors over ours. Nothing here copies.
+local api = require "tnp.base.api"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local ffi = require "ffi"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
+local raw_pairs = require "tnp.base.raw_pairs"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+
+local raise = errors.raise
+
+---@class tnp
+local interop, takes = api.module()
+
+local Address = ffi.typeof "void *"
+local Strides = ffi.typeof "int64_t[TNP_MAX_DIMS]"
+local TensorSlot = ffi.typeof "struct DLManagedTensor *[1]"
+
+-- The memory was there before any open transform, so writes under one must reach it.
+local BEFORE_ANY_TRANSFORM = 0
+
+---A user's pointer, and how many bytes lie behind it if that can be known.
+---@param value any
+---@return ffi.cdata* address, integer? bytes
+local function parse_pointer(value)
+  if type(value) == "string" then raise "a Lua string must not be written to; copy it with tnp.frombuffer" end
+  if type(value) == "userdata" then
+    -- A light userdata is an address. One with a metatable is some library's object, not its data.
+    if getmetatable(value) then raise("expected a pointer, not the object %s", errors.show(value)) end
+    return ffi.cast(Address, value)
+  end
+  local c_type = type(value) == "cdata" and not storage.is_array(value) and tostring(ffi.typeof(value)) or ""
+  if c_type:find "%*[ %a]*>$" or c_type:find "%(%*%)%[" then return ffi.cast(Address, value) end
+  if c_type:find "%]>$" or c_type:find "^ctype<struct " then
+    return ffi.cast(Address, value), ffi.sizeof(value)
+  end
+  return raise("expected an FFI pointer, an FFI array or a light userdata, not %s", errors.show(value))
+end
+
+---@param given any
+---@param shape tnp.Shape
+---@return ffi.cdata*?
+local function parse_strides(given, shape)
+  if type(given) == "nil" then return nil end
+  local list, strides = shapes.wholes(given, "a stride"), Strides()
+  if #list ~= #shape then raise("shape %s needs %d strides, not %d", shapes.text(shape), #shape, #list) end
+  for axis, stride in ipairs(list) do
+    strides[axis - 1] = stride
+  end
+  return strides
+end
+
+---@param x tnp.Array
+---@param bytes integer
+local function check_within(x, bytes)
+  if x._size == 0 then return end
+  local first, last = 0, 0
+  for axis = 1, x._ndim do
+    local reach = (shapes.length(x, axis) - 1) * tonumber(x._strides[axis - 1])
+    first, last = first + math.min(reach, 0), last + math.max(reach, 0)
+  end
+  if first < 0 then raise "a negative stride would reach before the start of the FFI array" end
+  local needed = (last + 1) * x._itemsize
+  if needed > bytes then
+    raise("shape %s needs %.0f bytes, but the FFI array has %d", shapes.text_of(x), needed, bytes)
+  end
+end
+
+takes.from_pointer = "ptr, shape, dtype, strides?, owner?, readonly?"
+---An array over foreign memory, without a copy.
+---@param ptr ffi.cdata*|lightuserdata an FFI array is kept alive and its size is checked; a pointer is trusted
+---@param shape tnp.ShapeLike
+---@param dtype tnp.DTypeLike
+---@param strides? integer[]|table in bytes; C order by default
+---@param owner? any kept alive for as long as the array or a view of it is
+---@param readonly? boolean always so for a pointer to const
+---@return tnp.Array
+function interop.from_pointer(ptr, shape, dtype, strides, owner, readonly)
+  local address, bytes = parse_pointer(ptr)
+  local lengths = shapes.parse(shape)
+  local x = storage.placeholder(lengths, dtypes.parse(dtype), 0)
+  errors.check(lib.tnp_wrap(x, address, parse_strides(strides, lengths)))
+  if bytes then check_within(x, bytes) end
+  if readonly or type(ptr) == "cdata" and tostring(ffi.typeof(ptr)):find "^ctype<const " then
+    x._readonly = 1
+  end
+  x._birth = BEFORE_ANY_TRANSFORM
+  memory.anchor(x, { ptr, owner })
+  return memory.adopt(x)
+end
+
+takes.from_dlpack = "tensor"
+---An array over a CPU `DLManagedTensor *`, which it takes over: the tensor's deleter runs when the
+---array and its views are gone. After an error, the tensor is still the caller's.
+---@param tensor ffi.cdata*|lightuserdata
+---@return tnp.Array
+function interop.from_dlpack(tensor)
+  local address, bytes = parse_pointer(tensor)
+  if bytes then raise "expected a pointer to a DLManagedTensor that lives until its deleter is called" end
+  local x = storage.blank(0)
+  errors.check(lib.tnp_from_dlpack(address, x))
+  x._birth = BEFORE_ANY_TRANSFORM
+  return memory.adopt(x)
+end
+
+---The arrays whose memory is Lua's to keep alive, by the tensor that each was lent as.
+---@type table<ffi.cdata*, tnp.Array>
+local loans = {}
+local watching = false
+
+---A deleter cannot call into Lua, so each cycle of the collector asks which have run.
+local function watch_loans()
+  for tensor in raw_pairs(loans) do
+    if lib.tnp_dlpack_reclaim(tensor) ~= 0 then loans[tensor] = nil end
+  end
+  watching = next(loans) ~= nil
+  if watching then ffi.gc(ffi.new "char[1]", watch_loans) end
+end
+
+takes.to_dlpack = "x"
+---A `DLManagedTensor *` over the memory of a CPU array, which lasts until the tensor's deleter is called.
+---@param x tnp.Array
+---@return ffi.cdata*
+function interop.to_dlpack(x)
+  if not storage.is_array(x) then raise("expected an array, not %s", errors.show(x)) end
+  dispatch.check_readable(x, "a DLPack tensor")
+  local slot = TensorSlot()
+  errors.check(lib.tnp_to_dlpack(x, slot))
+  local tensor = slot[0]
+  if x._state == lib.TNP_BORROWED then
+    loans[tensor] = x
+    if not watching then watch_loans() end
+  end
+  return tensor
+end
+
+return interop

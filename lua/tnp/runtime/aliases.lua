@@ -1,0 +1,92 @@
+-- Which arrays are views of which, for as long as a transform is open.
+--
+-- Transforms see values, not memory. To follow a write they need the way from a view back to its
+-- root, and afterwards the root's other views are stale until they are derived again.
+local storage = require "tnp.runtime.storage"
+
+---A view that only a transform keeps up, since its place in the base is hidden.
+---@class tnp.Window
+---@field layer tnp.Layer which hides it
+---@field read fun(base: tnp.Array): tnp.Array
+---@field write_through fun(base: tnp.Array, value: tnp.Array): tnp.Array
+
+---A view is made by a primitive, or else is a window.
+---@class tnp.Origin
+---@field base tnp.Array
+---@field primitive tnp.Primitive?
+---@field params table?
+---@field window tnp.Window?
+
+---@class tnp.Aliases
+---@field origins table<tnp.Array, tnp.Origin>
+---@field unfiled tnp.Array[] views not yet in `children`, which only a write needs
+---@field children table<tnp.Array, tnp.Array[]>
+---@field stale table<tnp.Array, true>
+---@field went_stale tnp.Array[] in order; some may be fresh again
+---@field has_windows boolean?
+---@field rebinds table<tnp.Array, integer>? counts the writes to each root that left memory alone
+local Aliases = {}
+Aliases.__index = Aliases
+
+---@return tnp.Aliases
+function Aliases.new()
+  return setmetatable({ origins = {}, unfiled = {}, children = {}, stale = {}, went_stale = {} }, Aliases)
+end
+
+---@param view tnp.Array
+---@param origin tnp.Origin
+function Aliases:note(view, origin)
+  self.origins[view] = origin
+  self.stale[view] = nil
+  if origin.window then self.has_windows = true end
+  self.unfiled[#self.unfiled + 1] = view
+end
+
+---@param x tnp.Array
+---@return tnp.Array
+function Aliases:root_of(x)
+  while self.origins[x] do
+    x = self.origins[x].base
+  end
+  return x
+end
+
+---A number that changes whenever the array's values may have. It is the same for a root and its views.
+---@param x tnp.Array
+---@return integer
+function Aliases:version_of(x)
+  local rebinds = self.rebinds
+  if storage.is_placeholder(x) then x = self:root_of(x) end
+  return storage.writes(x) + (rebinds and rebinds[self:root_of(x)] or 0)
+end
+
+---@param root tnp.Array
+function Aliases:count_rebind(root)
+  self.rebinds = self.rebinds or {}
+  self.rebinds[root] = (self.rebinds[root] or 0) + 1
+end
+
+---Marks every view of `root` as stale.
+---@param root tnp.Array
+function Aliases:outdate_views(root)
+  local children = self.children
+  for _, view in ipairs(self.unfiled) do
+    local base = self.origins[view].base
+    children[base] = children[base] or {}
+    table.insert(children[base], view)
+  end
+  self.unfiled = {}
+
+  local pending = { root }
+  while #pending > 0 do
+    local base = table.remove(pending)
+    for _, view in ipairs(children[base] or {}) do
+      self.stale[view] = true
+      table.insert(self.went_stale, view)
+      table.insert(pending, view)
+    end
+    children[base] = nil
+  end
+end
+
+return Aliases

@@ -1,0 +1,186 @@
+-- Derivatives of functions: grad, jacobian, hessian, vjp and jvp.
+local Recording = require "tnp.transforms.autodiff.recording"
+local api = require "tnp.base.api"
+local backward = require "tnp.transforms.autodiff.backward"
+local constants = require "tnp.runtime.constants"
+local creation = require "tnp.array.creation"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local jacobians = require "tnp.transforms.autodiff.jacobians"
+local ops = require "tnp.primitives"
+local pullbacks = require "tnp.transforms.autodiff.pullbacks"
+local results = require "tnp.transforms.results"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
+
+local raise = errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---The argument with each array, and each number, replaced by a watched array.
+---@param recording tnp.Recording
+---@param argument tnp.Tree
+---@return tnp.Tree
+local function watched(recording, argument)
+  return tree.map_leaves(function(leaf)
+    if type(leaf) ~= "boolean" and constants.kind_of(leaf) then leaf = creation.asarray(leaf) end
+    if storage.is_array(leaf) then return pullbacks.watch_afresh(recording, leaf) end
+    return leaf
+  end, argument)
+end
+
+---@param returned { n: integer, [integer]: any }
+local function check_first_result(returned)
+  if #tree.leaves(returned[1]) == 0 then
+    raise(
+      "the function must return an array, not %s; keep values out of item and math.*, "
+        .. "and return a constant as tnp.asarray(value)",
+      errors.show(returned[1])
+    )
+  end
+end
+
+---The function's first result, as the caller gets it.
+---@param recording tnp.Recording
+---@param returned any[]
+---@return tnp.Tree
+local function value_of(recording, returned) return (results.own_all(recording.birth, returned[1])) end
+
+---@alias tnp.Differentiate fun(recording: tnp.Recording, value: tnp.Tree, sources: tnp.Tree): tnp.Tree
+
+---@param name string
+---@param fn function
+---@param argnums any
+---@param differentiate tnp.Differentiate
+---@param returns_value boolean
+---@return function
+local function derivative(name, fn, argnums, differentiate, returns_value)
+  errors.check_callable(fn, "the first argument")
+  local numbers = shapes.wholes(argnums or 1, "an entry of argnums")
+  for _, number in ipairs(numbers) do
+    if number < 1 then raise("there is no argument %d: tnp counts from 1", number) end
+  end
+
+  return errors.named(name, function(...)
+    local recording, arguments, sources, is_watched = Recording.new(), tree.pack(...), {}, {}
+    for i, number in ipairs(numbers) do
+      if not is_watched[number] then arguments[number] = watched(recording, arguments[number]) end
+      if #tree.leaves(arguments[number]) == 0 then
+        raise("argument %d has nothing to differentiate by: it is %s", number, errors.show(arguments[number]))
+      end
+      sources[i], is_watched[number] = tree.copy(arguments[number]), true
+    end
+    local returned = tree.pack(recording:record(fn, tree.unpack(arguments)))
+    check_first_result(returned)
+    local result = differentiate(recording, returned[1], type(argnums) == "table" and sources or sources[1])
+    if returns_value then return value_of(recording, returned), result, unpack(returned, 2, returned.n) end
+    return result, unpack(returned, 2, returned.n)
+  end)
+end
+
+---@type tnp.Differentiate
+local function gradient_of(recording, value, sources)
+  return tree.rebuild(sources, backward(recording, tree.leaves(value), nil, tree.leaves(sources)))
+end
+
+---@type tnp.Differentiate
+local function jacobian_of(recording, value, sources)
+  local arrays = tree.leaves(sources)
+  return tree.map_arrays(
+    function(y) return tree.rebuild(sources, jacobians.full(recording, y, arrays)) end,
+    value
+  )
+end
+
+takes.grad = "fn, argnums?"
+---A function that gives the gradient of the sum of `fn`'s first result, and then its other results.
+---@param fn function
+---@param argnums? integer|integer[]|table the argument to differentiate by; a list gives a list
+---@return function
+function M.grad(fn, argnums) return derivative("tnp.grad", fn, argnums, gradient_of, false) end
+
+takes.value_and_grad = "fn, argnums?"
+---As `grad`, with `fn`'s first result before the gradient.
+---@param fn function
+---@param argnums? integer|integer[]|table
+---@return function
+function M.value_and_grad(fn, argnums) return derivative("tnp.value_and_grad", fn, argnums, gradient_of, true) end
+
+takes.jacobian = "fn, argnums?"
+---A function that gives the Jacobian of `fn`'s first result: the result's axes, then the argument's.
+---@param fn function
+---@param argnums? integer|integer[]|table
+---@return function
+function M.jacobian(fn, argnums) return derivative("tnp.jacobian", fn, argnums, jacobian_of, false) end
+
+takes.hessian = "fn, argnums?"
+---A function that gives the second derivatives of `fn`'s first result.
+---@param fn function
+---@param argnums? integer|integer[]|table
+---@return function
+function M.hessian(fn, argnums)
+  local jacobian = derivative("tnp.hessian", fn, argnums, jacobian_of, false)
+  return derivative("tnp.hessian", jacobian, argnums, jacobian_of, false)
+end
+
+---Records `fn` with every argument watched.
+---@param fn function
+---@param arguments any[]
+---@param count integer
+---@return tnp.Recording, tnp.Tree sources, { n: integer, [integer]: any } returned
+local function record_all(fn, arguments, count)
+  errors.check_callable(fn, "the first argument")
+  local recording = Recording.new()
+  arguments = watched(recording, arguments)
+  local sources = tree.copy(arguments)
+  local returned = tree.pack(recording:record(fn, unpack(arguments, 1, count)))
+  check_first_result(returned)
+  return recording, sources, returned
+end
+
+takes.vjp = "fn, ..."
+---`fn(...)`, and a function that turns a gradient of that result into one for each argument.
+---@param fn function
+---@return tnp.Tree result, fun(gradient: tnp.Tree): ... pullback, any ...
+function M.vjp(fn, ...)
+  local count = select("#", ...)
+  local recording, sources, returned = record_all(fn, { ... }, count)
+  local targets = tree.copy(returned[1])
+  local pullback = errors.named("tnp.vjp's pullback", function(gradient)
+    local seeds = pullbacks.matching(targets, gradient, "the gradient")
+    local gradients = backward(recording, tree.leaves(targets), seeds, tree.leaves(sources))
+    return errors.pass(unpack(tree.rebuild(sources, gradients), 1, count))
+  end)
+  return value_of(recording, returned), pullback, unpack(returned, 2, returned.n)
+end
+
+takes.jvp = "fn, primals, tangents"
+---`fn` at the primals, and its derivative along the tangents. Both are lists, one entry an argument.
+---@param fn function
+---@param primals tnp.Tree[]
+---@param tangents tnp.Tree[]
+---@return tnp.Tree result, tnp.Tree derivative, any ...
+function M.jvp(fn, primals, tangents)
+  if not tree.is_branch(primals) or not tree.is_branch(tangents) then
+    raise "the primals and the tangents must be lists, with one entry for each argument"
+  end
+  local recording, sources, returned = record_all(fn, primals, #primals)
+  local directions = pullbacks.matching(sources, tangents, "tangents")
+
+  -- The pullback is linear in its gradient, so pulling the tangents back through it pushes them forward.
+  local targets, zeros, is_inexact = tree.leaves(returned[1]), {}, {}
+  for i, target in ipairs(targets) do
+    zeros[i], is_inexact[i] = ops.zeros_like(target), dtypes.of(target).inexact
+  end
+  local function pullback(seeds) return backward(recording, targets, seeds, tree.leaves(sources)) end
+  local pushed =
+    pullbacks.spread(pullbacks.through(pullback, zeros, is_inexact, directions), is_inexact, #zeros)
+  for i = 1, #zeros do
+    pushed[i] = pushed[i] or zeros[i]
+  end
+  return value_of(recording, returned), tree.rebuild(returned[1], pushed), unpack(returned, 2, returned.n)
+end
+
+return M

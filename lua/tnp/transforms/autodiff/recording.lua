@@ -1,0 +1,234 @@
+-- The layer behind every derivative: it notes the primitives that depend on a watched array.
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local ffi = require "ffi"
+local primitive = require "tnp.primitives.primitive"
+local raw_pairs = require "tnp.base.raw_pairs"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
+
+local issue, no_gradient, raise = dispatch.issue, primitive.no_gradient, errors.raise
+
+---One value of an array. Gradients are kept by node, since a write gives an array a new value.
+---@class tnp.TapeNode
+---@field version integer of the array while it has this value
+---@field unrecorded boolean? it was watched after the last recording
+
+---A primitive that ran, or else a write that destroyed values which earlier entries need.
+---@class tnp.TapeEntry: tnp.TapeNode
+---@field primitive tnp.Primitive?
+---@field params table?
+---@field operands tnp.Array[]
+---@field parents (tnp.TapeNode|false)[] of each operand
+---@field versions integer[] of each operand, then of each result
+---@field result any with one result, the entry is its own node
+---@field children (tnp.TapeNode|false)[]? of each result, if they are a list
+---@field overwritten tnp.Array?
+---@field old_values tnp.Array?
+
+---@class tnp.Recording: tnp.Layer
+---@field entries tnp.TapeEntry[]
+---@field nodes table<tnp.Array, tnp.TapeNode> the present value of each array that is followed
+---@field sources table<tnp.Array, tnp.TapeNode> the value of each watched array when it was watched
+---@field depth integer how many of its recordings are open
+---@field periods integer[] the clock at the start and the end of each recording
+---@field viewed table<tnp.Array, true>? the roots of watched views
+---@field filled table<number, tnp.Array>? outer arrays that were given followed values, by storage
+---@field needed table<tnp.Array, true>? the roots whose values entries[1..scanned] read
+---@field scanned integer
+local Recording = { hides_values = false }
+Recording.__index = Recording
+
+---@return tnp.Recording
+function Recording.new()
+  return setmetatable(
+    { entries = {}, nodes = {}, sources = {}, periods = {}, depth = 0, scanned = 0 },
+    Recording
+  )
+end
+
+---Refuses an array that exists only inside a map or a loop which this recording is outside of.
+---@param x tnp.Array
+function Recording:check_visible(x)
+  local stack = self.depth > 0 and scopes.current().stack or nil
+  local hidden = false
+  while stack and stack.layer ~= self do
+    hidden = hidden or stack.layer.hides_values and stack.layer:follows(x)
+    stack = stack.below
+  end
+  if stack and hidden then raise "this tape records outside the map or loop; make a tape inside it" end
+end
+
+---@param x tnp.Array
+function Recording:watch(x)
+  storage.check_usable(x)
+  if not dtypes.of(x).inexact then raise("%s has no gradient; convert it with astype", dtypes.of(x)) end
+  local stack = scopes.current().stack
+  if stack then
+    self:check_visible(x)
+    dispatch.refresh(x)
+    local root = stack.layer.aliases:root_of(x)
+    if not rawequal(root, x) then
+      self.viewed = self.viewed or {}
+      self.viewed[root] = true
+    end
+  end
+  local node = self.nodes[x] or { version = self.depth > 0 and self.aliases:version_of(x) or -1 }
+  node.unrecorded = self.depth == 0 and not self.nodes[x] or node.unrecorded
+  self.nodes[x], self.sources[x] = node, self.sources[x] or node
+end
+
+---@param self tnp.Recording
+local function end_recording(self, ...)
+  self.depth = self.depth - 1
+  self.periods[#self.periods + 1] = scopes.tick()
+  return scopes.unprotect(...)
+end
+
+---Calls `fn(...)` with this layer on top of the stack.
+---@param fn function
+function Recording:record(fn, ...)
+  if self.depth > 0 and dispatch.is_open(scopes.current().stack, self) then return fn(...) end
+  for x, source in raw_pairs(self.sources) do
+    source.unrecorded, self.nodes[x] = false, self.nodes[x] or source
+  end
+  self.depth = self.depth + 1
+  self.periods[#self.periods + 1] = scopes.tick()
+  self.birth = self.periods[1]
+  return end_recording(self, dispatch.protect({ layer = self }, fn, ...))
+end
+
+---Whether `x` was made during one of the recordings.
+---@param x tnp.Array
+---@return boolean
+function Recording:saw_made(x)
+  for i = 1, #self.periods, 2 do
+    if x._birth >= self.periods[i] and x._birth < (self.periods[i + 1] or math.huge) then return true end
+  end
+  return false
+end
+
+---@param x tnp.Array a stored one
+---@return number
+local function storage_id(x)
+  return tonumber(ffi.cast("uintptr_t", x._version)) --[[@as number]]
+end
+
+---The node for the present value of `x`, if that depends on a watched array.
+---@param x tnp.Array
+---@param version integer its present one
+---@return tnp.TapeNode?
+function Recording:node_of(x, version)
+  local filled = self.filled and storage.is_stored(x) and self.filled[storage_id(x)]
+  if filled and not rawequal(filled, self.aliases:root_of(x)) then
+    raise "the tape cannot follow a write into a view made before it began; use x:at(index):set(value)"
+  end
+  local node = self.nodes[x]
+  if not node or node.version == version then return node end
+
+  -- It was written out of this layer's sight. That is harmless only where the gradient ends.
+  node = self.sources[x]
+  if not node then
+    storage.check_usable(x)
+    raise "an array that the tape follows was overwritten outside `record`; use x:at(index):set(value)"
+  end
+  node.version, self.nodes[x] = version, node
+  return node
+end
+
+function Recording:follows(x) return self:node_of(x, self.aliases:version_of(x)) ~= nil end
+
+---@param entry tnp.TapeEntry
+function Recording:add_results(entry)
+  local result, versions, count = entry.result, entry.versions, #entry.operands
+  if entry.primitive.describe then
+    entry.children = {}
+    for i, x in ipairs(result) do
+      versions[count + i] = self.aliases:version_of(x)
+      entry.children[i] = dtypes.of(x).inexact and { version = versions[count + i] }
+      self.nodes[x] = entry.children[i] or nil
+    end
+  elseif dtypes.of(result).inexact then
+    entry.version = self.aliases:version_of(result._is_view ~= 0 and entry.operands[1] or result)
+    versions[count + 1] = entry.version
+    self.nodes[result] = entry
+  else
+    return
+  end
+  self.entries[#self.entries + 1] = entry
+end
+
+---Notes the node and the version of operand `i`, and returns whether it is followed.
+---@return boolean
+function Recording:look_up(operands, i, parents, versions)
+  versions[i] = self.aliases:version_of(operands[i])
+  parents[i] = self:node_of(operands[i], versions[i]) or false
+  return parents[i] ~= false
+end
+
+function Recording:apply(below, applied, params, operands, device)
+  local result = issue(below, applied, params, operands, device)
+  if applied.vjp == no_gradient then return result end
+
+  local parents, versions = { false, false }, { 0, 0, 0 }
+  local is_followed = self:look_up(operands, 1, parents, versions)
+  is_followed = operands[2] and self:look_up(operands, 2, parents, versions) or is_followed
+  for i = 3, #operands do
+    is_followed = self:look_up(operands, i, parents, versions) or is_followed
+  end
+  if is_followed then
+    self:add_results {
+      primitive = applied,
+      params = params,
+      operands = operands,
+      parents = parents,
+      versions = versions,
+      result = result,
+      version = 0,
+    }
+  end
+  return result
+end
+
+---Asks for the old values of an array that the function made itself, if a derivative will read them.
+---Overwriting an outer one is left for `gradient` to report.
+function Recording:before_write(root)
+  if self.viewed and self.viewed[root] then
+    raise "the tape cannot follow a write to an array that is being differentiated; use x:at(index):set(value)"
+  end
+  local needed = self.needed or {}
+  for i = self.scanned + 1, #self.entries do
+    local entry = self.entries[i]
+    if entry.primitive and not entry.primitive.linear then
+      for _, arrays in ipairs { entry.operands, entry.children and entry.result or { entry.result } } do
+        for _, x in ipairs(arrays) do
+          needed[self.aliases:root_of(x)] = true
+        end
+      end
+    end
+  end
+  self.needed, self.scanned = needed, #self.entries
+  return needed[root] and root._birth >= self.birth
+end
+
+function Recording:note_overwritten(root, old_values)
+  local version = self.aliases:version_of(root)
+  table.insert(self.entries, { overwritten = root, old_values = old_values, version = version })
+  self.needed[root] = nil
+end
+
+function Recording:rebind(x, value)
+  self.nodes[x] = self.nodes[value]
+  if self.nodes[x] and x._birth < self.birth and storage.is_stored(x) then
+    self.filled = self.filled or {}
+    self.filled[storage_id(x)] = self.aliases:root_of(x)
+  end
+  return false
+end
+
+function Recording:after_rebind(x)
+  if self.nodes[x] then self.nodes[x].version = self.aliases:version_of(x) end
+end
+
+return Recording

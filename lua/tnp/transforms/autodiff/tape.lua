@@ -1,0 +1,150 @@
+-- GradientTape, as users see it.
+local Recording = require "tnp.transforms.autodiff.recording"
+local api = require "tnp.base.api"
+local backward = require "tnp.transforms.autodiff.backward"
+local errors = require "tnp.base.errors"
+local jacobians = require "tnp.transforms.autodiff.jacobians"
+local pullbacks = require "tnp.transforms.autodiff.pullbacks"
+local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
+
+local raise = errors.raise
+
+---Records operations so that they can be differentiated.
+---@class tnp.Tape
+---@field private recording tnp.Recording? nil once a tape that is not persistent has been used
+---@field private persistent boolean
+local Tape, tape_takes = api.module()
+
+local metatable = { __index = {}, __tnp_leaf = true }
+function metatable.__tostring() return "GradientTape" end
+
+---@param tape any
+---@return tnp.Recording
+local function recording_of(tape)
+  if getmetatable(tape) ~= metatable then raise "call a tape's methods with a colon, as in tape:watch(x)" end
+  return tape.recording
+    or raise "this tape has been used; to use one again, make it with tnp.GradientTape { persistent = true }"
+end
+
+---@param value tnp.Tree
+---@return boolean
+local function holds_number(value)
+  local found = false
+  tree.map_leaves(function(leaf) found = found or type(leaf) == "number" end, value)
+  return found
+end
+
+---@param value tnp.Tree
+---@param role string
+---@return tnp.Array[]
+local function arrays_of(value, role)
+  local arrays = tree.leaves(value)
+  if #arrays == 0 and (not tree.is_branch(value) or holds_number(value)) then
+    local shown = tree.is_branch(value) and "a table of Lua numbers" or errors.show(value)
+    raise("the %s must be an array or a table of arrays, not %s", role, shown)
+  end
+  return arrays
+end
+
+---@param recording tnp.Recording
+---@param target tnp.Tree
+---@return tnp.Array[]
+local function recorded_arrays_of(recording, target)
+  if type(target) == "number" then
+    raise "the target is a Lua number, which the tape did not record; index or reduce inside tape:record"
+  end
+  local targets = arrays_of(target, "target")
+  for _, x in ipairs(targets) do
+    if not recording.nodes[x] and not recording.sources[x] and not recording:saw_made(x) then
+      raise "the tape did not record the target; compute it inside tape:record"
+    end
+  end
+  return targets
+end
+
+---@generic T
+---@param tape any
+---@param result T
+---@return T
+local function used(tape, result)
+  if not tape.persistent then tape.recording = nil end
+  return result
+end
+
+tape_takes.watch = "tape, arrays"
+---Has the tape follow these arrays from now on.
+---@param arrays tnp.Tree
+function Tape:watch(arrays)
+  local recording = recording_of(self)
+  for _, x in ipairs(arrays_of(arrays, "thing to watch")) do
+    recording:watch(x)
+  end
+end
+
+tape_takes.record = "tape, fn, ..."
+---Calls `fn(...)`, records what it does with watched arrays, and returns its results.
+---@param fn function
+---@return any ...
+function Tape:record(fn, ...)
+  local recording = recording_of(self)
+  errors.check_callable(fn, "what is recorded")
+  return recording:record(fn, ...)
+end
+
+tape_takes.gradient = "tape, target, sources, output_gradients?"
+---The gradient of the sum of the target, as a tree like `sources`.
+---@param target tnp.Tree
+---@param sources tnp.Tree
+---@param output_gradients? tnp.Tree weights for the target's elements
+---@return tnp.Tree
+function Tape:gradient(target, sources, output_gradients)
+  local recording = recording_of(self)
+  local targets = recorded_arrays_of(recording, target)
+  local seeds = output_gradients and pullbacks.matching(target, output_gradients, "output_gradients")
+  return used(self, tree.rebuild(sources, backward(recording, targets, seeds, arrays_of(sources, "source"))))
+end
+
+tape_takes.jacobian = "tape, target, sources"
+---A tree like `sources`, of arrays with the target's axes and then the source's.
+---@param target tnp.Tree
+---@param sources tnp.Tree
+---@return tnp.Tree
+function Tape:jacobian(target, sources)
+  local recording, arrays = recording_of(self), arrays_of(sources, "source")
+  recorded_arrays_of(recording, target)
+  local function jacobian_of(y) return tree.rebuild(sources, jacobians.full(recording, y, arrays)) end
+  return used(self, tree.map_arrays(jacobian_of, target))
+end
+
+tape_takes.batch_jacobian = "tape, target, source"
+---The Jacobian of each row of the target by the same row of the source. Rows must be independent.
+---@param target tnp.Array
+---@param source tnp.Array
+---@return tnp.Array
+function Tape:batch_jacobian(target, source)
+  local recording = recording_of(self)
+  recorded_arrays_of(recording, target)
+  if not storage.is_array(target) or not storage.is_array(source) then
+    raise("expected two arrays, not %s and %s", errors.show(target), errors.show(source))
+  end
+  return used(self, jacobians.by_row(recording, target, source))
+end
+
+api.export(metatable.__index, "tape:", Tape)
+
+---@class tnp
+local M, takes = api.module()
+
+takes.GradientTape = "persistent?"
+---A new tape. Unless it is persistent, it gives one gradient or Jacobian and then lets its arrays go.
+---@param persistent? boolean|table
+---@return tnp.Tape
+function M.GradientTape(persistent)
+  if persistent and persistent ~= true then
+    raise("persistent must be a boolean, not %s", errors.show(persistent))
+  end
+  return setmetatable({ recording = Recording.new(), persistent = persistent }, metatable)
+end
+
+return M

@@ -1,0 +1,204 @@
+-- cond, while_loop, scan and map_fn, on trees. They are plain Lua unless a trace or a map is open.
+local Signature = require "tnp.transforms.compile.signature"
+local api = require "tnp.base.api"
+local choose = require "tnp.transforms.control.cond"
+local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local loop = require "tnp.transforms.control.while_loop"
+local ops = require "tnp.primitives"
+local results = require "tnp.transforms.results"
+local rows = require "tnp.transforms.batching.rows"
+local run_scan = require "tnp.transforms.control.scan"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local states = require "tnp.transforms.control.states"
+local storage = require "tnp.runtime.storage"
+local streams = require "tnp.primitives.streams"
+local tree = require "tnp.runtime.tree"
+local values = require "tnp.array.values"
+
+local is_array, join, part, raise = storage.is_array, shapes.join, shapes.part, errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---Calls `fn(...)` with the random numbers of one row or step.
+---@param key tnp.LazyKey
+---@param row integer|tnp.Array
+---@param fn function
+local function at_row(key, row, fn, ...) return scopes.run({ stream = streams.for_row(key, row) }, fn, ...) end
+
+---A predicate as a Lua boolean if its value is known, and otherwise as a 0-d bool array.
+---@param value any
+---@return boolean|tnp.Array
+local function verdict_of(value)
+  if type(value) == "boolean" then return value end
+  if not is_array(value) or value._size ~= 1 then
+    raise("a predicate must be a boolean or an array of one element, not %s", errors.show(value))
+  end
+  if dispatch.is_hidden(value) then return ops.cast(ops.reshape(value, {}), dtypes.bool) end
+  return values.item(scopes.aside(ops.cast, value, dtypes.bool))
+end
+
+---The results of two branches as lists of like arrays, and a tree to put such arrays in.
+---@return tnp.Array[], tnp.Array[], tnp.Tree
+local function reconcile(first, second)
+  local firsts, seconds, leaves = {}, {}, {}
+  tree.zip(first, second, "result", function(a, b, path)
+    if is_array(a) or is_array(b) or not Signature.same_value(a, b) then
+      if not (is_array(a) or constants.kind_of(a)) or not (is_array(b) or constants.kind_of(b)) then
+        raise("%s is %s in one branch and %s in the other", path, errors.show(a), errors.show(b))
+      end
+      local dtype = is_array(a) and dtypes.of(a)
+        or is_array(b) and dtypes.of(b)
+        or convert.result_type { a, b }
+      if not (is_array(a) and is_array(b)) and convert.result_type { a, b } ~= dtype then
+        dtype = dtypes.default_float
+      end
+      a, b = is_array(a) and a or convert.asarray(a, dtype), is_array(b) and b or convert.asarray(b, dtype)
+      if a._dtype ~= b._dtype or not shapes.match(a, b) then
+        raise("%s is %s in one branch and %s in the other", path, errors.show(a), errors.show(b))
+      end
+      firsts[#firsts + 1], seconds[#seconds + 1] = a, b
+    end
+    leaves[#leaves + 1] = a
+  end)
+  return firsts, seconds, tree.refill(first, leaves)
+end
+
+takes.cond = "predicate, if_true, if_false, ..."
+---`if_true(...)` or `if_false(...)`, chosen by a predicate that may be traced or mapped.
+---@param predicate boolean|tnp.Array
+---@param if_true function
+---@param if_false function
+---@return any ...
+function M.cond(predicate, if_true, if_false, ...)
+  errors.check_callable(if_true, "the second argument")
+  errors.check_callable(if_false, "the third argument")
+  local verdict, key = verdict_of(predicate), streams.take()
+  if type(verdict) == "boolean" then
+    return results.of_call(at_row, key, 0, verdict and if_true or if_false, ...)
+  end
+
+  local arguments, template = tree.pack(...), nil
+  local function branch(fn)
+    return function() return tree.pack(at_row(key, 0, fn, tree.unpack(tree.copy(arguments)))) end
+  end
+  local chosen = choose(verdict, branch(if_true), branch(if_false), function(first, second)
+    if first.n ~= second.n then raise("one branch returns %d values and the other %d", first.n, second.n) end
+    local firsts, seconds
+    firsts, seconds, template = reconcile(first, second)
+    return firsts, seconds
+  end)
+  return tree.unpack(tree.rebuild(template, chosen))
+end
+
+takes.while_loop = "test, body, state"
+---Replaces the state by `body(state)` for as long as `test(state)` holds, and returns it.
+---@param test fun(state: tnp.Tree): boolean|tnp.Array
+---@param body fun(state: tnp.Tree): tnp.Tree
+---@param state tnp.Tree
+---@return tnp.Tree
+function M.while_loop(test, body, state)
+  errors.check_callable(test, "the first argument")
+  errors.check_callable(body, "the second argument")
+  local initial, test_key, body_key = states.initial(state), streams.take(), streams.take()
+  local function holds(step, now) return verdict_of((at_row(test_key, step, test, now))) end
+  local function advance(step, now) return states.next(initial, (at_row(body_key, step, body, now))) end
+
+  if not dispatch.is_tracing() then
+    local birth, step, now = scopes.tick(), 0, tree.copy(initial)
+    while holds(step, tree.copy(now)) do
+      now, step = advance(step, now), step + 1
+    end
+    return results.own_all(birth, now)
+  end
+
+  local function traced_test(now)
+    local verdict = holds(now[1], tree.rebuild(initial, now, 2))
+    if rawequal(verdict, true) then
+      raise "the test is always true; make it depend on an array in the state, such as tnp.bool(true)"
+    end
+    return { convert.asarray(verdict) }
+  end
+  local function traced_body(now)
+    return join({ now[1] + 1 }, tree.leaves(advance(now[1], tree.rebuild(initial, now, 2))))
+  end
+  local counted = join({ constants.scalar(0, dtypes.int64) }, tree.leaves(initial))
+  return tree.rebuild(initial, loop(traced_test, traced_body, counted), 2)
+end
+
+---From the state and a row, to the next state and a list of results.
+---@alias tnp.TreeStep fun(state: tnp.Tree, row: tnp.Tree): tnp.Tree, any[]
+
+---@param step tnp.TreeStep
+---@param initial tnp.Tree
+---@param xs tnp.Tree
+---@return tnp.Tree state, any[] stacked
+local function scan_trees(step, initial, xs)
+  local source, stacks, length = rows.source(xs)
+  local key = streams.take()
+  local function advance(number, now, row)
+    local after, ys = at_row(key, number, step, now, tree.rebuild(source, row))
+    return states.next(initial, after), ys
+  end
+
+  if length > 0 and not dispatch.is_tracing() then
+    local birth, state, collected, reads = scopes.tick(), tree.copy(initial), {}, values.reads
+    for position = 1, length do
+      local row = {}
+      for i, stack in ipairs(stacks) do
+        row[i] = ops.select(stack, 1, position)
+      end
+      local after, ys = advance(position - 1, state, row)
+      state = after
+      collected[position] = tree.map_arrays(ops.copy, ys) -- A later step may write to them.
+    end
+    return results.own_all(birth, state), rows.stack(collected, values.reads > reads)
+  end
+
+  local state, template = tree.leaves(initial), nil
+  local scanned = run_scan(function(now, row)
+    local after
+    after, template = advance(row[1], tree.rebuild(initial, now), part(row, 2))
+    return join(tree.leaves(after), tree.leaves(template))
+  end, state, join({ ops.iota(length) }, stacks), length)
+  return tree.rebuild(initial, scanned), tree.rebuild(template, scanned, #state + 1)
+end
+
+takes.scan = "fn, init, xs"
+---Runs `carry, y = fn(carry, x)` for each row `x` of `xs`. Returns the last carry, and the `y`s stacked.
+---@param fn fun(carry: tnp.Tree, x: tnp.Tree): tnp.Tree, tnp.Tree
+---@param init tnp.Tree
+---@param xs tnp.Tree
+---@return tnp.Tree carry, tnp.Tree ys
+function M.scan(fn, init, xs)
+  errors.check_callable(fn, "the first argument")
+  local carry, stacked = scan_trees(function(state, row)
+    local after, y = fn(state, row)
+    return after, (rows.results(y))
+  end, states.initial(init), xs)
+  return carry, stacked[1]
+end
+
+takes.map_fn = "fn, elems, fn_output_signature? -> ..."
+---`fn` applied to each row of a tree of arrays in turn, and stacked.
+---@param fn fun(row: tnp.Tree): ...
+---@param elems tnp.Tree
+---@param _fn_output_signature? any accepted as in TensorFlow; the results' own types are used
+---@return any ...
+function M.map_fn(fn, elems, _fn_output_signature)
+  errors.check_callable(fn, "the first argument")
+  local count = 0
+  local _, stacked = scan_trees(function(state, row)
+    local ys
+    ys, count = rows.results(fn(row))
+    return state, ys
+  end, {}, elems)
+  return unpack(stacked, 1, count)
+end
+
+return M
