@@ -25,6 +25,9 @@ void set_error(const char *format, ...);
  * error surfaces after its call has returned, and otherwise empty. */
 tnp_status fail_position(const char *label, int64_t position, int64_t extent);
 
+/* The error for a check that fails as a program runs. `label` is as above. */
+tnp_status fail_check(const char *label);
+
 /* "(2, 3)", by value so that it can be used inside a call to FAIL. */
 typedef struct ShapeText {
   char text[288];

@@ -1,23 +1,30 @@
 /* Questions about a kernel, and the merging of its axes. */
 #include "ir/kernel.h"
 
-#include <stdbool.h>
-
-static bool is_reduction(int code) {
-  return code < OPERATION_COUNT && operation_info[code].family == FAMILY_REDUCE;
+int input_count(int code) {
+  if (code < ELEMENTWISE_COUNT)
+    return operation_info[code].operand_count;
+  return code != OP_LOAD && code != OP_CONSTANT && !is_counter(code);
 }
 
 static uint32_t first_operands(int count) { return (UINT32_C(1) << count) - 1; }
 
-uint32_t kernel_reads(const Kernel *kernel) {
-  uint32_t loaded = 0;
+static uint32_t operands_of(const Kernel *kernel, bool (*chosen)(int code)) {
+  uint32_t operands = 0;
   for (int i = 0; i < kernel->instruction_count; i++)
-    if (kernel->instructions[i].code == OP_LOAD)
-      loaded |= UINT32_C(1) << kernel->instructions[i].operand;
+    if (chosen(kernel->instructions[i].code))
+      operands |= UINT32_C(1) << kernel->instructions[i].operand;
+  return operands;
+}
 
+uint32_t kernel_counters(const Kernel *kernel) { return operands_of(kernel, is_counter); }
+
+uint32_t kernel_reads(const Kernel *kernel) {
+  uint32_t loaded = operands_of(kernel, is_load);
   switch (kernel->family) {
   case FAMILY_MAP:
-  case FAMILY_REDUCE: return loaded;
+  case FAMILY_REDUCE:
+  case FAMILY_ROWS: return loaded;
   /* What an epilogue loads from the result is the product, not what was there before. */
   case FAMILY_MATMUL: return (loaded | first_operands(3)) & ~UINT32_C(1);
   case FAMILY_SCATTER: return first_operands(3);
@@ -27,33 +34,61 @@ uint32_t kernel_reads(const Kernel *kernel) {
 }
 
 uint32_t kernel_writes(const Kernel *kernel) {
-  if (kernel->family == FAMILY_SHADER)
+  Family family = kernel->family;
+  if (family == FAMILY_SHADER)
     return first_operands(kernel->operand_count) &
            ~first_operands(kernel->operand_count - kernel->result_count);
-  uint32_t written = kernel->family != FAMILY_MAP && kernel->family != FAMILY_REDUCE;
-  for (int i = 0; i < kernel->instruction_count; i++) {
-    const Instruction *instruction = &kernel->instructions[i];
-    if (instruction->code == OP_STORE || is_reduction(instruction->code))
-      written |= UINT32_C(1) << instruction->operand;
-  }
+  uint32_t written = family != FAMILY_MAP && family != FAMILY_REDUCE && family != FAMILY_ROWS;
+  for (int i = 0; i < kernel->instruction_count; i++)
+    if (is_store(kernel, kernel->instructions[i].code))
+      written |= UINT32_C(1) << kernel->instructions[i].operand;
   return written;
 }
 
-void kernel_operand_span(const Kernel *kernel, int operand, int64_t *low, int64_t *high) {
-  const int64_t *strides = kernel->operands[operand].strides;
-  int64_t first = 0, end = 1;
+/* Widens an interval to hold `count` copies of itself, `stride` apart. */
+static void sweep(Interval *interval, int64_t stride, int64_t count) {
+  *(stride < 0 ? &interval->low : &interval->high) += stride * (count - 1);
+}
+
+static Interval intersection(Interval a, Interval b) {
+  return (Interval){a.low > b.low ? a.low : b.low, a.high < b.high ? a.high : b.high};
+}
+
+/* The elements that an operand can touch. A masked load may touch none. */
+static Interval touched_elements(const Kernel *kernel, int index) {
+  const Operand *operand = &kernel->operands[index];
   if (kernel->family == FAMILY_SHADER)
-    end = strides[0];
-  else
-    for (int axis = 0; axis < kernel->ndim; axis++)
-      *(strides[axis] < 0 ? &first : &end) += strides[axis] * (kernel->shape[axis] - 1);
+    return (Interval){0, operand->strides[0]};
+  Interval strided = {0, 1};
+  for (int axis = 0; axis < kernel->ndim; axis++)
+    sweep(&strided, operand->strides[axis], kernel->shape[axis]);
+  if ((kernel->family == FAMILY_GATHER && index == 1) ||
+      (kernel->family == FAMILY_SCATTER && index == 0))
+    sweep(&strided, kernel->step, kernel->extent);
+  if (kernel->instruction_count == 0 || (kernel->family == FAMILY_MATMUL && index < 3))
+    return strided;
 
-  if ((kernel->family == FAMILY_GATHER && operand == 1) ||
-      (kernel->family == FAMILY_SCATTER && operand == 0))
-    *(kernel->step < 0 ? &first : &end) += kernel->step * (kernel->extent - 1);
+  Interval all = {INT64_MAX, INT64_MIN};
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const Instruction *use = &kernel->instructions[i];
+    if (use->operand != index || !(is_load(use->code) || is_store(kernel, use->code)))
+      continue;
+    Interval own = {strided.low + use->offset, strided.high + use->offset};
+    if (use->code == OP_GATHER)
+      sweep(&own, operand->step, operand->extent);
+    if (use->code == OP_LOAD_IF)
+      own = intersection(own, operand->bounds);
+    if (own.low < own.high)
+      all = (Interval){own.low < all.low ? own.low : all.low,
+                       own.high > all.high ? own.high : all.high};
+  }
+  return all.low < all.high ? all : (Interval){0, 0};
+}
 
-  *low = first * type_info[kernel->operands[operand].dtype].size;
-  *high = end * type_info[kernel->operands[operand].dtype].size;
+void kernel_operand_span(const Kernel *kernel, int operand, int64_t *low, int64_t *high) {
+  Interval elements = touched_elements(kernel, operand);
+  *low = elements.low * type_info[kernel->operands[operand].dtype].size;
+  *high = elements.high * type_info[kernel->operands[operand].dtype].size;
 }
 
 static bool can_join(const Kernel *kernel, int outer, int inner) {
@@ -96,7 +131,8 @@ static int append_unit_axis(Kernel *kernel, int axis) {
 /* How many axes at the end have a meaning of their own. */
 static int special_axes(const Kernel *kernel) {
   switch (kernel->family) {
-  case FAMILY_REDUCE: return kernel->reduced_ndim;
+  case FAMILY_REDUCE:
+  case FAMILY_ROWS: return kernel->reduced_ndim;
   case FAMILY_PREFIX_SCAN:
   case FAMILY_SORT: return 1;
   case FAMILY_MATMUL: return 3;
@@ -109,7 +145,7 @@ void kernel_merge_axes(Kernel *kernel) {
     return;
   int split = kernel->ndim - special_axes(kernel);
   int outer = merge_group(kernel, 0, split, 0), ndim = outer;
-  if (kernel->family == FAMILY_REDUCE) {
+  if (kernel->family == FAMILY_REDUCE || kernel->family == FAMILY_ROWS) {
     ndim = merge_group(kernel, split, kernel->ndim, outer);
     if (ndim == outer)
       ndim = append_unit_axis(kernel, ndim);

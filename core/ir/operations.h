@@ -109,11 +109,13 @@ typedef enum ResultType {
  * cumsum ...   and the stable sorts run along `axis`.
  * gather       (source, positions), of one rank: take_along_axis, broadcasting off `axis`.
  * scatter      (base, positions, patch), of one rank: base with the patch put at the positions
- * along `axis`, the last in C order winning. Positions and patch broadcast on every axis, and base
- * with them off `axis`; the result has base's shape. scatter_add accumulates. matmul       of two
- * stacks of matrices, whose leading axes broadcast. routine      calls `routine`, which gives
- * `values` their meaning. shader       runs `shader` on values[0..2] workgroups. Its bindings are
- * the operands, then the results, all contiguous; each further value is one word of push constants.
+ *              along `axis`, the last in C order winning. Positions and patch broadcast on every
+ *              axis, and base with them off `axis`. The result has base's shape.
+ * scatter_add  is the same, but accumulates.
+ * matmul       of two stacks of matrices, whose leading axes broadcast.
+ * routine      calls `routine`, which gives `values` their meaning.
+ * shader       runs `shader` on values[0..2] workgroups. Its bindings are the operands, then the
+ *              results, all contiguous. Each further value is one word of push constants.
  *
  * Control flow exists only in graphs. Operands of any type become the inputs of the bodies.
  * cond         (predicate, operands...): the outputs of bodies[0] if it holds, else of bodies[1].
@@ -158,6 +160,9 @@ typedef enum Opcode {
       OPERATION_COUNT,
   /* These occur only as the instructions of a kernel. */
   OP_LOAD = OPERATION_COUNT,
+  OP_LOAD_IF,
+  OP_WITHIN,
+  OP_CHECK,
   OP_CONSTANT,
   OP_STORE
 } Opcode;
@@ -168,6 +173,7 @@ enum { ELEMENTWISE_COUNT = OP_WHERE + 1 };
 typedef enum Family {
   FAMILY_MAP,
   FAMILY_REDUCE,
+  FAMILY_ROWS, /* made only by the compiler */
   FAMILY_PREFIX_SCAN,
   FAMILY_SORT,
   FAMILY_GATHER,

@@ -1,6 +1,7 @@
 #include "compiler/schedule/step.h"
 
 enum {
+  FUSED_INSTRUCTIONS = 64,
   MATMUL_OPERANDS = 3,
   IOTA_INSTRUCTIONS = 3 /* with the constant and the addition for an offset */
 };
@@ -12,7 +13,7 @@ bool step_fits(const Step *step, int more_instructions, int more_operands) {
     operands += term->code == OP_LOAD || term->code == OP_IOTA;
     instructions += term->code == OP_IOTA ? IOTA_INSTRUCTIONS - 1 : 0;
   }
-  return instructions <= MAX_INSTRUCTIONS && operands <= MAX_OPERANDS;
+  return instructions <= FUSED_INSTRUCTIONS && operands <= MAX_OPERANDS;
 }
 
 int step_find_term(const Step *step, const Value *value, const Access *access) {

@@ -32,7 +32,7 @@ tnp_dtype entry_dtype(tnp_dtype dtype) {
   return type_info[dtype].size <= 4 ? TNP_UINT64 : TNP_COMPLEX128;
 }
 
-int input_count(const Instruction *instruction) {
+int term_inputs(const Instruction *instruction) {
   switch (instruction->code) {
   case OP_LOAD:
   case OP_IOTA:
@@ -138,7 +138,7 @@ static Term count_up(Dispatch *dispatch, int operand) {
 
 static Term translate(Dispatch *dispatch, const Instruction *instruction, const Term *values) {
   Term inputs[3] = {0};
-  int count = input_count(instruction);
+  int count = term_inputs(instruction);
   for (int i = 0; i < count; i++)
     inputs[i] = values[instruction->inputs[i]];
   tnp_dtype dtype = instruction->dtype;

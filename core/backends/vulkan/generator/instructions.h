@@ -14,7 +14,7 @@ Function combiner_for(Opcode code, tnp_dtype dtype);
 /* The type that holds an entry (shaders/math/order.glsl) for an element of this type. */
 tnp_dtype entry_dtype(tnp_dtype dtype);
 
-int input_count(const Instruction *instruction);
+int term_inputs(const Instruction *instruction);
 
 /* Makes `evaluate` run the first `count` instructions, and return value `result` unless that is -1.
  * In a matmul, it is given the product, and sees that the result is stored. */

@@ -85,7 +85,7 @@ static tnp_status add_unfused(Builder *builder, const Kernel *kernel, const void
   const Instruction *instructions = kernel->instructions;
   for (int i = 0; i < kernel->instruction_count; i++) {
     const Instruction *instruction = &instructions[i];
-    int count = input_count(instruction);
+    int count = term_inputs(instruction);
     if (count == 0 && instruction->code != OP_CONSTANT)
       homes[i] = kernel->operands[instruction->operand];
     if (count == 0 ||

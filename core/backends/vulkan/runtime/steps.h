@@ -8,8 +8,7 @@
 #include "settings.h"
 #undef uint
 
-_Static_assert(CHANNEL_COUNT == MAX_OPERANDS && AXIS_COUNT == MAX_KERNEL_DIMS &&
-                   CONSTANT_COUNT == MAX_INSTRUCTIONS,
+_Static_assert(CHANNEL_COUNT == MAX_OPERANDS && AXIS_COUNT == MAX_KERNEL_DIMS,
                "shaders/settings.h must agree with kernel.h");
 
 /* Operands that live in a launch's temporary memory, or in the record of bad positions. */
