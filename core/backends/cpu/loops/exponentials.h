@@ -151,7 +151,7 @@ INLINE Wholes is_not_positive_normal(Reals a) {
 INLINE Reals logarithm(Reals a) {
   const Reals values = normal_log(a, reals(0));
   const Wholes unusual = is_not_positive_normal(a);
-  return any_of(unusual) ? SELECT(unusual, (Reals)SLEEF(log, u10)(a), values) : values;
+  return any_of(unusual) ? SELECT(unusual, SLEEF(log, u10, a), values) : values;
 }
 
 INLINE Reals logarithm_of_one_plus(Reals a) {

@@ -10,7 +10,7 @@ INLINE Reals sign_of(Reals a) {
 
 /* SLEEF's power overflows a few parts in a million too soon, so libm confirms each infinity. */
 INLINE Reals raised(Reals a, Reals b) {
-  Reals powers = SLEEF(pow, u10)(a, b);
+  Reals powers = SLEEF(pow, u10, a, b);
   const Wholes overflowed = magnitude(powers) == (Real)INFINITY;
   if (any_of(overflowed))
     for (int i = 0; i < LANES; i++)
@@ -25,27 +25,27 @@ INLINE Reals raised(Reals a, Reals b) {
   X(ABSOLUTE, UNARY, 1, magnitude(a))                                                              \
   X(SIGN, UNARY, 2, sign_of(a))                                                                    \
   X(SQRT, UNARY, 4, square_root(a))                                                                \
-  X(CBRT, UNARY, 40, SLEEF(cbrt, u10)(a))                                                          \
+  X(CBRT, UNARY, 40, SLEEF(cbrt, u10, a))                                                          \
   X(EXP, UNARY, 5, exponential(a))                                                                 \
-  X(EXP2, UNARY, 8, SLEEF(exp2, u10)(a))                                                           \
+  X(EXP2, UNARY, 8, SLEEF(exp2, u10, a))                                                           \
   X(EXPM1, UNARY, 7, exponential_minus_one(a))                                                     \
   X(LOG, UNARY, 7, logarithm(a))                                                                   \
-  X(LOG2, UNARY, 15, SLEEF(log2, u10)(a))                                                          \
-  X(LOG10, UNARY, 15, SLEEF(log10, u10)(a))                                                        \
+  X(LOG2, UNARY, 15, SLEEF(log2, u10, a))                                                          \
+  X(LOG10, UNARY, 15, SLEEF(log10, u10, a))                                                        \
   X(LOG1P, UNARY, 10, logarithm_of_one_plus(a))                                                    \
-  X(SIN, UNARY, 15, SLEEF(sin, u10)(a))                                                            \
-  X(COS, UNARY, 15, SLEEF(cos, u10)(a))                                                            \
-  X(TAN, UNARY, 25, SLEEF(tan, u10)(a))                                                            \
-  X(ARCSIN, UNARY, 20, SLEEF(asin, u10)(a))                                                        \
-  X(ARCCOS, UNARY, 20, SLEEF(acos, u10)(a))                                                        \
-  X(ARCTAN, UNARY, 30, SLEEF(atan, u10)(a))                                                        \
+  X(SIN, UNARY, 15, SLEEF(sin, u10, a))                                                            \
+  X(COS, UNARY, 15, SLEEF(cos, u10, a))                                                            \
+  X(TAN, UNARY, 25, SLEEF(tan, u10, a))                                                            \
+  X(ARCSIN, UNARY, 20, SLEEF(asin, u10, a))                                                        \
+  X(ARCCOS, UNARY, 20, SLEEF(acos, u10, a))                                                        \
+  X(ARCTAN, UNARY, 30, SLEEF(atan, u10, a))                                                        \
   X(SINH, UNARY, 10, hyperbolic_sine(a))                                                           \
   X(COSH, UNARY, 10, hyperbolic_cosine(a))                                                         \
   X(TANH, UNARY, 8, hyperbolic_tangent(a))                                                         \
   X(ARCSINH, UNARY, 50, SLEEF_UP_TO_SQUARES(asinh, a))                                             \
   X(ARCCOSH, UNARY, 50, SLEEF_UP_TO_SQUARES(acosh, a))                                             \
-  X(ARCTANH, UNARY, 40, SLEEF(atanh, u10)(a))                                                      \
-  X(ERFC, UNARY, 80, SLEEF(erfc, u15)(a))                                                          \
+  X(ARCTANH, UNARY, 40, SLEEF(atanh, u10, a))                                                      \
+  X(ERFC, UNARY, 80, SLEEF(erfc, u15, a))                                                          \
   X(FLOOR, UNARY, 1, ROUNDED(floor, TO_NEG_INF, a))                                                \
   X(CEIL, UNARY, 1, ROUNDED(ceil, TO_POS_INF, a))                                                  \
   X(TRUNC, UNARY, 1, ROUNDED(trunc, TO_ZERO, a))                                                   \
@@ -63,8 +63,8 @@ INLINE Reals raised(Reals a, Reals b) {
   X(MINIMUM, BINARY, 1, keeping_nan(a, lower(a, b)))                                               \
   X(LEAD, BINARY, 1, SELECT(a > b, reals(1), SELECT(a == b, reals(0.5), reals(0))))                \
   X(WEIGH, BINARY, 1, SELECT(b == 0, reals(0), (a * b)))                                           \
-  X(ARCTAN2, BINARY, 40, SLEEF(atan2, u10)(a, b))                                                  \
-  X(HYPOT, BINARY, 25, SLEEF(hypot, u05)(a, b))                                                    \
+  X(ARCTAN2, BINARY, 40, SLEEF(atan2, u10, a, b))                                                  \
+  X(HYPOT, BINARY, 25, SLEEF(hypot, u05, a, b))                                                    \
   X(COPYSIGN, BINARY, 1, with_sign(a, b))                                                          \
   X(EQUAL, COMPARISON, 1, a == b)                                                                  \
   X(NOT_EQUAL, COMPARISON, 1, a != b)                                                              \
