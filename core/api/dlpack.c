@@ -13,6 +13,7 @@ enum { BOOL_CODE = 6 };
 
 static DLDataType dlpack_type(tnp_dtype dtype) {
   uint8_t code = dtype == TNP_BOOL        ? BOOL_CODE
+                 : dtype == TNP_BFLOAT16  ? kDLBfloat
                  : SIGNED >> dtype & 1    ? kDLInt
                  : UNSIGNED >> dtype & 1  ? kDLUInt
                  : COMPLEXES >> dtype & 1 ? kDLComplex

@@ -192,7 +192,7 @@ static tnp_status check_call(const tnp_operation *operation, const tnp_array *co
   if (operation->code < 0 || operation->code >= OPERATION_COUNT)
     return FAIL(TNP_INVALID, "there is no operation with the code %d", operation->code);
   const OperationInfo *info = &operation_info[operation->code];
-  if (info->family == FAMILY_ROUTINE || info->family == FAMILY_SHADER ||
+  if (info->family == FAMILY_ROUTINE || takes_whole_arrays(info->family) ||
       info->family == FAMILY_CONTROL)
     return FAIL(TNP_INVALID, "the results of a %s must be described by its caller", info->name);
   if (info->operand_count < 0 && count < 1)

@@ -53,7 +53,8 @@ TNP_API tnp_status tnp_infer(const tnp_operation *operation, const tnp_array *co
 TNP_API tnp_status tnp_apply(const tnp_operation *operation, const tnp_array *const *operands,
                              int operand_count, tnp_array *result);
 
-/* Runs a routine or a shader. The caller describes the results; this allocates and fills them. */
+/* Runs a routine, a shader or a composite: allocates and fills the results, which the caller
+ * describes. */
 TNP_API tnp_status tnp_apply_described(const tnp_operation *operation,
                                        const tnp_array *const *operands, int operand_count,
                                        tnp_array *const *results, int result_count);

@@ -1,4 +1,4 @@
-/* Factorisations, Fourier transforms and convolutions, as routines. */
+/* Factorisations, as routines. */
 #ifndef TNP_BINDING_SCIENCE_H
 #define TNP_BINDING_SCIENCE_H
 
@@ -14,23 +14,5 @@
  *
  * The results' shapes choose between the reduced and the full forms. */
 TNP_API const tnp_routine *tnp_linalg_routine(const char *name);
-
-/* A discrete Fourier transform along `axis`. `values` holds its length, the sign of its exponent,
- * and the power of the square root of the length that the result is divided by.
- *
- * The operand is padded with zeros, and the result is cut short: neither may be longer than the
- * transform. Either may be real, which for the result keeps the real part. */
-TNP_API const tnp_routine *tnp_fourier_routine(void);
-
-typedef enum tnp_convolution_role { TNP_IMAGES, TNP_FILTERS, TNP_FEATURES } tnp_convolution_role;
-
-/* Given two of a convolution's three real arrays, in the order above, finds the third: the
- * features, or for the images or the filters, their gradient when the features hold theirs.
- * `values` holds the role wanted, and then the stride and the padding at the start, down and then
- * across.
- *
- * Images and features are (sets..., ..., height, width, channels), and filters are
- * (sets..., height, width, inputs, outputs). */
-TNP_API const tnp_routine *tnp_convolution_routine(void);
 
 #endif

@@ -97,7 +97,7 @@ struct Node {
   Axes reduced;
   const Access *target;
   const tnp_operation *operation;
-  const GraphValue *described; /* the results of a routine or a shader */
+  const GraphValue *described; /* the results of a routine, a shader or a composite */
   View *operands;
   Value **results;
   int operand_count, result_count;

@@ -157,14 +157,14 @@ static tnp_status allocate_results(tnp_array *const *results, Staging *staging, 
 
 static tnp_status run_described(const tnp_operation *operation, Staging *inputs, Staging *outputs,
                                 tnp_array *const *results) {
-  bool is_shader = operation->code == OP_SHADER;
-  int device = is_shader ? operation->device : CPU;
+  bool is_kernel = operation->code != OP_ROUTINE;
+  int device = is_kernel ? operation->device : CPU;
   TRY(make_contiguous(inputs, device));
   TRY(allocate_results(results, outputs, device));
-  if (is_shader) {
+  if (is_kernel) {
     Launcher launcher = launcher_for(device);
-    TRY(lower_shader(operation, inputs->arrays, inputs->count, outputs->arrays, outputs->count,
-                     &launcher.emitter));
+    TRY(lower_described(operation, inputs->arrays, inputs->count, outputs->arrays, outputs->count,
+                        &launcher.emitter));
   } else {
     TRY(operation->routine->call(operation, inputs->arrays, inputs->count,
                                  (tnp_array *const *)outputs->arrays, outputs->count));
@@ -183,10 +183,10 @@ static tnp_status check_described(const tnp_operation *operation, tnp_array *con
   for (int i = 0; i < result_count; i++)
     if (!results[i] || results[i]->state != TNP_PLACEHOLDER || results[i]->itemsize == 0)
       return FAIL(TNP_INVALID, "result %d has not been described", i + 1);
-  if (operation->code == OP_SHADER)
+  if (operation->code == OP_SHADER || operation->code == OP_COMPOSITE)
     return TNP_OK;
   if (operation->code != OP_ROUTINE || !operation->routine)
-    return FAIL(TNP_INVALID, "only a routine or a shader has described results");
+    return FAIL(TNP_INVALID, "only a routine, a shader or a composite has described results");
   /* Sending a message is the host's work anyway, and not something that a GPU failed to do. */
   if (device->index == CPU || operation->routine->communicates)
     return TNP_OK;

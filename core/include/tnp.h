@@ -36,7 +36,8 @@ typedef enum tnp_dtype {
   TNP_FLOAT32,
   TNP_FLOAT64,
   TNP_COMPLEX64,
-  TNP_COMPLEX128
+  TNP_COMPLEX128,
+  TNP_BFLOAT16
 } tnp_dtype;
 
 typedef struct tnp_array tnp_array;

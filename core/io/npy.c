@@ -64,7 +64,7 @@ static tnp_status parse_type(const char **at, StoredLayout *layout) {
   const char *code = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
   layout->big_endian = descr[0] == '>';
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-    if (strcmp(code, stored_types[dtype].npy) == 0) {
+    if (stored_types[dtype].npy && strcmp(code, stored_types[dtype].npy) == 0) {
       layout->array.dtype = dtype;
       return TNP_OK;
     }
@@ -163,6 +163,10 @@ tnp_status tnp_write_npy(tnp_output *output, const tnp_array *array) {
   enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
   char header[8 * ALIGNMENT] = NPY_MAGIC "\x01";
   const StoredType *type = &stored_types[array->dtype];
+  if (!type->npy)
+    return FAIL(TNP_INVALID,
+                "NumPy's files have no %s; use save_safetensors, or astype \"float32\"",
+                type_info[array->dtype].name);
   int size = PREFIX_BYTES + snprintf(header + PREFIX_BYTES, sizeof header - PREFIX_BYTES,
                                      "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                                      type_info[array->dtype].size == 1 ? '|' : '<', type->npy);

@@ -13,6 +13,7 @@ const StoredType stored_types[DTYPE_COUNT] = {
     [TNP_UINT64] = {"u8", "U64"},    [TNP_FLOAT16] = {"f2", "F16"},
     [TNP_FLOAT32] = {"f4", "F32"},   [TNP_FLOAT64] = {"f8", "F64"},
     [TNP_COMPLEX64] = {"c8", "C64"}, [TNP_COMPLEX128] = {"c16", NULL},
+    [TNP_BFLOAT16] = {NULL, "BF16"},
 };
 
 tnp_status layout_add_axis(StoredLayout *layout, int64_t length) {

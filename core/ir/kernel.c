@@ -1,6 +1,12 @@
 /* Questions about a kernel, and the merging of its axes. */
 #include "ir/kernel.h"
 
+const char *const composite_names[TNP_COMPOSITE_COUNT] = {
+    [TNP_CONVOLUTION] = "convolution", [TNP_FOURIER] = "fft",
+    [TNP_ATTENTION] = "attention",     [TNP_ATTENTION_GRADIENT] = "attention_gradient",
+    [TNP_LINEAR] = "linear",
+};
+
 int input_count(int code) {
   if (code < ELEMENTWISE_COUNT)
     return operation_info[code].operand_count;
@@ -28,14 +34,15 @@ uint32_t kernel_reads(const Kernel *kernel) {
   /* What an epilogue loads from the result is the product, not what was there before. */
   case FAMILY_MATMUL: return (loaded | first_operands(3)) & ~UINT32_C(1);
   case FAMILY_SCATTER: return first_operands(3);
-  case FAMILY_SHADER: return first_operands(kernel->operand_count - kernel->result_count);
+  case FAMILY_SHADER:
+  case FAMILY_COMPOSITE: return first_operands(kernel->operand_count - kernel->result_count);
   default: return first_operands(kernel->operand_count) & ~UINT32_C(1);
   }
 }
 
 uint32_t kernel_writes(const Kernel *kernel) {
   Family family = kernel->family;
-  if (family == FAMILY_SHADER)
+  if (takes_whole_arrays(family))
     return first_operands(kernel->operand_count) &
            ~first_operands(kernel->operand_count - kernel->result_count);
   uint32_t written = family != FAMILY_MAP && family != FAMILY_REDUCE && family != FAMILY_ROWS;
@@ -57,7 +64,7 @@ static Interval intersection(Interval a, Interval b) {
 /* The elements that an operand can touch. A masked load may touch none. */
 static Interval touched_elements(const Kernel *kernel, int index) {
   const Operand *operand = &kernel->operands[index];
-  if (kernel->family == FAMILY_SHADER)
+  if (takes_whole_arrays(kernel->family))
     return (Interval){0, operand->strides[0]};
   Interval strided = {0, 1};
   for (int axis = 0; axis < kernel->ndim; axis++)
@@ -141,7 +148,7 @@ static int special_axes(const Kernel *kernel) {
 }
 
 void kernel_merge_axes(Kernel *kernel) {
-  if (kernel->family == FAMILY_SHADER)
+  if (takes_whole_arrays(kernel->family))
     return;
   int split = kernel->ndim - special_axes(kernel);
   int outer = merge_group(kernel, 0, split, 0), ndim = outer;

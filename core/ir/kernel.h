@@ -4,6 +4,7 @@
 #ifndef TNP_IR_KERNEL_H
 #define TNP_IR_KERNEL_H
 
+#include "binding/composites.h"
 #include "ir/operations.h"
 
 enum { MAX_OPERANDS = 16, MAX_INSTRUCTIONS = 240, MAX_KERNEL_DIMS = TNP_MAX_DIMS + 1 };
@@ -53,14 +54,17 @@ typedef struct Kernel {
   int64_t shape[MAX_KERNEL_DIMS];
   int64_t extent; /* FAMILY_GATHER and FAMILY_SCATTER: as an operand's */
   int64_t step;
-  int result_count;               /* FAMILY_SHADER: the last operands, which are written */
+  int result_count;               /* of a shader or a composite: its last operands */
   const tnp_operation *operation; /* FAMILY_SHADER; outlives a plan */
+  tnp_composite composite;        /* FAMILY_COMPOSITE */
   char label[32];                 /* the user's function, to name in an error */
   int operand_count;
   int instruction_count;
   Operand operands[MAX_OPERANDS];
   Instruction instructions[MAX_INSTRUCTIONS];
 } Kernel;
+
+extern const char *const composite_names[TNP_COMPOSITE_COUNT];
 
 static inline bool is_reduction(int code) { return code >= OP_SUM && code <= OP_ARGMIN; }
 

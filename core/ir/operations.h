@@ -1,9 +1,9 @@
 /* The table of operations. Values follow NumPy 2 unless a comment says otherwise.
  *
  * The core never promotes: the operands of an operation share one type, apart from conditions
- * (bool) and positions (int64). float16 is only stored, moved and cast; Lua widens it for
- * arithmetic. Positions in array values count from 1, and from -1 at the end. Parameters count from
- * 0. */
+ * (bool) and positions (int64). A narrow float is only stored, moved and cast; Lua widens it
+ * for arithmetic. Positions in array values count from 1, and from -1 at the end. Parameters count
+ * from 0. */
 #ifndef TNP_IR_OPERATIONS_H
 #define TNP_IR_OPERATIONS_H
 
@@ -116,6 +116,7 @@ typedef enum ResultType {
  * routine      calls `routine`, which gives `values` their meaning.
  * shader       runs `shader` on values[0..2] workgroups. Its bindings are the operands, then the
  *              results, all contiguous. Each further value is one word of push constants.
+ * composite    runs the tnp_composite that `values` holds, on contiguous operands.
  *
  * Control flow exists only in graphs. Operands of any type become the inputs of the bodies.
  * cond         (predicate, operands...): the outputs of bodies[0] if it holds, else of bodies[1].
@@ -149,6 +150,7 @@ typedef enum ResultType {
   X(MATMUL, matmul, 2, COMPUTED, SAME, MATMUL)                                                     \
   X(ROUTINE, routine, -1, ANY_TYPE, GIVEN, ROUTINE)                                                \
   X(SHADER, shader, -1, ANY_TYPE, GIVEN, SHADER)                                                   \
+  X(COMPOSITE, composite, -1, ANY_TYPE, GIVEN, COMPOSITE)                                          \
   X(COND, cond, -1, ANY_TYPE, GIVEN, CONTROL)                                                      \
   X(WHILE_LOOP, while_loop, -1, ANY_TYPE, GIVEN, CONTROL)                                          \
   X(SCAN, scan, -1, ANY_TYPE, GIVEN, CONTROL)
@@ -180,10 +182,16 @@ typedef enum Family {
   FAMILY_SCATTER,
   FAMILY_MATMUL,
   FAMILY_SHADER,
+  FAMILY_COMPOSITE,
   FAMILY_VIEW,
   FAMILY_ROUTINE,
   FAMILY_CONTROL
 } Family;
+
+/* Whether a family's kernels take whole contiguous arrays, and have no loop nest. */
+static inline bool takes_whole_arrays(Family family) {
+  return family == FAMILY_SHADER || family == FAMILY_COMPOSITE;
+}
 
 typedef struct OperationInfo {
   const char *name;

@@ -22,7 +22,8 @@
   X(FLOAT32,    float32,    'f', float,    1, FLOAT32, FLOAT32)         \
   X(FLOAT64,    float64,    'f', double,   1, FLOAT64, FLOAT64)         \
   X(COMPLEX64,  complex64,  'c', float,    2, FLOAT32, COMPLEX64)       \
-  X(COMPLEX128, complex128, 'c', double,   2, FLOAT64, COMPLEX128)
+  X(COMPLEX128, complex128, 'c', double,   2, FLOAT64, COMPLEX128)      \
+  X(BFLOAT16,   bfloat16,   'f', uint16_t, 1, BFLOAT16, FLOAT32)
 
 /* Sets of types, with a bit for each. */
 #define TYPE_COUNTS(CODE, name, kind, c_type, parts, PART, COMPUTES) + 1

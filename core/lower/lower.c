@@ -314,10 +314,12 @@ tnp_status lower_operation(const tnp_operation *operation, const tnp_array *cons
   }
 }
 
-tnp_status lower_shader(const tnp_operation *operation, const tnp_array *const *operands,
-                        int operand_count, const tnp_array *const *results, int result_count,
-                        Emitter *emitter) {
-  if (!operation->shader || operation->count < 3 || operation->count > 3 * TNP_MAX_DIMS)
+tnp_status lower_described(const tnp_operation *operation, const tnp_array *const *operands,
+                           int operand_count, const tnp_array *const *results, int result_count,
+                           Emitter *emitter) {
+  Opcode code = operation->code;
+  if (code == OP_SHADER &&
+      (!operation->shader || operation->count < 3 || operation->count > 3 * TNP_MAX_DIMS))
     return FAIL(TNP_INVALID, "a shader needs code, three group counts and at most %d constants",
                 3 * TNP_MAX_DIMS - 3);
   int binding_count = operand_count + result_count;
@@ -331,8 +333,12 @@ tnp_status lower_shader(const tnp_operation *operation, const tnp_array *const *
     return TNP_OK;
 
   Kernel kernel;
-  begin_kernel(&kernel, FAMILY_SHADER, OP_SHADER, 1, (const int64_t[TNP_MAX_DIMS]){1});
-  kernel.operation = operation;
+  begin_kernel(&kernel, operation_info[code].family, code, 1, (const int64_t[TNP_MAX_DIMS]){1});
+  _Static_assert(sizeof kernel.composite <= sizeof operation->values, "a composite must fit");
+  if (code == OP_SHADER)
+    kernel.operation = operation;
+  else
+    memcpy(&kernel.composite, operation->values, sizeof kernel.composite);
   kernel.result_count = result_count;
   set_label(&kernel, operation);
   for (int i = 0; i < binding_count; i++) {

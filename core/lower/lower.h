@@ -25,10 +25,10 @@ Launcher launcher_for(int device);
 tnp_status lower_operation(const tnp_operation *operation, const tnp_array *const *operands,
                            int operand_count, const tnp_array *result, Emitter *emitter);
 
-/* Likewise for a shader and its several results. */
-tnp_status lower_shader(const tnp_operation *operation, const tnp_array *const *operands,
-                        int operand_count, const tnp_array *const *results, int result_count,
-                        Emitter *emitter);
+/* Likewise for a shader or a composite, whose arrays are contiguous. */
+tnp_status lower_described(const tnp_operation *operation, const tnp_array *const *operands,
+                           int operand_count, const tnp_array *const *results, int result_count,
+                           Emitter *emitter);
 
 /* Emits the kernel that broadcasts and casts `source` into `target`. */
 tnp_status lower_copy(const tnp_array *target, const tnp_array *source, Emitter *emitter);

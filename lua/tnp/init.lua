@@ -36,6 +36,7 @@ local tnp = {
   uint32 = dtypes.uint32,
   uint64 = dtypes.uint64,
   float16 = dtypes.float16,
+  bfloat16 = dtypes.bfloat16,
   float32 = dtypes.float32,
   float64 = dtypes.float64,
   complex64 = dtypes.complex64,

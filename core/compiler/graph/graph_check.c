@@ -124,6 +124,7 @@ tnp_status graph_check_node(const tnp_graph *graph, const GraphNode *node) {
     return operation->routine ? TNP_OK : FAIL(TNP_INVALID, "the routine is missing");
   case FAMILY_SHADER:
     return operation->shader ? TNP_OK : FAIL(TNP_INVALID, "the shader is missing");
+  case FAMILY_COMPOSITE: return TNP_OK;
   default: break;
   }
 

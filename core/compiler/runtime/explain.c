@@ -115,6 +115,7 @@ static void print_literal(Printer *printer, const Instruction *instruction) {
   case TNP_INT16: print(printer, "%d", bits.int16); break;
   case TNP_INT32: print(printer, "%" PRId32, bits.int32); break;
   case TNP_INT64: print(printer, "%" PRId64, bits.int64); break;
+  case TNP_BFLOAT16:
   case TNP_FLOAT16: print(printer, "0x%04" PRIx64, bits.words[0]); break;
   case TNP_FLOAT32: print(printer, "%.7g", bits.singles[0]); break;
   case TNP_FLOAT64: print(printer, "%.15g", bits.doubles[0]); break;
@@ -156,6 +157,8 @@ static void print_instruction(Printer *printer, const Scope *scope, const Kernel
 static void print_kernel(Printer *printer, const Scope *scope, const Command *command,
                          const Kernel *kernel) {
   const char *name = kernel->family == FAMILY_MAP ? "map" : operation_info[kernel->code].name;
+  if (kernel->family == FAMILY_COMPOSITE)
+    name = composite_names[kernel->composite.kind];
   begin_paragraph(printer);
   print(printer, "kernel %d: %s over %s on %s", ++printer->kernels, name,
         shape_text(kernel->ndim, kernel->shape).text, command->device->name);

@@ -208,9 +208,9 @@ void emit_lowered(const Linker *linker, const Node *node) {
     operands[count++] = stand_in(linker, node->operands[i]);
 
   Collector collector = {{collect}, linker, node->device};
-  if (node->code == OP_SHADER)
-    require_ok(compiler, lower_shader(keep_operation(linker, node->operation), operands, count,
-                                      results, node->result_count, &collector.emitter));
+  if (node->described)
+    require_ok(compiler, lower_described(keep_operation(linker, node->operation), operands, count,
+                                         results, node->result_count, &collector.emitter));
   else
     require_ok(compiler,
                lower_operation(node->operation, operands, count, results[0], &collector.emitter));

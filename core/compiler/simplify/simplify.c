@@ -139,7 +139,7 @@ static View translate_single(Compiler *compiler, const GraphNode *source,
   return build_work(compiler, &work);
 }
 
-/* A routine or a shader. */
+/* A routine, a shader or a composite. */
 static void translate_described(Compiler *compiler, const GraphNode *source,
                                 const GraphValue *described, View *operands, View *results) {
   const tnp_operation *operation = &source->operation;
@@ -181,6 +181,7 @@ static void translate_node(Compiler *compiler, const tnp_graph *graph, const Gra
   switch (operation_info[source->operation.code].family) {
   case FAMILY_CONTROL: translate_control(compiler, source, described, operands, results); break;
   case FAMILY_ROUTINE:
+  case FAMILY_COMPOSITE:
   case FAMILY_SHADER: translate_described(compiler, source, described, operands, results); break;
   default: *results = translate_single(compiler, source, described, operands);
   }

@@ -160,7 +160,7 @@ end
 function indexing.set(x, index, value)
   if (type(value) == "number" or type(value) == "boolean") and x._readonly == 0 then
     local offset, dtype = plain_offset(x, index), dtypes.of(x)
-    if offset and dtype ~= dtypes.float16 then
+    if offset and not dtype.narrow then
       ffi.cast(dtype.pointer, x._address)[offset] = constants.storable(value, dtype)
       storage.count_write(x)
       return

@@ -15,13 +15,14 @@ local values = {
 local Complex128 = ffi.typeof "complex double"
 
 ---@param bits integer
+---@param dtype tnp.DType a narrow float
 ---@return number
-local function decode_float16(bits)
-  local exponent, fraction = bit.band(bit.rshift(bits, 10), 31), bit.band(bits, 1023)
-  local sign = bits >= 0x8000 and -1 or 1
-  if exponent == 31 then return fraction == 0 and sign * math.huge or 0 / 0 end
-  if exponent == 0 then return sign * fraction * 2 ^ -24 end
-  return sign * (1024 + fraction) * 2 ^ (exponent - 25)
+local function decode_narrow(bits, dtype)
+  local unit = 2 ^ dtype.fraction_bits
+  local sign, magnitude, top = bits >= 0x8000 and -1 or 1, bits % 0x8000, 0x8000 / unit - 1
+  local exponent, fraction = math.floor(magnitude / unit), magnitude % unit / unit
+  if exponent == top then return fraction == 0 and sign * math.huge or 0 / 0 end
+  return sign * math.ldexp(exponent == 0 and 2 * fraction or 1 + fraction, exponent - (top - 1) / 2)
 end
 
 local Words, Floats, Doubles = ffi.typeof "int32_t *", ffi.typeof "float *", ffi.typeof "double *"
@@ -57,7 +58,7 @@ function values.read(x, offset)
     return Complex128(read_float(address, 2 * offset, size), read_float(address, 2 * offset + 1, size))
   end
   local value = ffi.cast(dtype.pointer, address)[offset]
-  if dtype.kind == "f" then return decode_float16(value) end
+  if dtype.kind == "f" then return decode_narrow(value, dtype) end
   if dtype.kind == "b" then return value ~= 0 end
   if dtype.itemsize < 8 then return value end
   local number = tonumber(value) --[[@as number]]

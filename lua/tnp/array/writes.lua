@@ -140,7 +140,7 @@ end
 function writes.scatter(name, target, positions, patch, axis)
   writes.check_writable(target)
   local operands = { target, positions, patch }
-  if dtypes.of(target) ~= dtypes.float16 and is_plain_store(scopes.current().stack, operands) then
+  if not dtypes.of(target).narrow and is_plain_store(scopes.current().stack, operands) then
     return eager.run_in_place(ops[name .. "_primitive"], { axis = axis }, operands)
   end
   writes.assign(target, ops[name](target, positions, patch, axis))
@@ -167,7 +167,7 @@ end
 function writes.accumulate(name, target, value)
   writes.check_writable(target)
   local dtype = dtypes.of(target)
-  if writes.check_accumulable(target, value) == dtype and dtype.kind ~= "b" and dtype ~= dtypes.float16 then
+  if writes.check_accumulable(target, value) == dtype and dtype.kind ~= "b" and not dtype.narrow then
     local patch = type(value) == "number" and constants.scalar(value, dtype)
     local operands = { target, patch or writes.patch(value, target, shapes.of(target)) }
     if is_plain_store(scopes.current().stack, operands) then

@@ -110,7 +110,7 @@ function World:all_reduce(value, op)
     local types, operands, results = {}, {}, {}
     for i, x in ipairs(arrays) do
       types[i] = reduction.result_type(dtypes.of(x))
-      operands[i] = ops.cast(x, types[i] == dtypes.float16 and dtypes.float32 or types[i])
+      operands[i] = ops.cast(x, types[i].narrow and dtypes.float32 or types[i])
     end
     for i, total in ipairs(collectives.all_reduce(operands, params)) do
       results[i] = ops.cast(op == "mean" and total / self.size or total, types[i])

@@ -1,11 +1,8 @@
--- The one Fourier transform that tnp.fft is built on: a routine on the CPU, and a composition elsewhere.
+-- The one Fourier transform that tnp.fft is built on.
 local composed = require "tnp.fft.composed"
-local dispatch = require "tnp.runtime.dispatch"
+local composite = require "tnp.transforms.composite"
 local dtypes = require "tnp.runtime.dtypes"
 local lib = require "tnp.base.ffi"
-local primitive = require "tnp.primitives.primitive"
-local raw_pairs = require "tnp.base.raw_pairs"
-local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
@@ -18,47 +15,43 @@ local storage = require "tnp.runtime.storage"
 ---@field kept integer how much of the result is kept
 ---@field dtype tnp.DType of the result; a real one keeps the real part
 
-local transform
+local fourier
 
----@param params tnp.Fourier
----@param changes table
----@return tnp.Fourier
-local function with(params, changes)
-  for name, value in raw_pairs(params) do
-    changes[name] = changes[name] or value
-  end
-  return changes
-end
-
-local routine = lib.tnp_fourier_routine()
-
-local fourier = primitive.define {
+fourier = composite.define {
   name = "fft",
-  opcode = "routine",
+  kind = lib.TNP_FOURIER,
+  struct = "fourier",
   linear = true,
-  encode = function(operation, params)
-    operation.routine, operation.axis = routine, params.axis - 1
-    primitive.set_values(operation, { params.length, params.sign, params.root_power })
+  geometry = function(operands, params)
+    local shape, axis = shapes.of(operands[1]), params.axis
+    return {
+      outer = shapes.size(shape, 1, axis - 1),
+      inner = shapes.size(shape, axis + 1),
+      given = shape[axis],
+      kept = params.kept,
+      length = params.length,
+      sign = params.sign,
+      root_power = params.root_power,
+    }
   end,
   describe = function(operands, params, device)
     local shape = shapes.splice(shapes.of(operands[1]), params.axis, 1, { params.kept })
     return { storage.placeholder(shape, params.dtype, device) }
   end,
+  definition = function(operands, params) return { composed(operands[1], params) } end,
   vjp = function(g, operands, _, params)
     local x = operands[1]
-    return { transform(g[1], with(params, { kept = shapes.length(x, params.axis), dtype = dtypes.of(x) })) }
+    return fourier(
+      { g[1] },
+      composite.with(params, { kept = shapes.length(x, params.axis), dtype = dtypes.of(x) })
+    )
   end,
   batch = function(operands, _, params)
-    return { transform(operands[1], with(params, { axis = params.axis + 1 })) }
+    return fourier(operands, composite.with(params, { axis = params.axis + 1 }))
   end,
 }
 
 ---@param x tnp.Array of the result's precision, real or complex
 ---@param params tnp.Fourier
 ---@return tnp.Array
-function transform(x, params)
-  if (scopes.current().device or x._device) ~= 0 then return composed(x, params) end
-  return dispatch.apply(fourier, params, { x })[1]
-end
-
-return transform
+return function(x, params) return fourier({ x }, params)[1] end

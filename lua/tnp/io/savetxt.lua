@@ -151,7 +151,7 @@ function M.savetxt(path, x, fmt, delimiter, newline, header, footer, comments)
     formatters[column] = formatter(format, dtype)
   end
 
-  x = values.on_host(dtype == dtypes.float16 and ops.cast(x, dtypes.float32) or x)
+  x = values.on_host(dtype.narrow and ops.cast(x, dtypes.float32) or x)
   handles.replace(path, path:sub(-3) == ".gz", function(output, fail)
     local function write(text) handles.check(fail, lib.tnp_output_write(output, text, #text)) end
     local data, pieces = arrays.data(x), {}

@@ -16,7 +16,7 @@ local matrix = {}
 ---@return tnp.DType
 function matrix.type_for(x)
   local dtype = dtypes.of(x)
-  if dtype == dtypes.float16 then errors.raise 'float16 is not supported; convert with astype "float32"' end
+  if dtype.narrow then errors.raise('%s is not supported; convert with astype "float32"', dtype) end
   return dtype.inexact and dtype or dtypes.default_float
 end
 

@@ -13,7 +13,7 @@ function floats.of(value)
   return dtypes.of(x).inexact and x or ops.cast(x, dtypes.default_float)
 end
 
----Calls `fn(x, ...)` with `value` as a float array; in float32 for float16, which is rounded only once.
+---Calls `fn(x, ...)` with `value` as a float array; in float32 for a narrow float, which is rounded only once.
 ---@param fn fun(x: tnp.Array, ...): tnp.Array
 ---@param value tnp.ArrayLike
 ---@return tnp.Array

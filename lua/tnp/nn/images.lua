@@ -33,7 +33,7 @@ function M.conv2d(x, w, stride, padding)
     )
   end
   local sweeps = windows.sweeps(x, { height, width }, windows.pair(stride, "stride", { 1, 1 }), padding)
-  return ops.widened(convolve, x, w, sweeps)
+  return ops.widened(convolve.forward, x, w, sweeps, 1)
 end
 
 ---@param x tnp.Array

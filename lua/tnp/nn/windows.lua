@@ -11,6 +11,7 @@ local shapes = require "tnp.runtime.shapes"
 ---@field length integer of the image
 ---@field size integer of a window
 ---@field stride integer
+---@field dilation integer the distance between the taps of a window
 ---@field count integer of windows
 ---@field before integer how far the first window hangs over the start
 
@@ -54,6 +55,7 @@ function windows.sweeps(x, size, stride, padding)
       length = length,
       size = size[i],
       stride = stride[i],
+      dilation = 1,
       count = count,
       before = math.floor(overhang / 2),
     }
@@ -63,7 +65,7 @@ end
 
 ---@param sweep tnp.Sweep
 ---@return integer
-local function covered(sweep) return (sweep.count - 1) * sweep.stride + sweep.size end
+local function covered(sweep) return (sweep.count - 1) * sweep.stride + (sweep.size - 1) * sweep.dilation + 1 end
 
 ---Just the part of the plane that the windows cover, with `fill` outside the images.
 ---@param x tnp.Array
@@ -74,9 +76,9 @@ function windows.padded(x, sweeps, fill)
   local shape, spans = shapes.of(x), {}
   for i, sweep in ipairs(sweeps) do
     local axis = x._ndim - 3 + i
-    local kept = math.min(sweep.length, covered(sweep) - sweep.before)
+    local kept = math.min(sweep.length, math.max(covered(sweep) - sweep.before, 0))
     if kept < sweep.length then x = ops.narrow(x, axis, 1, kept) end
-    shape[axis], spans[axis] = covered(sweep), { sweep.before + 1, kept, 1 }
+    shape[axis], spans[axis] = covered(sweep), { kept > 0 and sweep.before + 1 or 1, kept, 1 }
   end
   if shapes.has(x, shape) then return x end
   return ops.update(ops.broadcast(constants.scalar(fill, dtypes.of(x)), shape), x, spans)
@@ -91,8 +93,8 @@ function windows.taps(padded, sweeps)
   for row = 1, down.size do
     for column = 1, across.size do
       taps[#taps + 1] = ops.slice(padded, {
-        [padded._ndim - 2] = { row, down.count, down.stride },
-        [padded._ndim - 1] = { column, across.count, across.stride },
+        [padded._ndim - 2] = { (row - 1) * down.dilation + 1, down.count, down.stride },
+        [padded._ndim - 1] = { (column - 1) * across.dilation + 1, across.count, across.stride },
       })
     end
   end

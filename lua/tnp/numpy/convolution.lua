@@ -72,7 +72,7 @@ local function convolve(a, v, mode, leans_right)
     before = math.floor((leans_right and #v - 1 or #v) / 2)
     after = #v - 1 - before
   end
-  local taps = ops.copy(ops.flip(v, 1), dtypes.of(v) == dtypes.float16 and dtypes.float32 or nil)
+  local taps = ops.copy(ops.flip(v, 1), dtypes.of(v).narrow and dtypes.float32 or nil)
   return ops.widened(slide, a, taps, before, after)
 end
 

@@ -255,7 +255,7 @@ function M.einsum(subscripts, ...)
   local terms, output = parse(subscripts, convert.promote_all(operands, dtype))
   local lengths, is_computed = lengths_of(terms), #terms > 1 or without(terms[1].labels, output) ~= ""
   for i, term in ipairs(terms) do
-    if dtype == dtypes.float16 then term.array = ops.cast(term.array, dtypes.float32) end
+    if dtype.narrow then term.array = ops.cast(term.array, dtypes.float32) end
     terms[i] = simplified(term, lengths)
   end
   for i, term in ipairs(terms) do

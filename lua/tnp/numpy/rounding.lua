@@ -83,26 +83,29 @@ takes.around = takes.round
 ---The same as `round`.
 M.around = M.round
 
----A float32 step of just over half the gap rounds to the next float16, whatever the exponent.
----@param x tnp.Array of float32, with float16's values
+---A float32 step of just over half the gap rounds to the next narrow float, whatever the exponent.
+---@param x tnp.Array of float32, with values of `dtype`
 ---@param target tnp.Array
-local function next_float16(x, target)
-  local limits = types.finfo(dtypes.float16)
-  local start = ops.minimum(ops.maximum(x, -2 ^ 16), 2 ^ 16) -- an infinity is one step past the largest
+---@param dtype tnp.DType
+local function next_narrow(x, target, dtype)
+  local limits = types.finfo(dtype)
+  local beyond = limits.max * (1 + limits.eps / 2) -- what an infinity steps down from
+  local start = ops.minimum(ops.maximum(x, -beyond), beyond)
   local step =
     ops.maximum(ops.absolute(start) * (limits.epsneg * (1 + limits.eps)), limits.smallest_subnormal)
   local moved = start + ops.stop_gradient(ops.sign(target - start) * step)
   moved = ops.where(ops.equal(moved, 0), ops.copysign(moved, x), moved)
-  return ops.cast(ops.where(ops.equal(x, target), x, moved), dtypes.float16)
+  return ops.cast(ops.where(ops.equal(x, target), x, moved), dtype)
 end
 
 takes.nextafter = "x1, x2"
 ---The next float after `x1` in the direction of `x2`.
 ---@type tnp.Binary
 function M.nextafter(x1, x2)
-  if convert.inexact_type(x1, x2) ~= dtypes.float16 then return ops.nextafter(x1, x2) end
-  local function widen(x) return ops.cast(asarray(x, dtypes.float16), dtypes.float32) end
-  return next_float16(widen(x1), widen(x2))
+  local dtype = convert.inexact_type(x1, x2)
+  if not dtype.narrow then return ops.nextafter(x1, x2) end
+  local function widen(x) return ops.cast(asarray(x, dtype), dtypes.float32) end
+  return next_narrow(widen(x1), widen(x2), dtype)
 end
 
 ---@param x tnp.Array

@@ -138,15 +138,13 @@ end
 ---@field maxexp integer
 ---@field minexp integer
 
-local FRACTION_BITS = { float16 = 10, float32 = 23, float64 = 52 }
-
 takes.finfo = "dtype"
 ---The limits of a float type, or of a complex type's parts: `eps`, `max`, `min`, `tiny`, `bits` and so on.
 ---@param dtype tnp.DTypeLike|tnp.Array
 ---@return tnp.FloatInfo
 function M.finfo(dtype)
   local float = dtypes.real(type_of(dtype))
-  local fraction = FRACTION_BITS[float.name] or raise("%s is not a float type; use iinfo for integers", float)
+  local fraction = float.fraction_bits or raise("%s is not a float type; use iinfo for integers", float)
   local exponent = 8 * float.itemsize - 1 - fraction
   local maxexp, eps = 2 ^ (exponent - 1), 2 ^ -fraction
   local largest, tiny = math.ldexp(2 - eps, maxexp - 1), math.ldexp(1, 2 - maxexp)

@@ -53,14 +53,14 @@ function ops.conform(x, like)
   return ops.copy(x, dtypes.of(like), like._device)
 end
 
----Calls `fn(x, ...)`. The core does no arithmetic in float16, so that goes by way of float32.
+---Calls `fn(x, ...)`. The core does no arithmetic in a narrow float, so that goes by way of float32.
 ---@param fn fun(x: tnp.Array, ...): tnp.Array
 ---@param x tnp.Array
 ---@return tnp.Array
 function ops.widened(fn, x, ...)
-  if x._dtype ~= dtypes.float16.code then return fn(x, ...) end
+  if not dtypes.of(x).narrow then return fn(x, ...) end
   local result = fn(ops.cast(x, dtypes.float32), ...)
-  return result._dtype == dtypes.float32.code and ops.cast(result, dtypes.float16) or result
+  return result._dtype == dtypes.float32.code and ops.cast(result, dtypes.of(x)) or result
 end
 
 local stop_gradient = primitive.define {

@@ -12,7 +12,7 @@ local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 
 local adopt, apply, blank, is_array = memory.adopt, dispatch.apply, storage.blank, storage.is_array
-local float16, float32 = dtypes.float16, dtypes.float32
+local float32 = dtypes.float32
 local INLINE_BYTES = storage.INLINE_BYTES
 
 local elementwise = {}
@@ -140,14 +140,14 @@ local function promote_and_apply(record, takes, type_rule, values, count)
   local is_float_pair = count == 2 and type_rule == elementwise.inexact
   local dtype = is_float_pair and convert.inexact_type(values[1], values[2])
     or type_rule(convert.result_type(values, count))
-  local computed = dtype == float16 and float32 or dtype
+  local computed = dtype.narrow and float32 or dtype
   if not takes[computed.code] then errors.raise("%s is not defined for %s", record.name, dtype) end
   local operands = {}
   for i = 1, count do
     operands[i] = ops.cast(convert.asarray(values[i], dtype), computed)
   end
   local result = apply(record, nil, operands)
-  return dtype == float16 and result._dtype == float32.code and ops.cast(result, float16) or result
+  return dtype.narrow and result._dtype == float32.code and ops.cast(result, dtype) or result
 end
 
 ---@param name string in the core's table of operations

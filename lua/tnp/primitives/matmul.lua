@@ -63,8 +63,8 @@ function ops.matmul(a, b)
       other
     )
   end
-  if a._dtype == dtypes.float16.code then
-    return ops.cast(ops.matmul(ops.cast(a, dtypes.float32), ops.cast(b, dtypes.float32)), dtypes.float16)
+  if dtypes.of(a).narrow then
+    return ops.cast(ops.matmul(ops.cast(a, dtypes.float32), ops.cast(b, dtypes.float32)), dtypes.of(a))
   end
 
   if a._ndim == 1 and b._ndim == 1 then

@@ -8,7 +8,7 @@ local shapes = require "tnp.runtime.shapes"
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
 
-local apply, float16 = dispatch.apply, dtypes.float16
+local apply = dispatch.apply
 
 ---@class tnp.Reduction
 ---@field mask integer a bit for each reduced axis
@@ -75,9 +75,9 @@ local function accumulating(record)
   return function(x, axes, keepdims, dtype)
     dtype = dtype or dtypes.accumulator(dtypes.of(x))
     local params = { mask = mask_of(x, axes), keepdims = keepdims, dtype = dtype }
-    if dtype ~= float16 then return (apply(record, params, { x })) end
+    if not dtype.narrow then return (apply(record, params, { x })) end
     params.dtype = dtypes.float32
-    return ops.cast(apply(record, params, { ops.cast(x, float16) }), float16)
+    return ops.cast(apply(record, params, { ops.cast(x, dtype) }), dtype)
   end
 end
 

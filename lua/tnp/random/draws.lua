@@ -6,8 +6,6 @@ local shapes = require "tnp.runtime.shapes"
 
 local draws = {}
 
-local FRACTION_BITS = { float16 = 11, float32 = 24, float64 = 53 }
-
 ---64 random bits for each element.
 ---@param key tnp.Array
 ---@param shape tnp.Shape
@@ -36,7 +34,7 @@ local function low(bits, count) return ops.bitwise_and(bits, 2 ^ count - 1) end
 ---@param dtype tnp.DType
 ---@return tnp.Array
 function draws.unit(bits, dtype)
-  local count = FRACTION_BITS[dtype.name]
+  local count = dtype.fraction_bits + 1
   return ops.cast(high(bits, count), dtype) * 2 ^ -count
 end
 

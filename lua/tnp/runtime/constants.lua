@@ -65,7 +65,7 @@ end
 ---@return tnp.Array
 local function build(shape, dtype, fill, value)
   local x = memory.allocate(shape, dtype)
-  if dtype == dtypes.float16 then -- which C cannot store
+  if dtype.narrow then -- which C cannot store
     eager.assign(x, build(shape, dtypes.float64, fill, value))
   else
     fill(ffi.cast(dtype.pointer, x._address), dtype, value, #shape, 0)
@@ -79,7 +79,7 @@ local function fill_one(data, dtype, value) data[0] = constants.storable(value, 
 ---@param dtype tnp.DType
 ---@return tnp.Array
 function constants.scalar(value, dtype)
-  if dtype == dtypes.float16 then return build(NO_AXES, dtype, fill_one, value) end
+  if dtype.narrow then return build(NO_AXES, dtype, fill_one, value) end
   local x = memory.allocate_scalar(dtype)
   fill_one(ffi.cast(dtype.pointer, x._address), dtype, value)
   return x

@@ -8,10 +8,11 @@ local lib = require "tnp.base.ffi"
 ---@field kind "b"|"i"|"u"|"f"|"c" as in NumPy
 ---@field itemsize integer
 ---@field code integer the core's tnp_dtype
----@field pointer ffi.ctype* to one element; float16 is seen as its bits
+---@field pointer ffi.ctype* to one element; a narrow float is seen as its bits
 ---@field inexact boolean float or complex
 ---@field integer boolean signed or unsigned
 ---@field narrow boolean only stored: arithmetic widens it to float32
+---@field fraction_bits integer for a float type, how many it stores
 ---@field least number for an integer type
 ---@field limit number for an integer type, one more than its greatest value
 ---@overload fun(value: tnp.ArrayLike): tnp.Array
@@ -28,6 +29,8 @@ local by_code = {}
 ---@type table<any, tnp.DType>
 local by_name = {}
 dtypes.by_code = by_code
+
+local FRACTION_BITS = { bfloat16 = 7, float16 = 10, float32 = 23, float64 = 52 }
 
 local DType = { __tnp_leaf = true }
 function DType.__tostring(dtype) return dtype.name end
@@ -52,6 +55,7 @@ local function define(code, row)
     inexact = kind == "f" or kind == "c",
     integer = kind == "i" or kind == "u",
     narrow = row.computes_in ~= code,
+    fraction_bits = FRACTION_BITS[name],
     least = kind == "i" and -2 ^ (8 * itemsize - 1) or 0,
     limit = 2 ^ (8 * itemsize - (kind == "i" and 1 or 0)),
   }, DType)
@@ -142,11 +146,13 @@ end
 function dtypes.promote(a, b)
   if a == b or b.kind == "b" then return a end
   if a.kind == "b" then return b end
+  if a.narrow and b.narrow then return dtypes.float32 end
   if a.kind == b.kind then return a.itemsize > b.itemsize and a or b end
   if a.integer and b.integer then
     local signed, unsigned = a.kind == "i" and a or b, a.kind == "u" and a or b
     return sized("i", math.max(signed.itemsize, 2 * unsigned.itemsize)) or dtypes.default_float
   end
+  if a.narrow and b.itemsize == 1 or b.narrow and a.itemsize == 1 then return a.narrow and a or b end
   local float = dtypes.promote(dtypes.real(dtypes.inexact(a)), dtypes.real(dtypes.inexact(b)))
   return (a.kind == "c" or b.kind == "c") and dtypes.complex(float) or float
 end

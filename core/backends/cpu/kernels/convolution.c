@@ -2,18 +2,14 @@
  * patches, small enough to stay in cache, and leaves the arithmetic to the matrix product. */
 #include <string.h>
 
+#include "backends/cpu/kernels/composites.h"
 #include "backends/cpu/kernels/families.h"
 #include "backends/cpu/kernels/matmul/matmul.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "binding/science.h"
 
 enum { BLOCK_BYTES = 128 << 10, BLOCK_PATCHES = 96, SHORT_COPY = 16, MAX_PARTS = 16 };
-
-typedef struct Sweep {
-  int64_t length, size, stride, before, count;
-} Sweep;
 
 /* A line is one row of one image of the features. Every part is a run of lines that share filters.
  * Parts do not depend on the number of threads, and so neither does any rounding. */
@@ -22,7 +18,7 @@ typedef struct ConvolutionJob {
   char *images, *filters, *features;
   int dtype;
   int64_t item_size, inputs, outputs, patch_size;
-  Sweep down, across;
+  tnp_sweep down, across;
   int64_t unit_lines, units, parts; /* for each set of filters; no part splits a unit */
   int64_t block_lines;
   char *scratch, *partial_sums;
@@ -43,7 +39,7 @@ static void add_items(int dtype, char *restrict target, const char *restrict sou
 /* Copies a line's windows into patches, or adds the patches to the windows. */
 __attribute__((always_inline)) static inline void move_line(const ConvolutionJob *job, int64_t line,
                                                             char *patches, bool is_copy) {
-  const Sweep down = job->down, across = job->across;
+  const tnp_sweep down = job->down, across = job->across;
   const int64_t pixel = job->inputs * job->item_size, run = across.size * pixel;
   const int64_t width = across.length * pixel, top = line % down.count * down.stride - down.before;
   char *image = job->images + line / down.count * down.length * width;
@@ -52,7 +48,7 @@ __attribute__((always_inline)) static inline void move_line(const ConvolutionJob
     int64_t skipped = larger(-left, 0), inside = smaller(run, width - left) - skipped;
     bool is_short = run <= SHORT_COPY && left >= 0 && left + SHORT_COPY <= width;
     for (int64_t y = top; y < top + down.size; y++, patches += run) {
-      bool is_inside = y >= 0 && y < down.length;
+      bool is_inside = y >= 0 && y < down.length && inside > 0;
       char *row = is_inside ? image + y * width + left + skipped : NULL;
       if (is_copy && row && is_short) {
         memcpy(patches, row, SHORT_COPY); /* what follows overwrites the excess */
@@ -157,40 +153,25 @@ static tnp_status run_job(ConvolutionJob *job, int64_t sets, int64_t lines) {
   return atomic_load(&job->lacks_memory) ? fail_allocation((double)bytes) : TNP_OK;
 }
 
-/* The length of an axis, counted back from the end. */
-static int64_t side(const tnp_array *array, int back) { return array->shape[array->ndim - back]; }
-
-static tnp_status call(const tnp_operation *operation, const tnp_array *const *operands,
-                       int operand_count, tnp_array *const *results, int result_count) {
-  (void)operand_count, (void)result_count;
-  const int64_t *values = operation->values;
-  const tnp_array *result = results[0], *arrays[3];
+tnp_status cpu_convolution(const Kernel *kernel) {
+  const tnp_convolution *shape = &kernel->composite.convolution;
+  char *arrays[3];
   for (int role = 0, taken = 0; role < 3; role++)
-    arrays[role] = role == values[0] ? result : operands[taken++];
-  const tnp_array *x = arrays[TNP_IMAGES], *w = arrays[TNP_FILTERS], *y = arrays[TNP_FEATURES];
-  bool is_empty = x->size == 0 || y->size == 0;
-  if (result->size > 0 && (is_empty || result != y))
-    memset((void *)result->address, 0, (size_t)result->size * result->itemsize);
-  if (is_empty)
-    return TNP_OK;
-
-  ConvolutionJob job = {.wanted = (tnp_convolution_role)values[0],
-                        .images = (char *)x->address,
-                        .filters = (char *)w->address,
-                        .features = (char *)y->address,
-                        .dtype = x->dtype,
-                        .item_size = x->itemsize,
-                        .inputs = side(w, 2),
-                        .outputs = side(w, 1),
-                        .patch_size = side(w, 4) * side(w, 3) * side(w, 2),
-                        .down = {side(x, 3), side(w, 4), values[1], values[2], side(y, 3)},
-                        .across = {side(x, 2), side(w, 3), values[3], values[4], side(y, 2)}};
+    arrays[role] = operand_data(kernel, role == shape->wanted ? 2 : taken++);
+  const Operand *result = &kernel->operands[2];
+  ConvolutionJob job = {.wanted = (tnp_convolution_role)shape->wanted,
+                        .images = arrays[TNP_IMAGES],
+                        .filters = arrays[TNP_FILTERS],
+                        .features = arrays[TNP_FEATURES],
+                        .dtype = result->dtype,
+                        .item_size = type_info[result->dtype].size,
+                        .inputs = shape->inputs,
+                        .outputs = shape->outputs,
+                        .patch_size = shape->down.size * shape->across.size * shape->inputs,
+                        .down = shape->down,
+                        .across = shape->across};
   job.filter_bytes = job.patch_size * job.outputs * job.item_size;
-  int64_t sets = (int64_t)w->size / (job.patch_size * job.outputs);
-  return run_job(&job, sets, (int64_t)y->size / (sets * job.across.count * job.outputs));
-}
-
-const tnp_routine *tnp_convolution_routine(void) {
-  static const tnp_routine routine = {"conv2d", call, false};
-  return &routine;
+  if (job.wanted != TNP_FEATURES)
+    memset(arrays[job.wanted], 0, result->strides[0] * job.item_size);
+  return run_job(&job, shape->sets, shape->images * shape->down.count);
 }

@@ -32,16 +32,25 @@ static inline uint16_t float_to_half(float value) {
   return (uint16_t)(sign | (rest < bits_of(0x1p16F) ? finite : special));
 }
 
-/* Rounding to odd on the way keeps the second rounding from seeing a tie that was not there. */
-static inline uint16_t double_to_half(double value) {
+/* A bfloat16 is the top half of a float. */
+static inline uint16_t float_to_bfloat(float value) {
+  uint32_t bits = bits_of(value), rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+  return (uint16_t)(isnan(value) ? (bits >> 16 & 0x8000) | 0x7FC0 : rounded);
+}
+
+/* Rounding to odd on the way keeps a second rounding from seeing a tie that was not there. */
+static inline float rounded_to_odd(double value) {
   float nearest = (float)value;
   uint32_t truncated = bits_of(nearest) - (fabs(nearest) > fabs(value));
-  return float_to_half(float_from(truncated | (nearest != value)));
+  return float_from(truncated | (nearest != value));
 }
 
 EACH_ONE(FLOAT16_to_float, float, uint16_t, half_to_float(a))
 EACH_ONE(FLOAT32_to_half, uint16_t, float, float_to_half(a))
-EACH_ONE(FLOAT64_to_half, uint16_t, double, double_to_half(a))
+EACH_ONE(FLOAT64_to_half, uint16_t, double, float_to_half(rounded_to_odd(a)))
+EACH_ONE(BFLOAT16_to_float, float, uint16_t, float_from((uint32_t)a << 16))
+EACH_ONE(FLOAT32_to_bfloat, uint16_t, float, float_to_bfloat(a))
+EACH_ONE(FLOAT64_to_bfloat, uint16_t, double, float_to_bfloat(rounded_to_odd(a)))
 
 #define AS_IS(a) (a)
 #define TRUNCATED(a)                                                                               \
@@ -97,4 +106,7 @@ void FOR_THIS_ISA(install_cast_loops)(Loops *loops) {
   loops->casts[TNP_FLOAT16][TNP_FLOAT32] = FLOAT16_to_float;
   loops->casts[TNP_FLOAT32][TNP_FLOAT16] = FLOAT32_to_half;
   loops->casts[TNP_FLOAT64][TNP_FLOAT16] = FLOAT64_to_half;
+  loops->casts[TNP_BFLOAT16][TNP_FLOAT32] = BFLOAT16_to_float;
+  loops->casts[TNP_FLOAT32][TNP_BFLOAT16] = FLOAT32_to_bfloat;
+  loops->casts[TNP_FLOAT64][TNP_BFLOAT16] = FLOAT64_to_bfloat;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/cpu/interpreter/run_reduction.h"
+#include "backends/cpu/kernels/composites.h"
 #include "backends/cpu/kernels/families.h"
 #include "backends/cpu/runtime/stage.h"
 #include "base/error.h"
@@ -57,6 +58,7 @@ static tnp_status run_kernel(const Kernel *kernel, const Tiling *tiling,
   case FAMILY_SORT: return cpu_sort(kernel);
   case FAMILY_GATHER: return cpu_gather(kernel);
   case FAMILY_SCATTER: return cpu_scatter(kernel);
+  case FAMILY_COMPOSITE: return cpu_composite(kernel);
   default: return FAIL(TNP_INVALID, "a shader runs only on a GPU");
   }
 }

@@ -259,6 +259,14 @@ static const char *unwritten_operation(const Kernel *kernel) {
 }
 
 const char *gpu_lacks(const Gpu *gpu, const Kernel *kernel) {
+  if (kernel->family == FAMILY_COMPOSITE)
+    return composite_names[kernel->composite.kind];
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const Instruction *at = &kernel->instructions[i];
+    if (at->code == OP_CAST &&
+        (at->dtype == TNP_BFLOAT16) != (kernel->instructions[at->inputs[0]].dtype == TNP_BFLOAT16))
+      return "bfloat16";
+  }
   if (!gpu->traits.float64 && computes_on(kernel, 1 << TNP_FLOAT64 | 1 << TNP_COMPLEX128))
     return "float64";
   bool finds =

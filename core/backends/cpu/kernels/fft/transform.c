@@ -1,11 +1,11 @@
 /* Cuts the lines of a smooth length into bundles, and shares those among the threads. */
 #include <math.h>
 
+#include "backends/cpu/kernels/composites.h"
 #include "backends/cpu/kernels/fft/fourier.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "binding/science.h"
 
 enum { GROUP_ELEMENTS = 1 << 15 }; /* of the matrices between their two stages, to stay in cache */
 
@@ -142,28 +142,14 @@ tnp_status transform_lines(int64_t length, int64_t count, Lines from, Lines to) 
   return status;
 }
 
-static Lines lines_of(const tnp_array *array, int axis, Complex factors) {
-  Lines lines = {(void *)array->address, array->dtype, array->shape[axis], 1, factors};
-  for (int inner = axis + 1; inner < array->ndim; inner++)
-    lines.step *= array->shape[inner];
-  return lines;
-}
-
 /* A positive exponent is a negative one between two conjugations. */
-static tnp_status call(const tnp_operation *operation, const tnp_array *const *operands,
-                       int operand_count, tnp_array *const *results, int result_count) {
-  (void)operand_count, (void)result_count;
-  if (results[0]->size == 0)
-    return TNP_OK;
-  int64_t length = operation->values[0];
-  double flip = operation->values[1] > 0 ? -1 : 1;
-  double scale = pow((double)length, (double)operation->values[2] / -2);
-  Lines from = lines_of(operands[0], operation->axis, (Complex){1, flip});
-  Lines to = lines_of(results[0], operation->axis, (Complex){scale, scale * flip});
-  return transform_lines(length, (int64_t)results[0]->size / to.length, from, to);
-}
-
-const tnp_routine *tnp_fourier_routine(void) {
-  static const tnp_routine routine = {"fft", call, false};
-  return &routine;
+tnp_status cpu_fourier(const Kernel *kernel) {
+  const tnp_fourier *fourier = &kernel->composite.fourier;
+  double flip = fourier->sign > 0 ? -1 : 1;
+  double scale = pow((double)fourier->length, (double)fourier->root_power / -2);
+  Lines from = {operand_data(kernel, 0), kernel->operands[0].dtype, fourier->given, fourier->inner,
+                (Complex){1, flip}};
+  Lines to = {operand_data(kernel, 1), kernel->operands[1].dtype, fourier->kept, fourier->inner,
+              (Complex){scale, scale * flip}};
+  return transform_lines(fourier->length, fourier->outer * fourier->inner, from, to);
 }
