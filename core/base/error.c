@@ -23,17 +23,10 @@ void set_error(const char *format, ...) {
   memcpy(message, text, strlen(text) + 1);
 }
 
-tnp_status fail_check(const char *label) {
-  return FAIL(TNP_INVALID,
-              "%.32s%san array holds a value that is not allowed, such as a fractional position; "
-              "call the function without compile or a map to see which",
-              label, label[0] ? ": " : "");
-}
-
 tnp_status fail_position(const char *label, int64_t position, int64_t extent) {
   const char *separator = label[0] ? ": " : "";
   if (position == -(INT64_C(1) << TNP_REFUSAL_BIT))
-    return fail_check(label);
+    return fail_check(label_message(label, 0));
   if (position == 0)
     return FAIL(TNP_INVALID, "%.32s%sposition 0 does not exist: tnp counts from 1", label,
                 separator);

@@ -25,8 +25,11 @@ void set_error(const char *format, ...);
  * error surfaces after its call has returned, and otherwise empty. */
 tnp_status fail_position(const char *label, int64_t position, int64_t extent);
 
-/* The error for a check that fails as a program runs. `label` is as above. */
-tnp_status fail_check(const char *label);
+/* The error for a check that fails as a kernel runs. `message` is from tnp_check_message. */
+tnp_status fail_check(uint32_t message);
+
+/* The message with `label`, which is as above, in front of it. */
+uint32_t label_message(const char *label, uint32_t message);
 
 /* "(2, 3)", by value so that it can be used inside a call to FAIL. */
 typedef struct ShapeText {

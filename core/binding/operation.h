@@ -38,6 +38,9 @@ struct tnp_operation {
 /* A program refuses a value by gathering at the position minus 2 to this power. */
 enum { TNP_REFUSAL_BIT = 62 };
 
+/* The number by which a check names this text as its error. */
+TNP_API uint32_t tnp_check_message(const char *text);
+
 /* The code of the operation with this name, or -1. */
 TNP_API int tnp_opcode(const char *name);
 

@@ -33,6 +33,10 @@ typedef struct Backend {
   tnp_status (*run)(Device *device, void *plan, const Location *slots);
   void (*discard)(Device *device, void *plan);
 
+  /* Runs a plan, waits for it, and gives the time that the device spent on it. May be NULL, and
+   * then a profile reads the host's clock around `run` and `synchronize`. */
+  tnp_status (*time)(Device *device, void *plan, const Location *slots, int64_t *nanoseconds);
+
   /* Starts what is queued, without waiting. A program calls it once, as it ends. */
   tnp_status (*flush)(Device *device);
   tnp_status (*synchronize)(Device *device);

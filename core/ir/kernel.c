@@ -30,7 +30,8 @@ uint32_t kernel_reads(const Kernel *kernel) {
   switch (kernel->family) {
   case FAMILY_MAP:
   case FAMILY_REDUCE:
-  case FAMILY_ROWS: return loaded;
+  case FAMILY_ROWS:
+  case FAMILY_LOOP: return loaded;
   /* What an epilogue loads from the result is the product, not what was there before. */
   case FAMILY_MATMUL: return (loaded | first_operands(3)) & ~UINT32_C(1);
   case FAMILY_SCATTER: return first_operands(3);
@@ -45,7 +46,7 @@ uint32_t kernel_writes(const Kernel *kernel) {
   if (takes_whole_arrays(family))
     return first_operands(kernel->operand_count) &
            ~first_operands(kernel->operand_count - kernel->result_count);
-  uint32_t written = family != FAMILY_MAP && family != FAMILY_REDUCE && family != FAMILY_ROWS;
+  uint32_t written = !is_program(family);
   for (int i = 0; i < kernel->instruction_count; i++)
     if (is_store(kernel, kernel->instructions[i].code))
       written |= UINT32_C(1) << kernel->instructions[i].operand;
@@ -140,6 +141,7 @@ static int special_axes(const Kernel *kernel) {
   switch (kernel->family) {
   case FAMILY_REDUCE:
   case FAMILY_ROWS: return kernel->reduced_ndim;
+  case FAMILY_LOOP:
   case FAMILY_PREFIX_SCAN:
   case FAMILY_SORT: return 1;
   case FAMILY_MATMUL: return 3;

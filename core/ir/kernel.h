@@ -43,6 +43,8 @@ typedef struct Instruction {
     uint64_t constant[2]; /* OP_CONSTANT, in its type's own representation */
     int64_t offset;       /* a load, a gather or a store: added to where the strides lead */
     Interval interval;    /* OP_WITHIN */
+    uint32_t message;     /* OP_CHECK: for fail_check */
+    uint8_t carried; /* OP_CARRY: the value, maybe a later one, that it takes from the last step */
   };
 } Instruction;
 
@@ -65,6 +67,12 @@ typedef struct Kernel {
 } Kernel;
 
 extern const char *const composite_names[TNP_COMPOSITE_COUNT];
+
+/* Whether the instructions are all of the kernel's work, so that no operand has a fixed role. */
+static inline bool is_program(Family family) {
+  return family == FAMILY_MAP || family == FAMILY_REDUCE || family == FAMILY_ROWS ||
+         family == FAMILY_LOOP;
+}
 
 static inline bool is_reduction(int code) { return code >= OP_SUM && code <= OP_ARGMIN; }
 

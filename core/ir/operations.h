@@ -102,6 +102,7 @@ typedef enum ResultType {
  * slice        `values` is (start, length, step) for each axis. A step of 0 drops the axis.
  * diagonal     turns the last two axes into one. Read-only.
  * iota         is 0, 1, ... of length values[0].
+ * check        gives its operand, but fails with the message values[0] if any of it is false.
  * concatenate  joins along `axis`.
  * update       (base, patch): base with the patch broadcast into the slice that `values` gives.
  * sum ...      values[0] has a bit for each axis reduced; values[1] keeps them, with length 1.
@@ -132,6 +133,7 @@ typedef enum ResultType {
   X(SLICE, slice, 1, ANY_TYPE, SAME, VIEW)                                                         \
   X(DIAGONAL, diagonal, 1, ANY_TYPE, SAME, VIEW)                                                   \
   X(IOTA, iota, 0, KEYS, POSITION, MAP)                                                            \
+  X(CHECK, check, 1, BOOLEANS, SAME, MAP)                                                          \
   X(CONCATENATE, concatenate, -1, ANY_TYPE, SAME, MAP)                                             \
   X(UPDATE, update, 2, ANY_TYPE, SAME, MAP)                                                        \
   X(SUM, sum, 1, ANY_TYPE, GIVEN, REDUCE)                                                          \
@@ -164,7 +166,7 @@ typedef enum Opcode {
   OP_LOAD = OPERATION_COUNT,
   OP_LOAD_IF,
   OP_WITHIN,
-  OP_CHECK,
+  OP_CARRY,
   OP_CONSTANT,
   OP_STORE
 } Opcode;
@@ -176,6 +178,7 @@ typedef enum Family {
   FAMILY_MAP,
   FAMILY_REDUCE,
   FAMILY_ROWS, /* made only by the compiler */
+  FAMILY_LOOP, /* likewise */
   FAMILY_PREFIX_SCAN,
   FAMILY_SORT,
   FAMILY_GATHER,

@@ -205,5 +205,15 @@ static tnp_status synchronize(Device *device) {
   return remind(device, (Request){.verb = VERB_SYNCHRONIZE}, &(Reply){0});
 }
 
-const Backend remote_backend = {allocate, release, trim, upload,  download, lacks,
-                                launch,   prepare, run,  discard, flush,    synchronize};
+const Backend remote_backend = {.allocate = allocate,
+                                .release = release,
+                                .trim = trim,
+                                .upload = upload,
+                                .download = download,
+                                .lacks = lacks,
+                                .launch = launch,
+                                .prepare = prepare,
+                                .run = run,
+                                .discard = discard,
+                                .flush = flush,
+                                .synchronize = synchronize};
