@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/filesystem.h"
 #include "base/memory.h"
-#include "io/filesystem.h"
 #include "io/formats.h"
 
 typedef enum Format { NPY, NPZ, SAFETENSORS } Format;

@@ -6,8 +6,8 @@
 
 #include "array/array.h"
 #include "base/error.h"
+#include "base/filesystem.h"
 #include "base/memory.h"
-#include "io/filesystem.h"
 #include "lower/copy.h"
 
 enum { RAW_DEFLATE = -MAX_WBITS, GZIP = MAX_WBITS + 16, PIECE_BYTES = 1 << 20 };

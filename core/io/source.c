@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "io/filesystem.h"
+#include "base/filesystem.h"
 
 enum { PIECE_BYTES = 1 << 18 };
 

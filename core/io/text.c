@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/filesystem.h"
 #include "base/memory.h"
-#include "io/filesystem.h"
 #include "io/source.h"
 
 enum { PIECE_BYTES = 1 << 16, REPLACEMENT_CHARACTER = 0xFFFD };

@@ -1,5 +1,5 @@
 #define _FILE_OFFSET_BITS 64
-#include "io/filesystem.h"
+#include "base/filesystem.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* What C's own library cannot do with files. Paths are UTF-8, and failures are left in errno. */
-#ifndef TNP_IO_FILESYSTEM_H
-#define TNP_IO_FILESYSTEM_H
+#ifndef TNP_BASE_FILESYSTEM_H
+#define TNP_BASE_FILESYSTEM_H
 
 #include <stdbool.h>
 #include <stdint.h>
