@@ -32,17 +32,18 @@ add_library(tnp SHARED ${core_sources})
 target_include_directories(tnp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
 target_include_directories(tnp SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_compile_definitions(tnp PRIVATE TNP_BUILDING TNP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tnp PRIVATE Threads::Threads m)
+target_link_libraries(tnp PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 
 if(APPLE)
   # Lua looks along package.cpath, where names end in .so on macOS too.
   set_target_properties(tnp PROPERTIES SUFFIX .so)
-  target_link_options(tnp PRIVATE LINKER:-exported_symbol,_tnp_*)
 elseif(UNIX)
-  # The library outlives lua_close, since its threads do. Static libraries inside it stay hidden.
+  # Only ELF would let the symbols of the static libraries inside libtnp clash with the host's.
   file(CONFIGURE OUTPUT exports.map CONTENT "{ global: tnp_*; local: *; };\n")
-  target_link_options(tnp PRIVATE LINKER:-z,nodelete
-                      LINKER:--version-script,${PROJECT_BINARY_DIR}/exports.map)
+  target_link_options(tnp PRIVATE LINKER:--version-script,${PROJECT_BINARY_DIR}/exports.map)
+  # And only ELF would leave a missing function to end the host when it is first called. A sanitizer's
+  # functions may be the host's to supply.
+  target_link_options(tnp PRIVATE $<$<NOT:$<BOOL:${TNP_SANITIZE}>>:LINKER:-z,defs>)
 endif()
 
 include(core/binding/declarations.cmake)

@@ -22,7 +22,7 @@ python_with 'numpy==2.4.*'
 LUA_PATH="$modules/?.lua;$modules/?/init.lua" python tests/embedding/numpy_exchange.py
 
 echo "-- OpenResty's LuaJIT"
-tests/embedding/unpack_packages "$(dpkg --print-architecture)" build-openresty luajit2
+rocks/cross/unpack_packages "$(dpkg --print-architecture)" build-openresty luajit2
 PATH=$PWD/build-openresty/usr/bin:$PATH
 luajit -e 'require "table.clone"' # only the fork has this
 ./dev test tests/embedding tests/array tests/transforms

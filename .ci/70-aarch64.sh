@@ -3,14 +3,14 @@
 ./dev need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 export TNP_BUILD_DIR=build-aarch64 SYSROOT=$PWD/build-aarch64/sysroot
-tests/embedding/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 lua-filesystem lua-system \
+rocks/cross/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 lua-filesystem lua-system \
   lua-term libsleef3 libsleef-dev libblis-pthread-dev libdlpack-dev zlib1g zlib1g-dev libjansson4 \
   libjansson-dev liblapack-dev libmpfr6 libgmp10
-./dev build -DCMAKE_TOOLCHAIN_FILE=tests/embedding/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
+./dev build -DCMAKE_TOOLCHAIN_FILE=rocks/cross/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
 
 # Debian 12's LuaJIT miscompiles on Arm, so tnp would be interpreted there: see lua/tnp/base/luajit.lua.
 runtime=$PWD/build-aarch64/runtime
-RELEASE=trixie tests/embedding/unpack_packages arm64 "$runtime" luajit libc6 libgcc-s1
+RELEASE=trixie rocks/cross/unpack_packages arm64 "$runtime" luajit libc6 libgcc-s1
 ln -sfn usr/lib "$runtime/lib"
 libraries=$runtime/lib/aarch64-linux-gnu:$SYSROOT/usr/lib/aarch64-linux-gnu:$SYSROOT/lib/aarch64-linux-gnu
 

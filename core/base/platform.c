@@ -118,16 +118,13 @@ void pin_library(void) {
 
 #else
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-
-#ifdef __APPLE__
-#include <dlfcn.h>
-#endif
 
 void mutex_lock(Mutex *mutex) { pthread_mutex_lock(mutex); }
 bool mutex_try_lock(Mutex *mutex) { return pthread_mutex_trylock(mutex) == 0; }
@@ -231,14 +228,11 @@ void *pages_map(size_t bytes) {
 
 void pages_unmap(void *pages, size_t bytes) { munmap(pages, bytes); }
 
-/* Elsewhere the linker's -z nodelete has done this. */
 void pin_library(void) {
-#ifdef __APPLE__
   static const char inside = 0;
   Dl_info library;
   if (dladdr(&inside, &library))
     dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-#endif
 }
 
 #endif

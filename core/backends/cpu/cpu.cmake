@@ -1,8 +1,18 @@
 # The CPU back end. A source named *_simd.c is compiled once for each instruction set of isa.h.
 
-find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
-find_library(SLEEF_LIBRARY sleef REQUIRED)
-target_link_libraries(tnp PRIVATE ${SLEEF_LIBRARY})
+option(TNP_SLEEF "Use SLEEF's vector math, if it is installed" ON)
+find_path(SLEEF_INCLUDE_DIR sleef.h)
+find_library(SLEEF_LIBRARY sleef)
+add_library(vector_math INTERFACE)
+target_link_libraries(tnp PRIVATE $<BUILD_INTERFACE:vector_math>)
+if(TNP_SLEEF AND SLEEF_INCLUDE_DIR AND SLEEF_LIBRARY)
+  target_compile_definitions(vector_math INTERFACE TNP_HAS_SLEEF)
+  target_include_directories(vector_math SYSTEM INTERFACE ${SLEEF_INCLUDE_DIR})
+  target_link_libraries(vector_math INTERFACE ${SLEEF_LIBRARY})
+else()
+  message(STATUS "Building without SLEEF: sin, power and their kin will use the C library, "
+                 "one element at a time")
+endif()
 
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_simd.c)
@@ -21,7 +31,7 @@ function(add_instruction_set name vector_bytes)
                                                  VECTOR_BYTES=${vector_bytes})
   target_compile_options(tnp_${name} PRIVATE ${simd_options} ${ARGN})
   target_include_directories(tnp_${name} PRIVATE ${PROJECT_SOURCE_DIR}/core/include)
-  target_include_directories(tnp_${name} SYSTEM PRIVATE ${SLEEF_INCLUDE_DIR})
+  target_link_libraries(tnp_${name} PRIVATE vector_math)
   target_sources(tnp PRIVATE $<TARGET_OBJECTS:tnp_${name}>)
 endfunction()
 
@@ -29,6 +39,10 @@ if(simd_sources)
   add_instruction_set(baseline 16)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     set(avx2_options -mavx2 -mfma -mf16c -mbmi -mbmi2 -mpopcnt)
+    if(WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+      # GCC spills wide vectors as if Windows aligned the stack to more than 16 bytes (its bug 54412).
+      list(APPEND avx2_options -Wa,-muse-unaligned-vector-move)
+    endif()
     add_instruction_set(avx2 32 ${avx2_options})
     add_instruction_set(avx512 64 ${avx2_options} -mavx512f -mavx512vl -mavx512bw -mavx512dq
                         -mprefer-vector-width=512)

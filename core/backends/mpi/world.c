@@ -27,12 +27,27 @@ void set_error(const char *format, ...) {
   core->set_error("%s", message);
 }
 
+/* An MPI that granted less than MPI_THREAD_SERIALIZED serves only the thread that started it. */
+static tnp_status check_thread(void) {
+  int started, granted, is_main;
+  MPI_Initialized(&started);
+  if (!started)
+    return TNP_OK;
+  MPI_Query_thread(&granted);
+  MPI_Is_thread_main(&is_main);
+  if (granted < MPI_THREAD_SERIALIZED && !is_main)
+    return FAIL(TNP_DEVICE_FAILED,
+                "this MPI serves only the thread that started it: call from that thread, or start "
+                "MPI with MPI_Init_thread and MPI_THREAD_SERIALIZED");
+  return TNP_OK;
+}
+
 static tnp_status check_running(void) {
   if (owner && owner != getpid())
     return FAIL(TNP_DEVICE_FAILED, "MPI cannot be used after a fork");
   int ended;
   MPI_Finalized(&ended);
-  return ended ? FAIL(TNP_DEVICE_FAILED, "MPI has been finalised") : TNP_OK;
+  return ended ? FAIL(TNP_DEVICE_FAILED, "MPI has been finalised") : check_thread();
 }
 
 tnp_status world_enter(void) {
@@ -87,12 +102,12 @@ static void finish_at_exit(void) { atexit(finish); }
 #endif
 
 static tnp_status start(void) {
-  int started_by_host, threading;
+  int started_by_host, granted;
   MPI_Initialized(&started_by_host);
   if (!started_by_host) {
     /* Otherwise Open MPI starts a daemon for a world of one. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &granted);
   }
   MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world.size);

@@ -1,30 +1,42 @@
-/* SLEEF's functions for the vectors of reals.h. */
+/* SLEEF's functions for the vectors of reals.h, or the C library's where SLEEF has none. */
 #ifndef TNP_CPU_LOOPS_SLEEF_MATH_H
 #define TNP_CPU_LOOPS_SLEEF_MATH_H
 
+#ifdef TNP_HAS_SLEEF
 #include <sleef.h>
+#endif
 
 #include "backends/cpu/loops/reals.h"
 
-/* The cinz and finz families are those in which no lane affects another. */
+/* No lane may affect another. Before SLEEF 4, only the cinz and finz families promise that. Since
+ * then every function does, and needs a processor with FMA. */
+#if SLEEF_VERSION_MAJOR >= 4
+#define SLEEF_SYMBOL(family, function, lanes, accuracy, set)                                       \
+  Sleef_##function##lanes##_##accuracy##set
+#else
 #define SLEEF_SYMBOL(family, function, lanes, accuracy, set)                                       \
   Sleef_##family##_##function##lanes##_##accuracy##set
+#endif
 #define SLEEF_NAME(...) SLEEF_SYMBOL(__VA_ARGS__)
 
-#if VECTOR_BYTES == 64
+#if !defined(TNP_HAS_SLEEF)
+#elif VECTOR_BYTES == 64
 #define SLEEF_FUNCTION(function, accuracy)                                                         \
   SLEEF_NAME(finz, function, BY_PRECISION(f16, d8), accuracy, avx512f)
 #elif VECTOR_BYTES == 32
 #define SLEEF_FUNCTION(function, accuracy)                                                         \
   SLEEF_NAME(finz, function, BY_PRECISION(f8, d4), accuracy, avx2)
-#elif defined(__x86_64__)
+#elif defined(__x86_64__) && SLEEF_VERSION_MAJOR < 4
 #define SLEEF_FUNCTION(function, accuracy)                                                         \
   SLEEF_NAME(cinz, function, BY_PRECISION(f4, d2), accuracy, sse2)
 #elif defined(__aarch64__)
 #define SLEEF_FUNCTION(function, accuracy)                                                         \
   SLEEF_NAME(finz, function, BY_PRECISION(f4, d2), accuracy, advsimd)
-#else
-#error "tnp's vector math needs x86-64 or AArch64"
+#endif
+
+#ifndef SLEEF_FUNCTION
+#include "backends/cpu/loops/libm_math.h"
+#define SLEEF_FUNCTION(function, accuracy) function##_by_lane
 #endif
 
 /* SLEEF makes a NaN by setting every bit, and LuaJIT takes one like that for nil or a pointer. */

@@ -2,12 +2,6 @@
 #include "backends/cpu/kernels/linalg/lapack.h"
 
 #ifdef TNP_HAS_PRIVATE_LAPACK
-#include <blis.h>
-#include <string.h>
-
-#include "backends/cpu/kernels/matmul/blis_gemm.h"
-#include "base/platform.h"
-
 /* Replaces the handler of bad arguments, which would print and exit. `info` still reports them. */
 int xerbla_(const char *name, const int *position, int name_length) {
   (void)name, (void)position, (void)name_length;
@@ -25,23 +19,4 @@ void concatenate_text(size_t length, char *target, size_t first_length, const ch
                        : i < first_length + second_length ? second[i - first_length]
                                                           : ' ');
 }
-
-/* Otherwise OMP_NUM_THREADS would have BLIS start threads of its own for every call. */
-static void keep_blis_on_one_thread(void) {
-  bli_thread_set_ways(1, 1, 1, 1, 1);
-  bli_thread_set_num_threads(1);
-}
-
-bool lapack_enter(void) {
-  static Once once = ONCE_INITIAL;
-  if (!blis_enter())
-    return false;
-  run_once(&once, keep_blis_on_one_thread);
-  return true;
-}
-
-void lapack_leave(void) { blis_leave(); }
-#else
-bool lapack_enter(void) { return true; }
-void lapack_leave(void) {}
 #endif

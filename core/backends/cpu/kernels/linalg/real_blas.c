@@ -1,10 +1,10 @@
-/* The linker sends LAPACK's real matrix products and triangular solves here. It recurses down to
- * single columns, and BLIS takes microseconds to start on even those; tnp's tiles start at once,
- * and use the pool's threads. */
+/* The real matrix products and triangular solves of a LAPACK that is linked into libtnp. It
+ * recurses down to single columns, and BLIS takes microseconds to start on even those; tnp's tiles
+ * start at once, and use the pool's threads. */
 #ifdef TNP_HAS_PRIVATE_LAPACK
 #include <stddef.h>
 
-#include "backends/cpu/kernels/matmul/matmul.h"
+#include "backends/cpu/kernels/linalg/blas.h"
 #include "base/threads.h"
 
 enum {
@@ -14,20 +14,9 @@ enum {
   ITEM = sizeof(double),
 };
 
-typedef void Gemm(const char *trans_a, const char *trans_b, const int *m, const int *n,
-                  const int *k, const double *alpha, double *a, const int *lda, double *b,
-                  const int *ldb, const double *beta, double *c, const int *ldc);
-typedef void Trsm(const char *side, const char *uplo, const char *trans, const char *diag,
-                  const int *m, const int *n, const double *alpha, double *a, const int *lda,
-                  double *b, const int *ldb);
-typedef void Syrk(const char *uplo, const char *trans, const int *n, const int *k,
-                  const double *alpha, double *a, const int *lda, const double *beta, double *c,
-                  const int *ldc);
-Gemm __real_dgemm_, __wrap_dgemm_;
-Trsm __real_dtrsm_, __wrap_dtrsm_;
-Syrk __real_dsyrk_, __wrap_dsyrk_;
-
-static bool says(const char *option, char letter) { return (*option | ' ') == (letter | ' '); }
+Gemm dgemm_;
+Trsm dtrsm_;
+Syrk dsyrk_;
 
 static Matrix by_columns(double *values, const int *step, const char *trans) {
   Matrix matrix = {(char *)values, ITEM, (int64_t)*step * ITEM, 0};
@@ -73,8 +62,24 @@ static void update_panel(void *context, int64_t index, int worker) {
   }
 }
 
+/* Sets every element to itself times `factor`. As in BLAS, a factor of 0 also clears NaNs. */
+static void scale_matrix(Matrix matrix, int64_t rows, int64_t columns, double factor) {
+  for (int64_t column = 0; factor != 1 && column < columns; column++)
+    for (int64_t row = 0; row < rows; row++) {
+      double *value = element(matrix, row, column);
+      *value = factor == 0 ? 0 : *value * factor;
+    }
+}
+
 /* No length may be 0. */
 static void multiply(Product p, double scale) {
+#ifdef TNP_HAS_BLIS
+  /* Beyond AVX2 and AVX-512, BLIS has assembly for more processors than the tiles suit. */
+  if (cpu_instruction_set() == ISA_BASELINE && smaller(smaller(p.rows, p.columns), p.inner) >= 32) {
+    blis_multiply_reals(&p, scale);
+    return;
+  }
+#endif
   Update update = {p, scale, FOR_BEST_ISA(matmul_float64)};
   if (p.c.column_step != ITEM)
     update.product =
@@ -86,21 +91,17 @@ static void multiply(Product p, double scale) {
                threads_for(nanoseconds), update_panel, &update);
 }
 
-/* Beyond AVX2 and AVX-512, BLIS has assembly for more processors than the tiles suit. */
-static bool suits_tiles(int m, int n, int k) {
-  int64_t shortest = smaller(smaller(m, n), k);
-  return shortest > 0 && (shortest < 32 || cpu_instruction_set() != ISA_BASELINE);
-}
-
-void __wrap_dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n,
-                   const int *k, const double *alpha, double *a, const int *lda, double *b,
-                   const int *ldb, const double *beta, double *c, const int *ldc) {
-  if (suits_tiles(*m, *n, *k) && (*beta == 0 || *beta == 1))
-    multiply((Product){by_columns(a, lda, trans_a), by_columns(b, ldb, trans_b),
-                       by_columns(c, ldc, "N"), 1, *m, *n, *k, *beta == 1, false},
+void dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
+            const double *alpha, double *a, const int *lda, double *b, const int *ldb,
+            const double *beta, double *c, const int *ldc) {
+  Matrix result = by_columns(c, ldc, "N");
+  bool has_terms = *m > 0 && *n > 0 && *k > 0 && *alpha != 0;
+  if (*beta != 0 || !has_terms)
+    scale_matrix(result, *m, *n, *beta);
+  if (has_terms)
+    multiply((Product){by_columns(a, lda, trans_a), by_columns(b, ldb, trans_b), result, 1, *m, *n,
+                       *k, *beta != 0, false},
              *alpha);
-  else
-    __real_dgemm_(trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
 /* a x = b, where x replaces b. */
@@ -141,37 +142,71 @@ static void solve_rows(const System *system, int64_t first, int64_t end) {
   solve_rows(system, late.first, late.end);
 }
 
-void __wrap_dtrsm_(const char *side, const char *uplo, const char *trans, const char *diag,
-                   const int *m, const int *n, const double *alpha, double *a, const int *lda,
-                   double *b, const int *ldb) {
-  bool is_left = says(side, 'L');
-  int order = is_left ? *m : *n;
-  if (*alpha != 1 || !suits_tiles(*m, *n, order)) {
-    __real_dtrsm_(side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb);
+void dtrsm_(const char *side, const char *uplo, const char *trans, const char *diag, const int *m,
+            const int *n, const double *alpha, double *a, const int *lda, double *b,
+            const int *ldb) {
+  if (*m == 0 || *n == 0)
     return;
-  }
+  scale_matrix(by_columns(b, ldb, "N"), *m, *n, *alpha);
+  bool is_left = says(side, 'L');
   bool is_transposed = says(trans, 'N') != is_left;
   System system = {by_columns(a, lda, is_transposed ? "T" : "N"),
                    by_columns(b, ldb, is_left ? "N" : "T"), is_left ? *n : *m,
                    says(uplo, 'L') != is_transposed, says(diag, 'U')};
-  solve_rows(&system, 0, order);
+  solve_rows(&system, 0, is_left ? *m : *n);
 }
 
-void __wrap_dsyrk_(const char *uplo, const char *trans, const int *n, const int *k,
-                   const double *alpha, double *a, const int *lda, const double *beta, double *c,
-                   const int *ldc) {
-  if (*n > SMALL_UPDATE || *k > SMALL_UPDATE || *beta != 1) {
-    __real_dsyrk_(uplo, trans, n, k, alpha, a, lda, beta, c, ldc);
+/* The lower triangle of `lower` += scale f f', where f is `factor`, with `inner` columns. */
+typedef struct Gram {
+  Matrix factor, lower;
+  int64_t inner;
+  double scale;
+} Gram;
+
+/* The product of two ranges of the factor's rows, for `target`. */
+static Product rows_by_rows(const Gram *gram, Range rows, Range columns, Matrix target) {
+  return (Product){matrix_from(gram->factor, 0, rows.first, 0),
+                   matrix_transposed(matrix_from(gram->factor, 0, columns.first, 0)),
+                   target,
+                   .stacks = 1,
+                   .rows = rows.end - rows.first,
+                   .columns = columns.end - columns.first,
+                   .inner = gram->inner};
+}
+
+/* A small block on the diagonal is computed whole, and half of it is used. */
+static void add_small_triangle(const Gram *gram, Range range) {
+  double sums[SMALL_UPDATE * SMALL_UPDATE];
+  Matrix square = {(char *)sums, (int64_t)SMALL_UPDATE * ITEM, ITEM, 0};
+  Matrix lower = matrix_from(gram->lower, 0, range.first, range.first);
+  multiply(rows_by_rows(gram, range, range, square), gram->scale);
+  for (int64_t row = 0; row < range.end - range.first; row++)
+    for (int64_t column = 0; column <= row; column++)
+      *element(lower, row, column) += *element(square, row, column);
+}
+
+static void add_triangle(const Gram *gram, Range range) {
+  int64_t order = range.end - range.first;
+  if (order <= SMALL_UPDATE) {
+    add_small_triangle(gram, range);
     return;
   }
-  Matrix factor = by_columns(a, lda, trans),
-         lower = by_columns(c, ldc, says(uplo, 'L') ? "N" : "T");
+  int64_t middle = range.first + pieces(order, 2 * (int64_t)SMALL_UPDATE) * SMALL_UPDATE;
+  Range top = {range.first, middle}, bottom = {middle, range.end};
+  Product below = rows_by_rows(gram, bottom, top, matrix_from(gram->lower, 0, middle, top.first));
+  below.accumulate = true;
+  multiply(below, gram->scale);
+  add_triangle(gram, top);
+  add_triangle(gram, bottom);
+}
+
+void dsyrk_(const char *uplo, const char *trans, const int *n, const int *k, const double *alpha,
+            double *a, const int *lda, const double *beta, double *c, const int *ldc) {
+  Gram gram = {by_columns(a, lda, trans), by_columns(c, ldc, says(uplo, 'L') ? "N" : "T"), *k,
+               *alpha};
   for (int column = 0; column < *n; column++)
-    for (int row = column; row < *n; row++) {
-      double sum = 0;
-      for (int i = 0; i < *k; i++)
-        sum += *element(factor, row, i) * *element(factor, column, i);
-      *element(lower, row, column) += *alpha * sum;
-    }
+    scale_matrix(matrix_from(gram.lower, 0, column, column), *n - column, 1, *beta);
+  if (*n > 0 && *k > 0)
+    add_triangle(&gram, (Range){0, *n});
 }
 #endif

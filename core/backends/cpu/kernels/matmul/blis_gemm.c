@@ -1,4 +1,3 @@
-/* The one source that includes BLIS. */
 #include "backends/cpu/kernels/matmul/blis_gemm.h"
 
 #ifdef TNP_HAS_BLIS

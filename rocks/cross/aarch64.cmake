@@ -8,7 +8,3 @@ set(CMAKE_FIND_ROOT_PATH $ENV{SYSROOT})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-
-# An installed BLIS is found through Debian's alternatives, which unpacking does not set up.
-set(CMAKE_LIBRARY_PATH /usr/lib/aarch64-linux-gnu/blis-pthread)
-set(CMAKE_INCLUDE_PATH /usr/include/aarch64-linux-gnu/blis-pthread)

@@ -1,0 +1,49 @@
+# Builds and installs the parts that tnp uses of one library, NAME, whose sources are in SOURCE.
+cmake_minimum_required(VERSION 3.18)
+project(library LANGUAGES C)
+
+# Makes each named option ON or OFF for the library's own CMakeLists.txt.
+function(set_options value)
+  foreach(name IN LISTS ARGN)
+    set(${name} ${value} CACHE BOOL "" FORCE)
+  endforeach()
+endfunction()
+
+# C++ in large units parses its headers far fewer times.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+
+if(NAME STREQUAL zlib)
+  # Debian's sources lack a file that zlib's own CMakeLists.txt wants on Windows.
+  file(GLOB zlib_sources ${SOURCE}/*.c)
+  add_library(z STATIC ${zlib_sources})
+  target_compile_definitions(z PRIVATE HAVE_UNISTD_H)
+  install(TARGETS z)
+  install(FILES ${SOURCE}/zlib.h ${SOURCE}/zconf.h TYPE INCLUDE)
+
+elseif(NAME STREQUAL jansson)
+  set_options(OFF JANSSON_BUILD_DOCS JANSSON_EXAMPLES)
+  set_options(ON JANSSON_WITHOUT_TESTS)
+  add_subdirectory(${SOURCE} jansson)
+
+elseif(NAME STREQUAL glslang)
+  enable_language(CXX)
+  set_options(OFF BUILD_EXTERNAL ENABLE_HLSL ENABLE_OPT ENABLE_PCH ENABLE_CTEST ENABLE_SPVREMAPPER
+              ENABLE_GLSLANG_BINARIES)
+  set(CMAKE_UNITY_BUILD ON)
+  add_subdirectory(${SOURCE} glslang)
+  # Its generated parser defines macros that would break the files after it.
+  set_source_files_properties(${SOURCE}/glslang/MachineIndependent/glslang_tab.cpp
+                              TARGET_DIRECTORY glslang PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+elseif(NAME STREQUAL spirv-tools)
+  # The validator alone: the optimiser would take several times as long to build.
+  enable_language(CXX)
+  set_options(ON SPIRV_SKIP_EXECUTABLES SPIRV_SKIP_TESTS SKIP_SPIRV_TOOLS_INSTALL)
+  set_options(OFF SPIRV_WERROR)
+  set(SPIRV-Headers_SOURCE_DIR ${CMAKE_INSTALL_PREFIX})
+  set(CMAKE_UNITY_BUILD ON)
+  add_subdirectory(${SOURCE} spirv-tools EXCLUDE_FROM_ALL)
+  add_custom_target(validator ALL DEPENDS SPIRV-Tools-static)
+  install(FILES $<TARGET_FILE:SPIRV-Tools-static> TYPE LIB)
+  install(DIRECTORY ${SOURCE}/include/spirv-tools TYPE INCLUDE)
+endif()
