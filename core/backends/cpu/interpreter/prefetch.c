@@ -1,8 +1,6 @@
 /* A tile's first step would wait for all its loads, and its last for all its stores, while the
  * memory stood idle during the steps between. So each large operand is fetched ahead of time by one
  * of the steps, a line for each vector that it works on, and the slowest steps are asked first. */
-#include <stdlib.h>
-
 #include "backends/cpu/interpreter/tiling.h"
 
 /* A smaller operand is likely to be in cache. Nothing fetches an operand's start, so the distance
@@ -41,7 +39,8 @@ static int64_t distance_for(const Tiling *tiling, int operand, int64_t size) {
   return bytes / MAX_DISTANCE_SHARE < PREFETCH_BYTES ? bytes / MAX_DISTANCE_SHARE : PREFETCH_BYTES;
 }
 
-void tiling_add_prefetches(Tiling *tiling, const Kernel *kernel) {
+void tiling_add_prefetches(Tiling *tiling) {
+  const Kernel *kernel = tiling->kernel;
   const int axis = walked_axis(tiling);
   uint32_t seen = 0;
   /* Stores come last, and are served first: a result is the likeliest to have left the cache. */
@@ -55,11 +54,11 @@ void tiling_add_prefetches(Tiling *tiling, const Kernel *kernel) {
     const int64_t tile_bytes = size * tiling->tile.rows * tiling->tile.columns;
     const int64_t tiles_ahead = (distance_for(tiling, operand, size) + tile_bytes - 1) / tile_bytes;
     const int64_t offset = tiles_ahead * tiling->block[axis] * tiling->bytes[axis][operand];
-    TileStep *step = offset != 0 && llabs(offset) <= INT32_MAX ? slowest_free_step(tiling) : NULL;
+    TileStep *step = offset != 0 ? slowest_free_step(tiling) : NULL;
     if (!step)
       continue;
     step->spare_time = 0;
-    step->places[3] = (TileAddress){operand, (int32_t)offset};
+    step->places[3] = (TileAddress){operand, offset + instruction->offset * size};
     step->layout.row_bytes[3] = tiling->axes.row < 0 ? 0 : tiling->bytes[tiling->axes.row][operand];
   }
 }

@@ -1,5 +1,5 @@
 /* Walks the tiles of a kernel, running its steps on each. */
-#include "backends/cpu/interpreter/tiling.h"
+#include "backends/cpu/interpreter/run.h"
 #include "base/threads.h"
 
 void box_of_all(Box *box, const Tiling *tiling) {
@@ -21,13 +21,14 @@ int64_t box_tile_count(const Box *box, const Tiling *tiling, int first, int end)
   return count;
 }
 
-void cursor_start(Cursor *cursor, const Tiling *tiling, const uintptr_t *addresses, const Box *box,
+void cursor_start(Cursor *cursor, const Tiling *tiling, Bindings *bindings, const Box *box,
                   int64_t tile) {
   cursor->tiling = tiling;
   cursor->box = box;
-  cursor->addresses = addresses;
+  cursor->addresses = bindings->addresses;
   cursor->bases[BASE_SCRATCH] = (uintptr_t)cursor->scratch;
-  cursor->bases[BASE_CONSTANTS] = (uintptr_t)tiling->constants;
+  cursor->bases[BASE_KERNEL] = (uintptr_t)tiling->kernel;
+  cursor->bases[BASE_FAULT] = (uintptr_t)&bindings->fault;
   for (int axis = tiling->ndim - 1; axis >= 0; axis--) {
     cursor->at[axis] = box->low[axis];
     if (tile > 0) {
@@ -71,7 +72,7 @@ static int32_t length_along(const Cursor *cursor, int axis) {
 
 void cursor_run_tile(Cursor *cursor) {
   const Tiling *tiling = cursor->tiling;
-  for (int i = 0; i < tiling->operand_count; i++) {
+  for (int i = 0; i < tiling->kernel->operand_count; i++) {
     uintptr_t base = cursor->addresses[i];
     for (int axis = 0; axis < tiling->ndim; axis++)
       base += (uintptr_t)(cursor->at[axis] * tiling->bytes[axis][i]);
@@ -82,9 +83,9 @@ void cursor_run_tile(Cursor *cursor) {
   run_steps(tiling, cursor->bases, cursor->extent);
 }
 
-void map_run_box(const Tiling *tiling, const uintptr_t *addresses, const Box *box) {
+void map_run_box(const Tiling *tiling, Bindings *bindings, const Box *box) {
   Cursor cursor;
-  cursor_start(&cursor, tiling, addresses, box, 0);
+  cursor_start(&cursor, tiling, bindings, box, 0);
   do
     cursor_run_tile(&cursor);
   while (cursor_advance(&cursor));
@@ -92,7 +93,7 @@ void map_run_box(const Tiling *tiling, const uintptr_t *addresses, const Box *bo
 
 typedef struct SharedMap {
   const Tiling *tiling;
-  const uintptr_t *addresses;
+  Bindings *bindings;
   Box box;
   int64_t tiles, tasks;
 } SharedMap;
@@ -102,31 +103,32 @@ static void run_share(void *context, int64_t task, int worker) {
   const SharedMap *map = context;
   const Range tiles = share_of(map->tiles, map->tasks, task);
   Cursor cursor;
-  cursor_start(&cursor, map->tiling, map->addresses, &map->box, tiles.first);
+  cursor_start(&cursor, map->tiling, map->bindings, &map->box, tiles.first);
   for (int64_t tile = tiles.first; tile < tiles.end; tile++, cursor_advance(&cursor))
     cursor_run_tile(&cursor);
 }
 
-static void run_only_tile(const Tiling *tiling, const uintptr_t *addresses) {
+static void run_only_tile(const Tiling *tiling, Bindings *bindings) {
   _Alignas(64) char scratch[SCRATCH_BYTES];
   uintptr_t bases[BASE_COUNT];
-  for (int i = 0; i < tiling->operand_count; i++)
-    bases[i] = addresses[i];
+  for (int i = 0; i < tiling->kernel->operand_count; i++)
+    bases[i] = bindings->addresses[i];
   bases[BASE_SCRATCH] = (uintptr_t)scratch;
-  bases[BASE_CONSTANTS] = (uintptr_t)tiling->constants;
+  bases[BASE_KERNEL] = (uintptr_t)tiling->kernel;
+  bases[BASE_FAULT] = (uintptr_t)&bindings->fault;
   run_steps(tiling, bases, tiling->tile);
 }
 
-void map_run(const Tiling *tiling, const uintptr_t *addresses) {
+void map_run(const Tiling *tiling, Bindings *bindings) {
   if (tiling->is_one_tile) {
-    run_only_tile(tiling, addresses);
+    run_only_tile(tiling, bindings);
     return;
   }
-  SharedMap map = {.tiling = tiling, .addresses = addresses};
+  SharedMap map = {.tiling = tiling, .bindings = bindings};
   box_of_all(&map.box, tiling);
   const int threads = threads_for(tiling->nanoseconds);
   if (threads == 1) {
-    map_run_box(tiling, addresses, &map.box);
+    map_run_box(tiling, bindings, &map.box);
     return;
   }
   map.tiles = box_tile_count(&map.box, tiling, 0, tiling->ndim);

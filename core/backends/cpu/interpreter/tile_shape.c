@@ -22,7 +22,7 @@ static void weigh_operands(const Kernel *kernel, int ndim, double *weights) {
     weights[i] = 0;
   for (int i = 0; i < kernel->instruction_count; i++) {
     const Instruction *instruction = &kernel->instructions[i];
-    if (instruction->code != OP_LOAD && instruction->code != OP_STORE)
+    if (!is_load(instruction->code) && instruction->code != OP_STORE)
       continue;
     const Operand *operand = &kernel->operands[instruction->operand];
     double weight = type_info[operand->dtype].size * (instruction->code == OP_STORE ? 2.5 : 1);
@@ -63,8 +63,8 @@ static int transposed_axis(const Kernel *kernel, const double *weights, int firs
   return -1;
 }
 
-static bool is_reduced(const Kernel *kernel, int axis) {
-  return kernel->family == FAMILY_REDUCE && axis >= kernel->ndim - kernel->reduced_ndim;
+static bool reduces(const Kernel *kernel) {
+  return kernel->family == FAMILY_REDUCE || kernel->family == FAMILY_ROWS;
 }
 
 TileAxes choose_tile_axes(const Kernel *kernel, int ndim) {
@@ -80,9 +80,11 @@ TileAxes choose_tile_axes(const Kernel *kernel, int ndim) {
     first = ndim - 2;
   TileAxes axes = {.column = nearest_axis(kernel, weights, first, ndim, -1)};
 
-  /* Every tile of a reduction has something to fold. */
-  if (kernel->family == FAMILY_REDUCE && !is_reduced(kernel, axes.column))
+  /* Every tile of a reduction has something to fold. A row program's has only one such axis. */
+  if (reduces(kernel) && !is_reduced_axis(kernel, axes.column))
     first = ndim - kernel->reduced_ndim;
+  else if (kernel->family == FAMILY_ROWS)
+    ndim -= kernel->reduced_ndim;
 
   axes.row = transposed_axis(kernel, weights, first, ndim, axes.column);
   axes.transposes = axes.row >= 0;
@@ -115,10 +117,13 @@ static int64_t tile_elements(const Kernel *kernel, TileAxes axes, TileLoad load)
   if (load.steps == 0)
     return MAX_FOLDED_COLUMNS;
   int64_t elements = axes.transposes ? TRANSPOSED_TILE : STREAMING_TILE;
-  if (!axes.transposes && (load.steps > 1 || kernel->family == FAMILY_REDUCE)) {
+  if (!axes.transposes && (load.steps > 1 || reduces(kernel))) {
     int tiles = load.scratch_tiles + kernel->operand_count;
     elements = most(MIN_TILE, CACHE_BUDGET_BYTES / (tiles * load.widest));
   }
+  /* A whole row in one tile lets a row program save values for its later passes. */
+  if (kernel->family == FAMILY_ROWS && is_reduced_axis(kernel, axes.column))
+    elements = most(elements, least(kernel->shape[axes.column], MAX_FOLDED_COLUMNS));
   if (load.scratch_tiles > 0)
     elements = least(elements, SCRATCH_BYTES / load.scratch_tiles / 64 * 64 / load.widest);
   return elements;
@@ -131,12 +136,9 @@ TileSize choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load) {
   if (axes.transposes)
     max_columns = most(least(TRANSPOSED_SIDE, elements), elements / all_rows);
 
-  if (kernel->family == FAMILY_REDUCE) {
-    const bool leads = kernel->code == OP_ARGMAX || kernel->code == OP_ARGMIN;
-    const int dtype = kernel->instructions[kernel->instruction_count - 1].dtype;
-    const int64_t max_partials =
-        MAX_PARTIAL_BYTES / (leads ? sizeof(Leader) : type_info[dtype].size);
-    if (is_reduced(kernel, axes.column)) {
+  if (reduces(kernel)) {
+    const int64_t max_partials = MAX_PARTIAL_BYTES / most(load.partial_bytes, 1);
+    if (is_reduced_axis(kernel, axes.column)) {
       max_columns = least(max_columns, MAX_FOLDED_COLUMNS);
       max_rows = max_partials;
     } else {
@@ -144,7 +146,7 @@ TileSize choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load) {
       max_columns = least(max_columns, max_partials);
       /* Straight from memory, many rows repay the writing and merging of partial results. */
       if (load.steps == 0)
-        elements = max_columns * (leads ? max_rows : 16);
+        elements = max_columns * (gives_positions(kernel->code) ? max_rows : 16);
       else
         max_columns = least(max_columns, elements / least(all_rows, 4));
     }

@@ -1,6 +1,6 @@
-/* The interpreter behind maps and reductions. A kernel's space is cut into tiles of rows and
- * columns small enough for the first-level cache, and its instructions become steps: calls to
- * loops, which pass their values on through scratch memory. Operands are used where they lie if
+/* The interpreter behind maps, reductions and row programs. A kernel's space is cut into tiles of
+ * rows and columns small enough for the first-level cache, and its instructions become steps: calls
+ * to loops, which pass their values on through scratch memory. Operands are used where they lie if
  * they can be, and a value that is constant along rows or columns is computed only once for them.
  */
 #ifndef TNP_CPU_INTERPRETER_TILING_H
@@ -11,15 +11,23 @@
 
 enum {
   SCRATCH_BYTES = 32768,
-  PREFETCH_BYTES = 32768,          /* how far ahead of a tile its operands are fetched */
-  MAX_STEPS = 4 * MAX_INSTRUCTIONS /* the longest cast takes three, and a packed copy of it one */
+  PREFETCH_BYTES = 32768,    /* how far ahead of a tile its operands are fetched */
+  STEPS_PER_INSTRUCTION = 5, /* the longest cast takes three, packing it one and saving it one */
+  MAX_FOLDS = 16
 };
 
 /* What a TileAddress is relative to: an operand's part of the tile, or one of these. */
-enum { BASE_SCRATCH = MAX_OPERANDS, BASE_CONSTANTS, BASE_COUNT };
+enum {
+  BASE_SCRATCH = MAX_OPERANDS,
+  BASE_SAVED,  /* what one pass of a row program leaves for later ones */
+  BASE_KERNEL, /* whose instructions hold the constants */
+  BASE_FAULT,
+  BASE_COUNT
+};
 
 typedef struct TileAddress {
-  int32_t base, offset;
+  int32_t base;
+  int64_t offset;
 } TileAddress;
 
 /* Along which of a tile's axes a value varies. A PACKED step is a GRID with no gaps between rows,
@@ -34,80 +42,91 @@ typedef struct TileStep {
   LoopStrides layout;
 } TileStep;
 
+/* A reduction. Its items are folded once the steps have run on a tile. */
+typedef struct TileFold {
+  uint8_t code, dtype; /* of the items */
+  uint8_t input;       /* the instruction that makes them */
+  uint8_t partial_size;
+  int32_t partial_offset; /* among the partial results of all the tile's folds */
+  TileAddress items, results;
+  int64_t row_bytes, result_bytes; /* from one row of items, and one result, to the next */
+} TileFold;
+
 /* A tile has one element along every axis but these two. */
 typedef struct TileAxes {
-  int row, column; /* `row` is -1 if there is only one axis */
+  int row, column; /* `row` is -1 if there is no second axis */
   bool transposes; /* some operand is contiguous from row to row */
 } TileAxes;
-
-typedef struct Tiling {
-  int ndim, operand_count, step_count;
-  TileAxes axes;
-  TileSize tile;
-  bool is_one_tile;
-  double nanoseconds; /* an estimate for the whole kernel */
-  int64_t shape[MAX_KERNEL_DIMS];
-  int32_t block[MAX_KERNEL_DIMS];               /* a tile's length along each axis */
-  int64_t bytes[MAX_KERNEL_DIMS][MAX_OPERANDS]; /* strides */
-  TileAddress reduced;                          /* the value that a reduction folds */
-  int64_t reduced_row_bytes;
-  uint64_t constants[MAX_INSTRUCTIONS][2];
-  TileStep steps[MAX_STEPS]; /* last, so that a copy can leave out the unused ones */
-} Tiling;
-
-/* For a map, a reduction or a matmul's instructions. */
-void tiling_compile(Tiling *tiling, const Kernel *kernel);
-
-/* The leading part of the struct that is in use. */
-size_t tiling_bytes(const Tiling *tiling);
-
-void tiling_add_prefetches(Tiling *tiling, const Kernel *kernel);
-
-/* Chooses among the first `ndim` axes. */
-TileAxes choose_tile_axes(const Kernel *kernel, int ndim);
 
 /* What a tile has to make room for. */
 typedef struct TileLoad {
   int steps, scratch_tiles;
-  int widest; /* item size */
+  int widest;        /* item size */
+  int partial_bytes; /* of one partial result from each fold */
 } TileLoad;
+
+typedef struct Tiling {
+  const Kernel *kernel;
+  int ndim, step_count, fold_count;
+  TileAxes axes;
+  TileLoad load;
+  TileSize tile;
+  bool is_one_tile;
+  double nanoseconds;    /* an estimate for the whole kernel */
+  int32_t partial_bytes; /* for a whole tile */
+  int64_t shape[MAX_KERNEL_DIMS];
+  int32_t block[MAX_KERNEL_DIMS];               /* a tile's length along each axis */
+  int64_t bytes[MAX_KERNEL_DIMS][MAX_OPERANDS]; /* strides */
+  TileFold folds[MAX_FOLDS];
+  TileStep steps[];
+} Tiling;
+
+/* What one pass over the rows of a row program does with an instruction. */
+typedef enum Role {
+  ROLE_SKIPPED,
+  ROLE_COMPUTED,
+  ROLE_SAVED,   /* computed, and left for later passes */
+  ROLE_RECALLED /* as an earlier pass left it */
+} Role;
+
+typedef struct Pass {
+  uint8_t roles[MAX_INSTRUCTIONS];
+  int32_t saved_at[MAX_INSTRUCTIONS]; /* a reduction has an item for each row, and others a tile */
+  TileSize tile;                      /* which all passes share; 0 by 0 to find only the `load` */
+} Pass;
+
+static inline Role role_in(const Pass *pass, int instruction) {
+  return pass ? (Role)pass->roles[instruction] : ROLE_COMPUTED;
+}
+
+/* The room that tiling_compile needs, and the leading part of it that is then in use. */
+static inline size_t tiling_capacity(const Kernel *kernel) {
+  return sizeof(Tiling) + sizeof(TileStep) * STEPS_PER_INSTRUCTION * kernel->instruction_count;
+}
+
+static inline size_t tiling_bytes(const Tiling *tiling) {
+  return sizeof(Tiling) + sizeof(TileStep) * tiling->step_count;
+}
+
+/* For a map, a reduction or a matmul's instructions; or, with `pass`, for part of a row program.
+ * The kernel must outlive the tiling. */
+void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass);
+
+/* The same, on the heap. NULL if there is no memory. */
+Tiling *tiling_new(const Kernel *kernel, const Pass *pass);
+
+void tiling_add_prefetches(Tiling *tiling);
+
+/* Chooses among the first `ndim` axes. */
+TileAxes choose_tile_axes(const Kernel *kernel, int ndim);
 
 TileSize choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load);
 
-/* The part [low, high) of a kernel's space. */
-typedef struct Box {
-  int64_t low[MAX_KERNEL_DIMS], high[MAX_KERNEL_DIMS];
-} Box;
-
-void box_of_all(Box *box, const Tiling *tiling);
-
-/* The tiles of a box along the axes [first, end). */
-int64_t box_tile_count(const Box *box, const Tiling *tiling, int first, int end);
-
-/* Walks the tiles of a box in C order, on one thread. */
-typedef struct Cursor {
-  const Tiling *tiling;
-  const Box *box;
-  const uintptr_t *addresses; /* of the operands */
-  int64_t at[MAX_KERNEL_DIMS];
-  TileSize extent; /* of the tile last run, as are the bases */
-  uintptr_t bases[BASE_COUNT];
-  _Alignas(64) char scratch[SCRATCH_BYTES];
-} Cursor;
-
-void cursor_start(Cursor *cursor, const Tiling *tiling, const uintptr_t *addresses, const Box *box,
-                  int64_t tile);
-void cursor_run_tile(Cursor *cursor);
-
-/* Moves to the next tile, and returns false if there was none. */
-bool cursor_advance(Cursor *cursor);
-
-static inline char *place_in(const uintptr_t *bases, TileAddress place) {
-  return (char *)(bases[place.base] + place.offset);
+static inline bool is_reduced_axis(const Kernel *kernel, int axis) {
+  return (kernel->family == FAMILY_REDUCE || kernel->family == FAMILY_ROWS) &&
+         axis >= kernel->ndim - kernel->reduced_ndim;
 }
 
-/* These run a tiling's steps: everywhere, on as many threads as pay; or in a box, on this one. */
-void map_run(const Tiling *tiling, const uintptr_t *addresses);
-void map_run_box(const Tiling *tiling, const uintptr_t *addresses, const Box *box);
+static inline bool gives_positions(int code) { return code == OP_ARGMAX || code == OP_ARGMIN; }
 
 #endif

@@ -1,10 +1,10 @@
-/* What gathers and scatters share: a walk over their three operands, and the rule for positions. */
+/* What gathers and scatters share: a walk over their three operands. */
 #ifndef TNP_CPU_KERNELS_GATHER_H
 #define TNP_CPU_KERNELS_GATHER_H
 
 #include <stdbool.h>
 
-#include "ir/kernel.h"
+#include "backends/cpu/loops/fault.h"
 
 enum { INDEXED_OPERANDS = 3, POSITIONS = 2 };
 
@@ -23,11 +23,5 @@ int64_t point_count(const Kernel *kernel);
 
 /* Fails on the first bad position in C order. */
 tnp_status check_positions(const Kernel *kernel);
-
-/* The index from 0 that a position names. It is below `extent` only if the position is good. */
-static inline uint64_t index_of(const char *position, uint64_t extent) {
-  int64_t value = *(const int64_t *)position;
-  return (uint64_t)value + (value < 0 ? extent : UINT64_MAX);
-}
 
 #endif

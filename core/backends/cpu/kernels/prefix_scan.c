@@ -50,7 +50,8 @@ typedef struct Cumulation {
 static void cumulate_side_by_side(const Cumulation *work, char *to, int64_t to_step,
                                   const char *from, int64_t from_step, int32_t width) {
   const int64_t size = work->size, length = work->kernel->shape[work->kernel->ndim - 1];
-  const LoopStrides layout = {{to_step, to_step, from_step}, {size, size, size}};
+  const LoopStrides layout = {.row_bytes = {to_step, to_step, from_step},
+                              .column_bytes = {size, size, size}};
   memmove(to, from, width * size);
   for (int64_t done = 1; done < length; done += INT32_MAX) {
     const TileSize extent = {length - done < INT32_MAX ? (int32_t)(length - done) : INT32_MAX,

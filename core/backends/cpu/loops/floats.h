@@ -75,7 +75,6 @@ INLINE Reals raised(Reals a, Reals b) {
 FLOAT_OPERATIONS(X)
 #undef X
 
-SWEEP(logistic, BINARY, Reals, a / (1 + exponential(-b)))
 SWEEP(square, UNARY, Reals, (a * a))
 SWEEP(reciprocal, UNARY, Reals, 1 / a)
 /* Unlike a square root, the power is positive at -0 and at minus infinity. */
@@ -135,7 +134,6 @@ void FOR_THIS_ISA(BY_PRECISION(install_float32_loops, install_float64_loops))(Lo
   FLOAT_OPERATIONS(X)
 #undef X
   loops->elementwise[OP_POWER][BY_PRECISION(TNP_FLOAT32, TNP_FLOAT64)] = power_loop;
-  loops->logistic[BY_PRECISION(TNP_FLOAT32, TNP_FLOAT64)] = logistic_loop;
   set_folds(loops, OP_SUM, type, sum_columns, sum_rows);
   set_folds(loops, OP_PROD, type, product_columns, NULL);
   set_folds(loops, OP_MAX, type, highest_columns, highest_rows);

@@ -44,6 +44,7 @@ static void fill_table(void) {
   (*FOR_BEST_ISA(install_quotient_loops))(&table);
   (*FOR_BEST_ISA(install_cast_loops))(&table);
   (*FOR_BEST_ISA(install_copy_loops))(&table);
+  (*FOR_BEST_ISA(install_guided_loops))(&table);
   (*FOR_BEST_ISA(install_random_loops))(&table);
   merge_with(OP_SUM, OP_ADD);
   merge_with(OP_PROD, OP_MULTIPLY);

@@ -1,12 +1,12 @@
 /* The inner loops of maps and reductions. Each runs one operation over a tile of rows and columns,
- * and all have one signature, so that the interpreter of tiles.h is a list of calls. */
+ * and all have one signature, so that the interpreter of tiling.h is a list of calls. */
 #ifndef TNP_CPU_LOOPS_LOOPS_H
 #define TNP_CPU_LOOPS_LOOPS_H
 
 #include <stdbool.h>
 
+#include "backends/cpu/loops/fault.h"
 #include "backends/cpu/runtime/isa.h"
-#include "ir/operations.h"
 
 enum { LOOP_ARGUMENTS = 4, WIDEST_ITEM = 16 };
 
@@ -15,6 +15,7 @@ enum { LOOP_ARGUMENTS = 4, WIDEST_ITEM = 16 };
 typedef struct LoopStrides {
   int64_t row_bytes[LOOP_ARGUMENTS];
   int64_t column_bytes[LOOP_ARGUMENTS];
+  const Instruction *instruction; /* only for a loop that can fail */
 } LoopStrides;
 
 typedef struct TileSize {
@@ -56,7 +57,10 @@ typedef struct Loops {
   Loop casts[DTYPE_COUNT][DTYPE_COUNT];              /* from, to; see cast_waypoint */
   Loop copies[WIDEST_ITEM + 1];                      /* by item size; takes any layout */
   Loop iota;                                         /* x is an offset, and so is its layout */
-  Loop logistic[DTYPE_COUNT];                        /* x / (1 + exp(-y)); see idioms.h */
+  Loop within;                                       /* the same, and y is an Interval */
+  Loop masked_loads[WIDEST_ITEM + 1];                /* of y, in any layout, where x is true */
+  Loop gathers[WIDEST_ITEM + 1];                     /* from y, at positions x; z is a Fault */
+  Loop check;                                        /* of x; z is a Fault */
   Folds folds[REDUCTION_COUNT][DTYPE_COUNT];         /* from OP_SUM */
 } Loops;
 
@@ -84,6 +88,7 @@ DECLARE_FOR_EACH_ISA(Installer, install_integer_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_quotient_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_cast_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_copy_loops);
+DECLARE_FOR_EACH_ISA(Installer, install_guided_loops);
 DECLARE_FOR_EACH_ISA(Installer, install_random_loops);
 
 #endif

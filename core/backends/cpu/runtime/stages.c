@@ -1,18 +1,15 @@
 /* Hands each kernel to its family, with its instructions compiled and its operands found. */
 #include "backends/cpu/runtime/stages.h"
 
-#include <string.h>
-
-#include "backends/cpu/interpreter/run_reduction.h"
+#include "backends/cpu/interpreter/row_program.h"
 #include "backends/cpu/kernels/composites.h"
 #include "backends/cpu/kernels/families.h"
-#include "backends/cpu/runtime/stage.h"
 #include "base/error.h"
 #include "base/memory.h"
 
 struct Epilogue {
   const Tiling *tiling;
-  const uintptr_t *addresses;
+  Bindings *bindings;
 };
 
 void epilogue_run(const Epilogue *epilogue, const Kernel *kernel, const ResultBlock *block) {
@@ -37,23 +34,41 @@ void epilogue_run(const Epilogue *epilogue, const Kernel *kernel, const ResultBl
       count = count < end - stack ? count : end - stack;
       box.high[rows - 1] = box.low[rows - 1] + count;
     }
-    map_run_box(epilogue->tiling, epilogue->addresses, &box);
+    map_run_box(epilogue->tiling, epilogue->bindings, &box);
   }
 }
+
+/* An operand that is found anew at each run. */
+typedef struct SlotBinding {
+  int32_t operand, slot;
+  uintptr_t offset;
+} SlotBinding;
+
+/* A kernel that is ready to run. */
+typedef struct Stage {
+  const Kernel *kernel;
+  Tiling *tiling;
+  RowProgram *rows;
+  Bindings bindings;
+  /* The rest is only for plans. */
+  Kernel *copy; /* to write addresses into, for a family that reads them from its kernel */
+  int slot_count;
+  SlotBinding slots[MAX_OPERANDS];
+} Stage;
 
 static bool has_tiling(const Kernel *kernel) {
   return kernel->family == FAMILY_MAP || kernel->family == FAMILY_REDUCE ||
          (kernel->family == FAMILY_MATMUL && kernel->instruction_count > 0);
 }
 
-/* `tiling` is NULL unless the kernel has one. A kernel that has none, or is a matmul, must have its
- * operands at `addresses`. */
-static tnp_status run_kernel(const Kernel *kernel, const Tiling *tiling,
-                             const uintptr_t *addresses) {
+static tnp_status run_family(Stage *stage) {
+  const Kernel *kernel = stage->kernel;
   switch (kernel->family) {
-  case FAMILY_MAP: map_run(tiling, addresses); return TNP_OK;
-  case FAMILY_REDUCE: reduce_run(kernel, tiling, addresses); return TNP_OK;
-  case FAMILY_MATMUL: return cpu_matmul(kernel, tiling ? &(Epilogue){tiling, addresses} : NULL);
+  case FAMILY_MAP: map_run(stage->tiling, &stage->bindings); return TNP_OK;
+  case FAMILY_REDUCE: reduce_run(stage->tiling, &stage->bindings); return TNP_OK;
+  case FAMILY_ROWS: row_program_run(stage->rows, &stage->bindings); return TNP_OK;
+  case FAMILY_MATMUL:
+    return cpu_matmul(kernel, stage->tiling ? &(Epilogue){stage->tiling, &stage->bindings} : NULL);
   case FAMILY_PREFIX_SCAN: return cpu_prefix_scan(kernel);
   case FAMILY_SORT: return cpu_sort(kernel);
   case FAMILY_GATHER: return cpu_gather(kernel);
@@ -63,26 +78,38 @@ static tnp_status run_kernel(const Kernel *kernel, const Tiling *tiling,
   }
 }
 
-/* The operands of iotas count from 0, whatever address they were given. */
-static uint32_t iota_operands(const Kernel *kernel) {
-  uint32_t operands = 0;
+static tnp_status run_stage(Stage *stage) {
+  Fault *fault = &stage->bindings.fault;
+  *fault = (Fault){.kernel = stage->kernel};
+  TRY(run_family(stage));
+  return fault->cause ? fault_raise(fault) : TNP_OK;
+}
+
+/* Counters count from 0, whatever address they were given. */
+static void start_stage(Stage *stage, const Kernel *kernel) {
+  stage->kernel = kernel;
+  stage->tiling = NULL;
+  for (int i = 0; i < kernel->operand_count; i++)
+    stage->bindings.addresses[i] = kernel->operands[i].at.address;
   for (int i = 0; i < kernel->instruction_count; i++)
-    if (kernel->instructions[i].code == OP_IOTA)
-      operands |= 1U << kernel->instructions[i].operand;
-  return operands;
+    if (is_counter(kernel->instructions[i].code))
+      stage->bindings.addresses[kernel->instructions[i].operand] = 0;
 }
 
 tnp_status cpu_launch(Device *device, const Kernel *kernel) {
   (void)device;
-  if (!has_tiling(kernel))
-    return run_kernel(kernel, NULL, NULL);
-  uintptr_t addresses[MAX_OPERANDS];
-  const uint32_t iotas = iota_operands(kernel);
-  for (int i = 0; i < kernel->operand_count; i++)
-    addresses[i] = iotas >> i & 1 ? 0 : kernel->operands[i].at.address;
-  Tiling tiling;
-  tiling_compile(&tiling, kernel);
-  return run_kernel(kernel, &tiling, addresses);
+  Stage stage;
+  start_stage(&stage, kernel);
+  if (has_tiling(kernel)) {
+    stage.tiling = __builtin_alloca(tiling_capacity(kernel));
+    tiling_compile(stage.tiling, kernel, NULL);
+  }
+  if (kernel->family != FAMILY_ROWS)
+    return run_stage(&stage);
+  stage.rows = row_program_new(kernel);
+  const tnp_status status = stage.rows ? run_stage(&stage) : TNP_OUT_OF_MEMORY;
+  row_program_free(stage.rows);
+  return status;
 }
 
 typedef struct StageList {
@@ -90,30 +117,28 @@ typedef struct StageList {
   Stage stages[];
 } StageList;
 
-static tnp_status prepare_stage(Stage *stage, const Kernel *original) {
-  Kernel *kernel = &stage->kernel;
-  *kernel = *original;
-
-  const uint32_t iotas = iota_operands(kernel);
+static bool prepare_stage(Stage *stage, const Kernel *kernel) {
+  start_stage(stage, kernel);
+  const uint32_t counters = kernel_counters(kernel);
   for (int i = 0; i < kernel->operand_count; i++) {
     const Operand *operand = &kernel->operands[i];
-    if (iotas >> i & 1)
-      continue;
-    stage->addresses[i] = operand->at.address;
-    if (operand->slot)
-      stage->bindings[stage->binding_count++] =
-          (SlotBinding){i, operand->slot, operand->at.address};
+    if (operand->slot && !(counters >> i & 1))
+      stage->slots[stage->slot_count++] = (SlotBinding){i, operand->slot, operand->at.address};
   }
 
-  if (has_tiling(kernel)) {
-    Tiling tiling;
-    tiling_compile(&tiling, kernel);
-    stage->tiling = heap_allocate(1, tiling_bytes(&tiling));
-    if (!stage->tiling)
-      return TNP_OUT_OF_MEMORY;
-    memcpy(stage->tiling, &tiling, tiling_bytes(&tiling));
+  if (kernel->family == FAMILY_ROWS) {
+    stage->rows = row_program_new(kernel);
+    return stage->rows;
   }
-  return TNP_OK;
+  if (kernel->family != FAMILY_MAP && kernel->family != FAMILY_REDUCE) {
+    stage->kernel = stage->copy = heap_resize(NULL, 1, sizeof *kernel);
+    if (!stage->copy)
+      return false;
+    *stage->copy = *kernel;
+  }
+  if (has_tiling(kernel))
+    stage->tiling = tiling_new(kernel, NULL);
+  return stage->tiling || !has_tiling(kernel);
 }
 
 tnp_status cpu_prepare(Device *device, const Kernel *kernels, int count, void **plan) {
@@ -122,37 +147,31 @@ tnp_status cpu_prepare(Device *device, const Kernel *kernels, int count, void **
     return TNP_OUT_OF_MEMORY;
   made->count = count;
   for (int i = 0; i < count; i++) {
-    if (prepare_stage(&made->stages[i], &kernels[i]) != TNP_OK) {
+    if (!prepare_stage(&made->stages[i], &kernels[i])) {
       cpu_discard(device, made);
       return TNP_OUT_OF_MEMORY;
     }
   }
-  for (int i = 0; i < count; i += made->stages[i].chain.length)
-    made->stages[i].chain = chain_find(&made->stages[i], count - i);
   *plan = made;
   return TNP_OK;
 }
 
 static void bind_stage(Stage *stage, const Location *slots) {
-  for (int i = 0; i < stage->binding_count; i++) {
-    const SlotBinding *binding = &stage->bindings[i];
+  for (int i = 0; i < stage->slot_count; i++) {
+    const SlotBinding *binding = &stage->slots[i];
     const uintptr_t address = slots[binding->slot].address + binding->offset;
-    stage->addresses[binding->operand] = address;
-    stage->kernel.operands[binding->operand].at.address = address;
+    stage->bindings.addresses[binding->operand] = address;
+    if (stage->copy)
+      stage->copy->operands[binding->operand].at.address = address;
   }
 }
 
 tnp_status cpu_run(Device *device, void *plan, const Location *slots) {
   (void)device;
   StageList *prepared = plan;
-  const Stage *end = prepared->stages + prepared->count;
-  for (Stage *stage = prepared->stages; stage < end; stage += stage->chain.length) {
-    for (int i = 0; i < stage->chain.length; i++)
-      bind_stage(&stage[i], slots);
-    if (stage->chain.length > 1)
-      chain_run(stage);
-    else
-      TRY(run_kernel(&stage->kernel, stage->tiling, stage->addresses));
+  for (Stage *stage = prepared->stages; stage < prepared->stages + prepared->count; stage++) {
+    bind_stage(stage, slots);
+    TRY(run_stage(stage));
   }
   return TNP_OK;
 }
@@ -160,7 +179,10 @@ tnp_status cpu_run(Device *device, void *plan, const Location *slots) {
 void cpu_discard(Device *device, void *plan) {
   (void)device;
   StageList *prepared = plan;
-  for (int i = 0; prepared && i < prepared->count; i++)
+  for (int i = 0; prepared && i < prepared->count; i++) {
     heap_free(prepared->stages[i].tiling);
+    heap_free(prepared->stages[i].copy);
+    row_program_free(prepared->stages[i].rows);
+  }
   heap_free(prepared);
 }

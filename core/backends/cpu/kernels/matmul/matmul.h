@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "backends/cpu/kernels/families.h"
 #include "backends/cpu/runtime/isa.h"
 #include "ir/kernel.h"
 
@@ -92,6 +93,9 @@ typedef struct MatmulPlan {
   int64_t packed_a_bytes, panel_bytes, scratch_bytes; /* for each thread */
   Permutations permutations;
 } MatmulPlan;
+
+/* For a product with a narrow float among its matrices. */
+tnp_status multiply_narrow(const Kernel *kernel, const Epilogue *epilogue);
 
 void matmul_plan(const Kernel *kernel, MatmulPlan *plan);
 

@@ -267,6 +267,9 @@ static tnp_status share_passes(const MatmulJob *job) {
 }
 
 tnp_status cpu_matmul(const Kernel *kernel, const Epilogue *epilogue) {
+  for (int i = 0; i < 3; i++)
+    if (type_is(kernel->operands[i].dtype, NARROW))
+      return multiply_narrow(kernel, epilogue);
   _Alignas(64) char local_scratch[LOCAL_SCRATCH_BYTES];
   MatmulJob job;
   matmul_plan(kernel, &job.plan);
