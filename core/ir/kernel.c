@@ -159,6 +159,9 @@ void kernel_merge_axes(Kernel *kernel) {
     if (ndim == outer)
       ndim = append_unit_axis(kernel, ndim);
     kernel->reduced_ndim = ndim - outer;
+  } else if (kernel->family == FAMILY_LOOP && outer == 0) {
+    move_axis(kernel, 1, split, kernel->shape[split]);
+    ndim = append_unit_axis(kernel, 0) + 1;
   } else {
     for (int axis = split; axis < kernel->ndim; axis++)
       move_axis(kernel, ndim++, axis, kernel->shape[axis]);

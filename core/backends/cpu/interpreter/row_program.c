@@ -92,7 +92,8 @@ static int assign_roles(RowProgram *program, const Kernel *kernel, const Schedul
       if (schedule->pass[i] != p && roles[i] == ROLE_SKIPPED)
         continue;
       const bool reduces = is_reduction(instruction->code);
-      if (first_role[i] && (reduces || (saves_tiles && schedule->varies[i] && is_costly(kernel, i)))) {
+      if (first_role[i] &&
+          (reduces || (saves_tiles && schedule->varies[i] && is_costly(kernel, i)))) {
         saved_tiles += *first_role[i] != ROLE_SAVED;
         *first_role[i] = ROLE_SAVED;
         roles[i] = ROLE_RECALLED;

@@ -49,7 +49,7 @@ bool cursor_advance(Cursor *cursor) {
   return false;
 }
 
-static void run_steps(const Tiling *tiling, const uintptr_t *bases, TileSize tile) {
+static void run_steps(const Tiling *tiling, int first, const uintptr_t *bases, TileSize tile) {
   const TileSize packed = {1, tile.rows * tile.columns};
   const TileSize extents[FORM_COUNT] = {[FORM_SCALAR] = {1, 1},
                                         [FORM_ROW] = {1, tile.columns},
@@ -57,10 +57,22 @@ static void run_steps(const Tiling *tiling, const uintptr_t *bases, TileSize til
                                         [FORM_GRID] = tile,
                                         [FORM_PACKED] =
                                             tile.columns == tiling->tile.columns ? packed : tile};
-  for (const TileStep *step = tiling->steps; step < tiling->steps + tiling->step_count; step++)
+  for (const TileStep *step = tiling->steps + first; step < tiling->steps + tiling->step_count;
+       step++)
     step->loop(&step->layout, extents[step->form], place_in(bases, step->places[0]),
                place_in(bases, step->places[1]), place_in(bases, step->places[2]),
                place_in(bases, step->places[3]));
+}
+
+static void run_tile(const Tiling *tiling, uintptr_t *bases, TileSize tile) {
+  run_steps(tiling, 0, bases, tile);
+  if (tiling->kernel->family != FAMILY_LOOP)
+    return;
+  for (int64_t iteration = 1; iteration < tiling->shape[tiling->ndim]; iteration++) {
+    for (int i = 0; i < tiling->kernel->operand_count; i++)
+      bases[i] += (uintptr_t)tiling->bytes[tiling->ndim][i];
+    run_steps(tiling, tiling->setup_steps, bases, tile);
+  }
 }
 
 static int32_t length_along(const Cursor *cursor, int axis) {
@@ -80,7 +92,7 @@ void cursor_run_tile(Cursor *cursor) {
   }
   cursor->extent =
       (TileSize){length_along(cursor, tiling->axes.row), length_along(cursor, tiling->axes.column)};
-  run_steps(tiling, cursor->bases, cursor->extent);
+  run_tile(tiling, cursor->bases, cursor->extent);
 }
 
 void map_run_box(const Tiling *tiling, Bindings *bindings, const Box *box) {
@@ -116,7 +128,7 @@ static void run_only_tile(const Tiling *tiling, Bindings *bindings) {
   bases[BASE_SCRATCH] = (uintptr_t)scratch;
   bases[BASE_KERNEL] = (uintptr_t)tiling->kernel;
   bases[BASE_FAULT] = (uintptr_t)&bindings->fault;
-  run_steps(tiling, bases, tiling->tile);
+  run_tile(tiling, bases, tiling->tile);
 }
 
 void map_run(const Tiling *tiling, Bindings *bindings) {

@@ -137,7 +137,8 @@ typedef struct Forest {
 } Forest;
 
 static char *subtree_partials(Forest *forest, int64_t group, int64_t subtree) {
-  return forest->partials + (group * forest->width + subtree) * forest->reduction->tiling->partial_bytes;
+  return forest->partials +
+         (group * forest->width + subtree) * forest->reduction->tiling->partial_bytes;
 }
 
 /* Tasks go through the groups first, so that a thread's share is one stretch of the reduced axes.

@@ -7,7 +7,7 @@ enum { SHORT_ROW = 12, MANY_ROWS = 8 };
 void read_space(TileCompiler *compiler) {
   const Kernel *kernel = compiler->kernel;
   Tiling *tiling = compiler->tiling;
-  tiling->ndim = kernel->ndim - (kernel->family == FAMILY_MATMUL);
+  tiling->ndim = kernel->ndim - (kernel->family == FAMILY_MATMUL || kernel->family == FAMILY_LOOP);
   tiling->axes = choose_tile_axes(kernel, tiling->ndim);
 
   uint8_t sizes[MAX_OPERANDS];
@@ -18,12 +18,12 @@ void read_space(TileCompiler *compiler) {
       sizes[kernel->instructions[i].operand] = 1;
 
   int64_t planes = 1;
-  for (int axis = 0; axis < tiling->ndim; axis++) {
+  for (int axis = 0; axis < kernel->ndim; axis++) {
     tiling->shape[axis] = kernel->shape[axis];
     tiling->block[axis] = 1;
     for (int i = 0; i < kernel->operand_count; i++)
       tiling->bytes[axis][i] = kernel->operands[i].strides[axis] * sizes[i];
-    if (axis != tiling->axes.row && axis != tiling->axes.column)
+    if (axis < tiling->ndim && axis != tiling->axes.row && axis != tiling->axes.column)
       planes *= kernel->shape[axis];
   }
   const int64_t rows = tiling->axes.row < 0 ? 1 : kernel->shape[tiling->axes.row];

@@ -25,11 +25,14 @@ static void trace_uses(TileCompiler *compiler) {
     if (code == OP_CHECK ||
         (code == OP_CAST && cast_is_copy(instructions[first].dtype, instruction->dtype)))
       uses[i].origin = uses[first].origin;
-    for (int j = input_count(code) - 1; j >= 0; j--)
+    for (int j = code == OP_CARRY ? -1 : input_count(code) - 1; j >= 0; j--)
       uses[uses[instruction->inputs[j]].origin].last_use = i;
     if (code == OP_STORE)
       uses[uses[first].origin].store = i;
   }
+  for (int i = 0; i < compiler->kernel->instruction_count; i++)
+    if (instructions[i].code == OP_CARRY)
+      uses[uses[instructions[i].carried].origin].last_use = compiler->kernel->instruction_count;
 }
 
 static uintptr_t first_address(const Kernel *kernel, const Instruction *access) {
@@ -87,10 +90,14 @@ static TileValue operand_value(const TileCompiler *compiler, int index) {
   return value;
 }
 
+static Form full_form(const TileCompiler *compiler) {
+  return compiler->tiling->axes.row < 0 ? FORM_ROW : FORM_GRID;
+}
+
 static TileValue saved_value(const TileCompiler *compiler, int index) {
   const Instruction *instruction = &compiler->kernel->instructions[index];
   const TileAxes axes = compiler->tiling->axes;
-  Form form = axes.row < 0 ? FORM_ROW : FORM_GRID;
+  Form form = full_form(compiler);
   if (is_reduction(instruction->code))
     form &= is_reduced_axis(compiler->kernel, axes.column) ? FORM_COLUMN : FORM_ROW;
   return (TileValue){.place = {BASE_SAVED, compiler->pass->saved_at[index]},
@@ -316,6 +323,7 @@ static int compile_instruction(TileCompiler *compiler, int index) {
   case OP_CONSTANT: return add_immediate(compiler, index);
   case OP_IOTA:
   case OP_WITHIN: return compile_counter(compiler, index);
+  case OP_CARRY: return compiler->uses[index].value;
   case OP_CAST: return compile_cast(compiler, index);
   case OP_CHECK: return compile_check(compiler, index);
   case OP_STORE: return compile_store(compiler, index);
@@ -337,6 +345,41 @@ static int compile_role(TileCompiler *compiler, int index) {
   return value;
 }
 
+/* Each carry has a tile of scratch memory to itself. */
+static void start_carries(TileCompiler *compiler) {
+  for (int i = 0; i < compiler->kernel->instruction_count; i++) {
+    const Instruction *carry = &compiler->kernel->instructions[i];
+    if (carry->code != OP_CARRY)
+      continue;
+    const TileValue first = operand_value(compiler, carry->inputs[0]);
+    const int state = add_scratch(compiler, full_form(compiler), first.size);
+    compiler->values[state].last_step = INT_MAX;
+    compiler->uses[i].value = add_copy(compiler, state, add_value(compiler, first));
+  }
+  compiler->tiling->setup_steps = compiler->tiling->step_count;
+}
+
+/* All move on at once, so a carry that feeds another is set aside first. */
+static void advance_carries(TileCompiler *compiler) {
+  const Instruction *instructions = compiler->kernel->instructions;
+  const int count = compiler->kernel->instruction_count;
+  int next[count];
+  for (int i = 0; i < count; i++) {
+    if (instructions[i].code != OP_CARRY)
+      continue;
+    const int origin = compiler->uses[instructions[i].carried].origin;
+    next[i] = compiler->uses[origin].value;
+    if (instructions[origin].code == OP_CARRY)
+      next[i] = add_copy(compiler,
+                         add_scratch(compiler, full_form(compiler), compiler->values[next[i]].size),
+                         next[i]);
+  }
+  for (int i = 0; i < count; i++)
+    if (instructions[i].code == OP_CARRY)
+      add_copy(compiler, compiler->uses[i].value, next[i]);
+  compiler->tiling->nanoseconds *= (double)compiler->kernel->shape[compiler->tiling->ndim];
+}
+
 void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass) {
   /* Sized to the kernel and not zeroed, since every eager operation pays for this. */
   const int count = kernel->instruction_count;
@@ -356,8 +399,12 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass) {
 
   read_space(&compiler);
   trace_uses(&compiler);
+  if (kernel->family == FAMILY_LOOP)
+    start_carries(&compiler);
   for (int i = 0; i < count; i++)
     uses[i].value = compile_role(&compiler, i);
+  if (kernel->family == FAMILY_LOOP)
+    advance_carries(&compiler);
   lay_out_tile(&compiler);
   if (!tiling->is_one_tile && !pass)
     tiling_add_prefetches(tiling);

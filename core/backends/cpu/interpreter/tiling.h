@@ -67,7 +67,9 @@ typedef struct TileLoad {
 
 typedef struct Tiling {
   const Kernel *kernel;
-  int ndim, step_count, fold_count;
+  int ndim; /* without the inner axis of a matmul, or the iterations of a carried loop */
+  int step_count, fold_count;
+  int setup_steps; /* of a carried loop: the first ones, which are not repeated */
   TileAxes axes;
   TileLoad load;
   TileSize tile;
@@ -108,8 +110,8 @@ static inline size_t tiling_bytes(const Tiling *tiling) {
   return sizeof(Tiling) + sizeof(TileStep) * tiling->step_count;
 }
 
-/* For a map, a reduction or a matmul's instructions; or, with `pass`, for part of a row program.
- * The kernel must outlive the tiling. */
+/* For a map, a reduction, a carried loop or a matmul's instructions; or, with `pass`, for part of a
+ * row program. The kernel must outlive the tiling. */
 void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass);
 
 /* The same, on the heap. NULL if there is no memory. */

@@ -57,14 +57,15 @@ typedef struct Stage {
 } Stage;
 
 static bool has_tiling(const Kernel *kernel) {
-  return kernel->family == FAMILY_MAP || kernel->family == FAMILY_REDUCE ||
+  return (is_program(kernel->family) && kernel->family != FAMILY_ROWS) ||
          (kernel->family == FAMILY_MATMUL && kernel->instruction_count > 0);
 }
 
 static tnp_status run_family(Stage *stage) {
   const Kernel *kernel = stage->kernel;
   switch (kernel->family) {
-  case FAMILY_MAP: map_run(stage->tiling, &stage->bindings); return TNP_OK;
+  case FAMILY_MAP:
+  case FAMILY_LOOP: map_run(stage->tiling, &stage->bindings); return TNP_OK;
   case FAMILY_REDUCE: reduce_run(stage->tiling, &stage->bindings); return TNP_OK;
   case FAMILY_ROWS: row_program_run(stage->rows, &stage->bindings); return TNP_OK;
   case FAMILY_MATMUL:
@@ -130,7 +131,7 @@ static bool prepare_stage(Stage *stage, const Kernel *kernel) {
     stage->rows = row_program_new(kernel);
     return stage->rows;
   }
-  if (kernel->family != FAMILY_MAP && kernel->family != FAMILY_REDUCE) {
+  if (!is_program(kernel->family)) {
     stage->kernel = stage->copy = heap_resize(NULL, 1, sizeof *kernel);
     if (!stage->copy)
       return false;

@@ -153,8 +153,10 @@ static void multiply_block(void *context, int64_t index, int worker) {
 /* The large operand of a skinny product is read in long runs, whichever way it lies. */
 static void choose_skinny_block(NarrowProduct *product, int matrix, int long_axis) {
   const int64_t *strides = product->strides[matrix], *shape = product->shape;
-  const bool runs_along_inner = shape[long_axis] == 1 || llabs(strides[INNER]) < llabs(strides[long_axis]);
-  const int fast = runs_along_inner ? INNER : long_axis, slow = runs_along_inner ? long_axis : INNER;
+  const bool runs_along_inner =
+      shape[long_axis] == 1 || llabs(strides[INNER]) < llabs(strides[long_axis]);
+  const int fast = runs_along_inner ? INNER : long_axis,
+            slow = runs_along_inner ? long_axis : INNER;
   product->block[fast] = smaller(shape[fast], runs_along_inner ? 4 * LONG_RUN : LONG_RUN);
   product->block[slow] = smaller(shape[slow], SKINNY_ITEMS / product->block[fast]);
 }
@@ -163,7 +165,8 @@ static void choose_block(NarrowProduct *product) {
   const int64_t *shape = product->shape;
   int64_t *block = product->block;
   for (int axis = ROW; axis < AXES; axis++)
-    block[axis] = smaller(shape[axis], (pieces(shape[axis], pieces(shape[axis], SQUARE_SIDE)) + 63) / 64 * 64);
+    block[axis] = smaller(shape[axis],
+                          (pieces(shape[axis], pieces(shape[axis], SQUARE_SIDE)) + 63) / 64 * 64);
   if (shape[ROW] <= SKINNY_SIDE && shape[ROW] <= shape[COLUMN])
     choose_skinny_block(product, B, COLUMN);
   else if (shape[COLUMN] <= SKINNY_SIDE)
