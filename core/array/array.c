@@ -55,6 +55,12 @@ static tnp_status check_blank(const tnp_array *array) {
   return TNP_OK;
 }
 
+static void attach_buffer(tnp_array *array) {
+  array->address = array->buffer->base;
+  array->version = &array->buffer->version;
+  array->state = TNP_COUNTED;
+}
+
 tnp_status tnp_allocate(tnp_array *array) {
   TRY(check_blank(array));
   size_t bytes = array_bytes(array);
@@ -65,9 +71,14 @@ tnp_status tnp_allocate(tnp_array *array) {
     return TNP_OK;
   }
   TRY(buffer_new(array->device, bytes, &array->buffer));
-  array->address = array->buffer->base;
-  array->version = &array->buffer->version;
-  array->state = TNP_COUNTED;
+  attach_buffer(array);
+  return TNP_OK;
+}
+
+tnp_status tnp_allocate_zeros(tnp_array *array) {
+  TRY(check_blank(array));
+  TRY(buffer_new_zeros(array_bytes(array), &array->buffer));
+  attach_buffer(array);
   return TNP_OK;
 }
 

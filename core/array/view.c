@@ -8,17 +8,22 @@
 static bool restride(const tnp_array *array, tnp_array *view) {
   if (array->contiguous)
     return true;
-  int64_t strides[TNP_MAX_DIMS];
-  int own = 0;
-  for (int axis = 0; axis < view->ndim; axis++) {
-    strides[axis] = 0;
-    if (view->shape[axis] == 1)
-      continue;
-    while (array->shape[own] == 1)
-      own++;
-    if (array->shape[own] != view->shape[axis])
-      return false;
-    strides[axis] = array->strides[own++];
+  /* From the last axis on, the view's axes use up runs of elements that are evenly spaced. */
+  int64_t strides[TNP_MAX_DIMS], run = 1, stride = 0;
+  int own = array->ndim;
+  for (int axis = view->ndim - 1; axis >= 0; axis--) {
+    const int64_t length = view->shape[axis];
+    while (run % length != 0) {
+      own--;
+      if (run == 1)
+        stride = array->strides[own];
+      else if (array->shape[own] != 1 && array->strides[own] != run * stride)
+        return false;
+      run *= array->shape[own];
+    }
+    strides[axis] = length == 1 ? 0 : stride;
+    run /= length;
+    stride *= length;
   }
   for (int axis = 0; axis < view->ndim; axis++)
     view->strides[axis] = strides[axis];

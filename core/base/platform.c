@@ -212,6 +212,7 @@ void *pages_map(size_t bytes) {
   enum { HUGE_PAGE_BYTES = 2 << 20 };
   if (bytes >= HUGE_PAGE_BYTES) {
     /* Only an aligned range gets huge pages: map more, and cut off both ends. */
+    bytes = (bytes + (size_t)getpagesize() - 1) & -(size_t)getpagesize();
     char *pages = map_anonymous(bytes + HUGE_PAGE_BYTES);
     if (!pages)
       return NULL;

@@ -60,6 +60,9 @@ TNP_API tnp_status tnp_describe(tnp_array *array, int device, int dtype, int ndi
 /* Gives a contiguous placeholder storage, which is not initialised. */
 TNP_API tnp_status tnp_allocate(tnp_array *array);
 
+/* Likewise on the CPU, with fresh pages from the system: zeros that cost nothing until used. */
+TNP_API tnp_status tnp_allocate_zeros(tnp_array *array);
+
 /* Points a CPU placeholder at foreign memory. `byte_strides` may be NULL, for C order. */
 TNP_API tnp_status tnp_wrap(tnp_array *array, void *data, const int64_t *byte_strides);
 

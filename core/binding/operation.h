@@ -80,4 +80,8 @@ TNP_API int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp
 TNP_API int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result);
 TNP_API int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result);
 
+/* Returns 1 if adding, subtracting, multiplying or raising to a power is sure to give no integer
+ * outside the type of `x`. It looks only at arrays that are small, contiguous and on the CPU. */
+TNP_API int tnp_cannot_overflow(int code, const tnp_array *x, double number, int number_first);
+
 #endif

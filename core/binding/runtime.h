@@ -25,6 +25,9 @@ TNP_API const char *tnp_device_name(int device);
 TNP_API const char *tnp_device_type(int device);
 TNP_API const char *tnp_device_description(int device);
 
+/* Whether the device itself can do arithmetic in a type. */
+TNP_API int tnp_device_computes_in(int device, int dtype);
+
 /* Waits for every device, and reports what went wrong in the work that was queued. */
 TNP_API tnp_status tnp_synchronize(void);
 

@@ -1,6 +1,7 @@
 #include "device/buffer.h"
 
 #include "base/memory.h"
+#include "base/platform.h"
 #include "device/device.h"
 
 tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer) {
@@ -21,6 +22,22 @@ tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer) {
   return TNP_OK;
 }
 
+tnp_status buffer_new_zeros(size_t bytes, tnp_buffer **buffer) {
+  void *pages = pages_map(bytes);
+  if (!pages)
+    return fail_allocation((double)bytes);
+  tnp_status status = buffer_new(CPU, 0, buffer);
+  if (status != TNP_OK) {
+    pages_unmap(pages, bytes);
+    return status;
+  }
+  (*buffer)->is_mapped = true;
+  (*buffer)->bytes = bytes;
+  (*buffer)->base = (uintptr_t)pages;
+  counter_add(TNP_LIVE_BYTES, (int64_t)bytes);
+  return TNP_OK;
+}
+
 void buffer_retain(tnp_buffer *buffer) {
   atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
 }
@@ -33,6 +50,8 @@ size_t buffer_release(tnp_buffer *buffer) {
   counter_add(TNP_LIVE_BYTES, -(int64_t)bytes);
   if (buffer->release_foreign)
     buffer->release_foreign(buffer->handle);
+  else if (buffer->is_mapped)
+    pages_unmap((void *)buffer->base, bytes);
   else if (bytes > 0)
     owner->backend->release(owner, buffer);
   pool_give(buffer, sizeof *buffer);

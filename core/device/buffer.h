@@ -3,6 +3,7 @@
 #define TNP_DEVICE_BUFFER_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "binding/array.h"
 
@@ -10,6 +11,7 @@ struct tnp_buffer {
   atomic_int references;
   uint32_t version;
   int device;
+  bool is_mapped; /* its pages came straight from the system, and go back there */
   size_t bytes;
   uintptr_t base; /* the address of its first byte: a pointer on the CPU, else 0 */
   void *handle;   /* the back end's */
@@ -18,6 +20,7 @@ struct tnp_buffer {
 };
 
 tnp_status buffer_new(int device, size_t bytes, tnp_buffer **buffer);
+tnp_status buffer_new_zeros(size_t bytes, tnp_buffer **buffer); /* on the CPU */
 void buffer_retain(tnp_buffer *buffer);
 size_t buffer_release(tnp_buffer *buffer); /* returns the bytes set free */
 

@@ -29,6 +29,20 @@ Device *device_at(int index) { return index >= 0 && index < registered ? devices
 const char *tnp_device_name(int device) { return device_at(device) ? devices[device]->name : ""; }
 const char *tnp_device_type(int device) { return device_at(device) ? devices[device]->type : ""; }
 
+int tnp_device_computes_in(int device, int dtype) {
+  Kernel doubling = {.family = FAMILY_MAP,
+                     .code = OP_ADD,
+                     .ndim = 1,
+                     .shape = {1},
+                     .operand_count = 2,
+                     .operands = {{.dtype = dtype}, {.dtype = dtype}},
+                     .instruction_count = 3,
+                     .instructions = {{.code = OP_LOAD, .dtype = dtype, .operand = 1},
+                                      {.code = OP_ADD, .dtype = dtype},
+                                      {.code = OP_STORE, .dtype = dtype, .inputs = {1}}}};
+  return device_at(device) && !devices[device]->backend->lacks(devices[device], &doubling);
+}
+
 tnp_status tnp_synchronize(void) {
   /* One device's failure is no reason to leave the others running. */
   tnp_status outcome = TNP_OK;

@@ -95,8 +95,7 @@ typedef enum ResultType {
 
 /* X(CODE, name, operand count or -1 for any, operand types, result type, family).
  *
- * reshape      `values` is the shape. A view if the operand is contiguous or only axes of length 1
- *              come and go; otherwise a copy.
+ * reshape      `values` is the shape. A view if strides can describe it, and otherwise a copy.
  * broadcast    `values` is the shape. Read-only.
  * transpose    `values` is the operand's axis for each axis of the result.
  * slice        `values` is (start, length, step) for each axis. A step of 0 drops the axis.

@@ -52,7 +52,7 @@ describe("an array in Lua code", function()
   it("keeps its type and address through a write, and loses nothing to a bad one", function()
     local x = A({ 1, 2, 3 }, "int8")
     local address = x:data()
-    x:assign { 4.9, 5, 6 }
+    x:assign(A { 4.9, 5, 6 })
     raises("cannot hold a result of type float64", x.assign_add, x, 0.5)
     raises("int8 cannot hold 200", function() x[1] = 200 end)
     raises("into shape (3)", x.assign, x, { 1, 2 })

@@ -73,7 +73,7 @@ describe("tnp.linalg", function()
       local a = tnp.eye(n)
       a[{ n, 1 }] = tnp.nan
       for _, passes in ipairs { linalg.inv, linalg.det, linalg.qr } do
-        assert.is_true(tnp.isnan((passes(a))):any())
+        assert.is_true(tnp.any(tnp.isnan((passes(a)))))
       end
       for _, bad in ipairs { tnp.nan, math.huge } do
         a[{ n, 1 }] = bad

@@ -82,13 +82,17 @@ local function plain_values(value, expected)
 end
 
 local function compare_leaf(actual, expected, context)
+  -- Under a transform, a 0-d array of no fixed type stands for a Lua value.
+  if expected.plain and context.is_traced and tnp.is_array(actual) and actual.ndim == 0 then
+    actual = actual:item()
+  end
   if not tnp.is_array(actual) then
     local values = expected.plain and plain_values(actual, expected)
     if values then return compare_values(tensor.with(expected, { values = values }), expected, context) end
     local wanted = (expected.plain and "a Lua value of " or "an array of ") .. describe(expected)
     return ("got the %s %s, not %s"):format(type(actual), tostring(actual), wanted)
   end
-  if expected.plain and not context.is_traced then return "got an array, not a Lua value" end
+  if expected.plain then return "got an array, not a Lua value" end
   actual = tensor.from_array(actual)
   if describe(actual) ~= describe(expected) then
     return ("got %s, not %s"):format(describe(actual), describe(expected))

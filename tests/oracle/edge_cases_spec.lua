@@ -180,7 +180,7 @@ describe("a gradient", function()
     check_everywhere({ 0, 10, 0 }, tnp.grad(tnp.prod), A { 2, 0, 5 })
     check_everywhere({ 0, 0, 0 }, tnp.grad(tnp.prod), A { 2, 0, 0 })
     for _, fn in ipairs { tnp.sinc, tnp.abs, function(x) return x ^ 2 end, function(x) return x ^ 0 end } do
-      check_everywhere(true, function(x) return tnp.grad(fn)(x):eq(0) end, A(0))
+      check_everywhere({ true }, function(x) return tnp.grad(fn)(x):eq(0) end, A { 0 })
     end
     assert.near(-math.pi ^ 2 / 3, tnp.grad(tnp.grad(tnp.sinc))(A(0)):item(), 1e-14)
   end)

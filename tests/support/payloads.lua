@@ -15,7 +15,7 @@ local PATTERNS = {
   float16 = { "uint16_t", 0x7C00, 0x7E00 },
   bfloat16 = { "uint16_t", 0x7F80, 0x7FC0 },
   float32 = { "uint32_t", 0x7F800000, 0x7FC00000 },
-  float64 = { "uint64_t", 0x7FF0000000000000ULL, 0x7FF8000000000000ULL },
+  float64 = { "uint64_t", 0x7FF0000000000000, 0x7FF8000000000000 },
 }
 PATTERNS.complex64, PATTERNS.complex128 = PATTERNS.float32, PATTERNS.float64
 
@@ -25,12 +25,14 @@ function payloads.check(label, results)
   for _, x in ipairs(tnp.tree.leaves(results)) do
     local c_type, infinity, plain = unpack(PATTERNS[x.dtype.name] or { "uint8_t" })
     local bytes, size = x:tobytes(), ffi.sizeof(c_type)
-    local words, sign = ffi.cast("const " .. c_type .. " *", bytes), bit.lshift(1ULL, 8 * size - 1)
+    local words, sign = ffi.cast("const " .. c_type .. " *", bytes), ffi.new("uint64_t", 2 ^ (8 * size - 1))
     for i = 0, infinity and #bytes / size - 1 or -1 do
       local magnitude = words[i] % sign
       if magnitude > infinity then
         count = count + 1
-        if magnitude ~= plain then assert(false, ("%s gave the %s %s"):format(label, x.dtype, bit.tohex(magnitude))) end
+        if magnitude ~= plain then
+          assert(false, ("%s gave the %s %s"):format(label, x.dtype, bit.tohex(magnitude)))
+        end
       end
     end
   end

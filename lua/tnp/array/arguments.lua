@@ -11,6 +11,7 @@ local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
+local weak = require "tnp.runtime.weak"
 
 local is_array, raise, show = storage.is_array, errors.raise, errors.show
 
@@ -39,7 +40,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function arguments.viewable(value)
-  if not is_array(value) then return creation.asarray(value) end
+  if not weak.is_strong(value) then return creation.asarray(value) end
   storage.check_usable(value --[[@as tnp.Array]])
   return value --[[@as tnp.Array]]
 end

@@ -1,7 +1,10 @@
 -- Reading and writing `x[index]`.
+local collector = require "tnp.runtime.collector"
 local constants = require "tnp.runtime.constants"
+local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
@@ -9,9 +12,33 @@ local selection = require "tnp.array.selection"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
+local weak = require "tnp.runtime.weak"
 local writes = require "tnp.array.writes"
 
 local indexing = {}
+
+---The copies that masks and lists of positions gave, and what indexing those gave in turn.
+---@type table<tnp.Array, true>
+local selections = setmetatable({}, { __mode = "k" })
+
+---@param x tnp.Array
+---@return tnp.Array x
+local function as_selection(x)
+  selections[x] = true
+  collector.charge(0)
+  return x
+end
+
+---Refuses to update a selection in place, since the array that it came from would not change.
+---@param x tnp.Array
+function indexing.check_not_selection(x)
+  if selections[x] then
+    errors.raise(
+      "a mask or a list of positions gives a copy, so the original would not change. "
+        .. "Write x[mask] = ..., or call :copy() first if the copy is what you mean to update"
+    )
+  end
+end
 
 ---How far from the first element a position along an axis is, or nil if it is no valid position.
 ---@param x tnp.Array
@@ -45,7 +72,9 @@ end
 ---@param element tnp.Array
 ---@return any
 local function as_element(element)
-  if dtypes.of(element) ~= dtypes.bool and dispatch.is_followed(element) then return ops.copy(element) end
+  if dtypes.of(element) ~= dtypes.bool and dispatch.is_followed(element) then
+    return weak.mark_element(ops.copy(element))
+  end
   return values.item(element, "a boolean element")
 end
 
@@ -83,17 +112,19 @@ function indexing.get(x, index)
   if offset then return (values.read(x, offset)) end
   scopes.leave_fast_path()
   if type(index) == "number" and x._ndim > 1 then
-    return ops.select(x, 1, shapes.position(index, shapes.length(x, 1)))
+    local row = ops.select(x, 1, shapes.position(index, shapes.length(x, 1)))
+    return selections[x] and as_selection(row) or row
   end
   local chosen = selection.of(x, index)
-  local result = chosen.view
+  local result, is_copy = chosen.view, selections[x]
   if #chosen.picks > 0 then
     local joined, positions = selection.join(chosen)
     local is_view = has_hidden_numbers(chosen) and (joined._ndim > 1 or chosen.has_ellipsis)
     result = is_view and window_at(chosen, joined, positions) or ops.take(joined, positions, chosen.axis)
+    is_copy = is_copy or not is_view
   end
   if result._ndim == 0 and not chosen.has_ellipsis then return as_element(result) end
-  return result
+  return is_copy and as_selection(result) or result
 end
 
 ---Writes through a lone mask without counting it, so that it works under every transform. Declines if
@@ -143,11 +174,11 @@ end
 local function write(x, index, value, accumulates)
   writes.check_writable(x)
   local chosen = selection.of(x, index)
+  if accumulates then value = convert.asarray(value, writes.check_accumulable(x, value)) end
   if #chosen.picks == 0 then
     if accumulates then return writes.accumulate("add", chosen.view, value) end
     return writes.assign(chosen.view, value)
   end
-  if accumulates then writes.check_accumulable(x, value) end
   local patch = writes.cast(value, x)
   if not write_where(chosen, patch, accumulates) then
     write_picked(chosen, patch, accumulates and "scatter_add" or "scatter")
@@ -161,6 +192,7 @@ function indexing.set(x, index, value)
   if (type(value) == "number" or type(value) == "boolean") and x._readonly == 0 then
     local offset, dtype = plain_offset(x, index), dtypes.of(x)
     if offset and not dtype.narrow then
+      if dtype.integer and type(value) == "number" then writes.check_whole(value, dtype) end
       ffi.cast(dtype.pointer, x._address)[offset] = constants.storable(value, dtype)
       storage.count_write(x)
       return

@@ -6,6 +6,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local indexing = require "tnp.array.indexing"
+local operators = require "tnp.array.operators"
 local ops = require "tnp.primitives"
 local printing = require "tnp.array.printing"
 local shapes = require "tnp.runtime.shapes"
@@ -59,14 +60,34 @@ metatable.__newindex = named("tnp indexing", function(x, key, value)
   indexing.set(x, key, value)
 end)
 
+local is_plain, apply = operators.is_plain, operators.apply
+
 -- Each has its own body, so that LuaJIT specialises each to its operation.
-metatable.__add = named("tnp.add", function(x, y) return (ops.add(x, y)) end)
-metatable.__sub = named("tnp.subtract", function(x, y) return (ops.subtract(x, y)) end)
-metatable.__mul = named("tnp.multiply", function(x, y) return (ops.multiply(x, y)) end)
-metatable.__div = named("tnp.divide", function(x, y) return (ops.divide(x, y)) end)
-metatable.__mod = named("tnp.remainder", function(x, y) return (ops.remainder(x, y)) end)
-metatable.__pow = named("tnp.power", function(x, y) return (ops.power(x, y)) end)
-metatable.__unm = named("tnp.negative", function(x) return (ops.negative(x)) end)
+metatable.__add = named(
+  "tnp.add",
+  function(x, y) return is_plain("add", x, y) and ops.add(x, y) or apply("add", x, y) end
+)
+metatable.__sub = named(
+  "tnp.subtract",
+  function(x, y) return is_plain("subtract", x, y) and ops.subtract(x, y) or apply("subtract", x, y) end
+)
+metatable.__mul = named(
+  "tnp.multiply",
+  function(x, y) return is_plain("multiply", x, y) and ops.multiply(x, y) or apply("multiply", x, y) end
+)
+metatable.__div = named(
+  "tnp.divide",
+  function(x, y) return is_plain("divide", x, y) and ops.divide(x, y) or apply("divide", x, y) end
+)
+metatable.__mod = named(
+  "tnp.remainder",
+  function(x, y) return is_plain("remainder", x, y) and ops.remainder(x, y) or apply("remainder", x, y) end
+)
+metatable.__pow = named(
+  "tnp.power",
+  function(x, y) return is_plain("power", x, y) and ops.power(x, y) or apply("power", x, y) end
+)
+metatable.__unm = named("tnp.negative", function(x) return (operators.negative(x)) end)
 
 ---@param name string of the elementwise function
 ---@param remedy string

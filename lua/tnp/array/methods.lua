@@ -8,6 +8,7 @@ local ffi = require "ffi"
 local indexing = require "tnp.array.indexing"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
+local predicates = require "tnp.array.predicates"
 local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
@@ -61,6 +62,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign(value)
+  indexing.check_not_selection(self)
   writes.assign(self, value)
   return self
 end
@@ -69,6 +71,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_add(value)
+  indexing.check_not_selection(self)
   writes.accumulate("add", self, value)
   return self
 end
@@ -77,6 +80,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_sub(value)
+  indexing.check_not_selection(self)
   writes.accumulate("subtract", self, value)
   return self
 end
@@ -106,33 +110,33 @@ function Array:at(index) return setmetatable({ array = self, index = index }, Pl
 
 ---Elementwise `<`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:lt(other) return ops.less(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:lt(other) return (predicates.verdict(ops.less(self, other))) end
 
 ---Elementwise `<=`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:le(other) return ops.less_equal(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:le(other) return (predicates.verdict(ops.less_equal(self, other))) end
 
 ---Elementwise `>`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:gt(other) return ops.greater(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:gt(other) return (predicates.verdict(ops.greater(self, other))) end
 
 ---Elementwise `>=`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:ge(other) return ops.greater_equal(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:ge(other) return (predicates.verdict(ops.greater_equal(self, other))) end
 
 ---Elementwise `==`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:eq(other) return ops.equal(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:eq(other) return (predicates.verdict(ops.equal(self, other))) end
 
 ---Elementwise `~=`.
 ---@param other tnp.ArrayLike
----@return tnp.Array
-function Array:ne(other) return ops.not_equal(self, other) end
+---@return tnp.Array|any truths a boolean for single values
+function Array:ne(other) return (predicates.verdict(ops.not_equal(self, other))) end
 
 local TAKES_NOTHING = { item = true, tolist = true, tobytes = true, data = true, free = true }
 

@@ -9,6 +9,7 @@ local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 local positions = {}
 
@@ -30,7 +31,8 @@ function positions.parse(value)
   if not storage.is_array(value) and not constants.survey(value).array_type then
     return convert.settled(scopes.aside(positions.parse, convert.asarray(value, dtypes.float64)))
   end
-  local x = convert.asarray(value)
+  local x = storage.is_array(value) and value or convert.asarray(value) ---@cast x tnp.Array
+  if weak.kind_of(x) then x = ops.copy(x) end -- in its own type, which may be exact already
   local dtype = dtypes.of(x)
   if dtype.kind == "b" or dtype.kind == "c" then
     errors.raise("positions must be whole numbers, not %s", dtype)

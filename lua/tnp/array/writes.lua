@@ -8,9 +8,11 @@ local eager = require "tnp.runtime.eager"
 local elementwise = require "tnp.primitives.elementwise"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
+local overflow = require "tnp.array.overflow"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 local raise = errors.raise
 
@@ -24,6 +26,33 @@ function writes.check_writable(target)
   end
 end
 
+local FRACTION = "%s cannot hold %s; round it first, or convert the array with astype"
+
+---@param number number
+---@param dtype tnp.DType an integer type
+function writes.check_whole(number, dtype)
+  if number % 1 > 0 then raise(FRACTION, dtype, number) end
+end
+
+---A value for integers, once no Lua number in it has been found to have a fraction.
+---@param value any
+---@param dtype tnp.DType
+---@return any
+local function without_fractions(value, dtype)
+  if type(value) == "number" then writes.check_whole(value, dtype) end
+  if weak.kind_of(value) == "f" then
+    local number = ops.copy(value)
+    local is_whole = ops.equal(number, ops.floor(number))
+    return ops.checked(is_whole, convert.asarray(value, dtype), FRACTION:format(dtype, "a fraction"))
+  end
+  if type(value) ~= "table" or constants.survey(value).kind ~= "f" then return value end
+  local entries = {}
+  for i, entry in ipairs(value) do
+    entries[i] = without_fractions(entry, dtype)
+  end
+  return entries
+end
+
 ---A user's value as an array of the target's type.
 ---@param value tnp.ArrayLike
 ---@param target tnp.Array
@@ -33,7 +62,7 @@ function writes.cast(value, target)
   if storage.is_array(value) and dtypes.of(value).kind == "c" and dtype.kind ~= "c" and dtype.kind ~= "b" then
     raise("%s cannot hold complex numbers; write their .real, or their absolute value", dtype)
   end
-  return convert.asarray(value, dtype)
+  return convert.asarray(dtype.integer and without_fractions(value, dtype) or value, dtype)
 end
 
 ---As `cast`, and checked to broadcast to `shape`.
@@ -167,7 +196,11 @@ end
 function writes.accumulate(name, target, value)
   writes.check_writable(target)
   local dtype = dtypes.of(target)
-  if writes.check_accumulable(target, value) == dtype and dtype.kind ~= "b" and not dtype.narrow then
+  local wide = writes.check_accumulable(target, value)
+  if not overflow.is_absent(name, target, value, false) then
+    return writes.assign(target, overflow.checked(name, target, value))
+  end
+  if wide == dtype and dtype.kind ~= "b" and not dtype.narrow then
     local patch = type(value) == "number" and constants.scalar(value, dtype)
     local operands = { target, patch or writes.patch(value, target, shapes.of(target)) }
     if is_plain_store(scopes.current().stack, operands) then

@@ -40,6 +40,20 @@ function api.module()
   return module, takes
 end
 
+---@type table<table, table<string, fun(fn: function): function>>
+local adapters_of = {}
+
+---Has users get `adapt(fn)` for each of these functions of a module, while tnp's own code calls `fn`.
+---@param module table
+---@param names string[]
+---@param adapt fun(fn: function): function
+function api.adapt(module, names, adapt)
+  adapters_of[module] = adapters_of[module] or {}
+  for _, name in ipairs(names) do
+    adapters_of[module][name] = adapt
+  end
+end
+
 ---@param value any
 ---@return boolean
 local function is_keywords(value)
@@ -174,7 +188,8 @@ end
 ---@return T
 function api.export(namespace, prefix, module)
   for name, takes in raw_pairs(signatures_of[module]) do
-    local public = api.wrap(prefix .. name, takes, assert(module[name], name))
+    local adapt = adapters_of[module] and adapters_of[module][name] or pass
+    local public = api.wrap(prefix .. name, takes, adapt((assert(module[name], name))))
     rawset(namespace, name, public)
     if prefix == "tnp." and ARRAY_NAMES[takes:match "^[%w_]*"] then
       api.methods[name] = api.methods[name] or public

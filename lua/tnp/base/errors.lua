@@ -34,6 +34,11 @@ end
 ---Returns its arguments: `return errors.pass(f())` keeps the caller on the stack.
 function errors.pass(...) return ... end
 
+---Whether a frame of the stack runs tnp's own code.
+---@param frame { source: string } as `debug.getinfo` gives it
+---@return boolean
+function errors.is_own_frame(frame) return frame.source:sub(1, #own_folder) == own_folder end
+
 ---The function that the user called, and the place that they called it from.
 ---@return string name, string place
 function errors.caller()
@@ -41,7 +46,7 @@ function errors.caller()
   for level = 2, math.huge do
     local frame = debug.getinfo(level, "Slfn")
     if not frame then break end
-    if frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
+    if frame.currentline > 0 and not errors.is_own_frame(frame) then
       return name or operator or "tnp", ("%s:%d: "):format(frame.short_src, frame.currentline)
     end
     if frame.namewhat == "method" then -- tnp calls methods too, so a name further out wins over theirs.

@@ -107,6 +107,18 @@ function M.layer_norm(x, scale, bias, axis, epsilon)
   return result
 end
 
+---Labels as int64. Unlike other positions, they never count from the end: -1 and -100 mean "no label".
+---@param labels tnp.Array
+---@param remedy string
+---@return tnp.Array
+local function checked_labels(labels, remedy)
+  return ops.checked(
+    ops.greater(labels, 0),
+    labels,
+    "a label cannot be 0 or negative: tnp counts from 1. " .. remedy
+  )
+end
+
 takes.one_hot = "labels, classes, dtype?"
 ---A new last axis of length `classes`, with 1 at each label's position and 0 elsewhere.
 ---@param labels tnp.ArrayLike positions, from 1
@@ -114,26 +126,54 @@ takes.one_hot = "labels, classes, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.one_hot(labels, classes, dtype)
-  labels, classes = positions.parse(labels), arguments.count(classes, "classes")
+  labels = checked_labels(positions.parse(labels), "For a row of zeros, compare them with tnp.arange")
+  classes = arguments.count(classes, "classes")
   local chosen = ops.expand_dims(positions.offsets(labels, classes), labels._ndim + 1)
   return ops.cast(ops.equal(chosen, ops.iota(classes, labels)), dtypes.parse(dtype, dtypes.default_float))
 end
 
-local function cross_entropy(logits, labels, reduction)
+---Each row's loss, along a last axis of length 1.
+---@param logits tnp.Array
+---@param labels tnp.Array with that axis too
+---@param smoothing number
+---@return tnp.Array
+local function row_losses(logits, labels, smoothing)
   local last = logits._ndim
   local shifted = logits - peak_of(logits, { last })
-  local losses = log_sum(shifted, { last }) - ops.gather(shifted, ops.expand_dims(labels, last), last)
-  if reduction == "none" then return ops.squeeze(losses, last) end
-  return reduction == "sum" and ops.sum(losses) or ops.sum(losses / labels._size)
+  local expected =
+    ops.gather(shifted, checked_labels(labels, "To skip rows, pass their label as `ignore`"), last)
+  if smoothing > 0 then
+    local even = ops.sum(shifted * (smoothing / shapes.length(logits, last)), { last }, true)
+    expected = smoothing < 1 and (1 - smoothing) * expected + even or even
+  end
+  return log_sum(shifted, { last }) - expected
 end
 
-takes.cross_entropy = "logits, labels, reduction?"
+local function cross_entropy(logits, labels, reduction, ignore, smoothing)
+  labels = ops.expand_dims(labels, logits._ndim)
+  local losses, count
+  if ignore then
+    -- An ignored row may hold anything, NaN included, so it is replaced before it can reach the gradient.
+    local counts = ops.not_equal(labels, ignore)
+    losses =
+      ops.where(counts, row_losses(ops.where(counts, logits, 0), ops.where(counts, labels, 1), smoothing), 0)
+    count = ops.maximum(ops.sum(counts, nil, false, dtypes.of(logits)), 1)
+  else
+    losses, count = row_losses(logits, labels, smoothing), labels._size
+  end
+  if reduction == "none" then return ops.squeeze(losses, logits._ndim) end
+  return ops.sum(reduction == "sum" and losses or losses / count)
+end
+
+takes.cross_entropy = "logits, labels, reduction?, *, ignore?, smoothing?"
 ---The mean of `-log_softmax(logits)` at each label; or the sum, or each row's own.
 ---@param logits tnp.ArrayLike with the classes along the last axis
 ---@param labels tnp.ArrayLike positions, from 1; of the shape of `logits` without its last axis
 ---@param reduction? "mean"|"sum"|"none"|table
+---@param ignore? integer a label whose rows have no loss and do not count in the mean, which is 0 of no rows
+---@param smoothing? number the share of each label that is spread evenly over all classes; 0 by default
 ---@return tnp.Array
-function M.cross_entropy(logits, labels, reduction)
+function M.cross_entropy(logits, labels, reduction, ignore, smoothing)
   logits, labels = arguments.ranked(logits, "logits", 1), positions.parse(labels)
   local wanted = shapes.part(shapes.of(logits), 1, logits._ndim - 1)
   if not shapes.has(labels, wanted) then
@@ -145,7 +185,13 @@ function M.cross_entropy(logits, labels, reduction)
     )
   end
   reduction = arguments.choice(reduction, "reduction", { "mean", "sum", "none" })
-  return floats.compute(cross_entropy, logits, labels, reduction)
+  ignore, smoothing =
+    type(ignore) ~= "nil" and shapes.whole(ignore, "ignore") or nil,
+    arguments.number(smoothing, "smoothing", 0)
+  if not (smoothing >= 0 and smoothing <= 1) then
+    errors.raise("smoothing must be from 0 to 1, not %s", smoothing)
+  end
+  return floats.compute(cross_entropy, logits, labels, reduction, ignore, smoothing)
 end
 
 fusing.when_large(M, { "logsumexp", "softmax", "log_softmax", "layer_norm" })

@@ -5,6 +5,7 @@ local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
+local predicates = require "tnp.array.predicates"
 local shapes = require "tnp.runtime.shapes"
 local values = require "tnp.array.values"
 
@@ -211,5 +212,9 @@ function M.array_equal(a, b, equal_nan)
 end
 
 fusing.when_large(M, { "isclose", "isinf", "isfinite" })
+
+predicates.declare(M, { "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isclose" })
+predicates.declare(M, { "logical_not", "logical_and", "logical_or", "logical_xor", "signbit" })
+predicates.declare(M, { "isnan", "isinf", "isfinite", "isposinf", "isneginf", "iscomplex", "isreal" })
 
 return M

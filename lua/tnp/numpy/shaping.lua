@@ -55,7 +55,7 @@ takes.reshape = "a, ..."
 ---The elements in a new shape, given as a list or as lengths; one may be -1. Keyword: `order`.
 ---@param a tnp.ArrayLike
 ---@param ... tnp.ShapeLike|string|table
----@return tnp.Array view if `a` is C-contiguous, and otherwise a copy
+---@return tnp.Array view if strides can describe it, and otherwise a copy
 function M.reshape(a, ...)
   local shape, second = ...
   if type(shape) == "table" or type(second) == "string" then return reshape(a, ...) end

@@ -8,6 +8,7 @@ local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
+local predicates = require "tnp.array.predicates"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
@@ -208,5 +209,7 @@ function M.unique(a, return_index, return_inverse, return_counts, axis, equal_na
   end
   return unpack(results)
 end
+
+predicates.declare(M, { "isin" })
 
 return M

@@ -6,7 +6,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
 local errors = require "tnp.base.errors"
 local scopes = require "tnp.runtime.scopes"
-local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
@@ -73,7 +73,7 @@ local function has_negative(x) return ops.any(ops.less(x, 0)):item() end
 ---@param y tnp.ArrayLike
 ---@return tnp.Array
 function ops.power(x, y)
-  if storage.is_array(x) and type(y) == "number" and x._dtype ~= dtypes.bool.code then
+  if weak.is_strong(x) and type(y) == "number" and x._dtype ~= dtypes.bool.code then
     if y == 2 then return (ops.multiply(x, x)) end
     if y >= 0 then return power(x, y) end
   end

@@ -1,15 +1,75 @@
 -- Anything array-like as an array, and the type that several such values promote to.
 local constants = require "tnp.runtime.constants"
+local devices = require "tnp.runtime.devices"
 local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives.ops"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
-local is_array = storage.is_array
+local is_array, is_strong = storage.is_array, weak.is_strong
 
 local convert = {}
 
----`value` itself if it is an array of the type. Lua values become a CPU array even in a device scope:
+---The type in which weak arrays and Lua numbers compute among themselves.
+---@param x any
+---@param y? any
+---@return tnp.DType
+function convert.number_type(x, y)
+  local device = math.max(is_array(x) and x._device or 0, is_array(y) and y._device or 0)
+  local float = devices.widest_float(scopes.current().device or device)
+  return (weak.kind_of(x) == "c" or weak.kind_of(y) == "c") and dtypes.complex(float) or float
+end
+
+---A float that stands for a 64-bit integer, or an error if it is so large that it may have been rounded.
+---@param x tnp.Array
+---@return tnp.Array
+function convert.checked_exact(x)
+  return ops.checked(
+    ops.less(ops.absolute(x), convert.number_type(x) == dtypes.float64 and 2 ^ 53 or 2 ^ 24),
+    x,
+    "an element is too large an integer to act as a Lua number; give it a type, as in tnp.int64(x[i])"
+  )
+end
+
+---`x` as integers, or an error if they cannot hold it.
+---@param x tnp.Array
+---@param dtype tnp.DType
+---@return tnp.Array
+local function checked_integers(x, dtype)
+  local own, integers = dtypes.of(x), ops.cast(x, dtype)
+  if dtypes.promote(own, dtype) == dtype then return integers end
+  local whole = own.inexact and ops.trunc(ops.cast(x, dtypes.promote(own, dtypes.float32))) or x
+  local fits = ops.greater_equal(whole, dtype.least)
+  if own.inexact or own.limit > dtype.limit then
+    fits = ops.bitwise_and(fits, ops.less(whole, dtype.limit))
+  end
+  return ops.checked(
+    fits,
+    integers,
+    ("%s cannot hold the number; use astype to choose a wider type"):format(dtype)
+  )
+end
+
+---A new array with what the Lua value that `x` stands for would give.
+---@param x tnp.Array a weak one
+---@param dtype? tnp.DType
+---@return tnp.Array
+local function strengthened(x, dtype)
+  local kind = weak.kind_of(x) --[[@as tnp.WeakKind]]
+  dtype = dtype or dtypes.alone(kind)
+  if kind == "c" and dtype.kind ~= "c" and dtype.kind ~= "b" then
+    errors.raise("%s cannot hold a complex number", dtype)
+  end
+  if dtype.integer then return checked_integers(ops.copy(x), dtype) end
+  if dtype.inexact and weak.is_long(x) and dtypes.of(x).integer then
+    return ops.cast(convert.checked_exact(ops.copy(x, convert.number_type(x))), dtype)
+  end
+  return ops.copy(x, dtype)
+end
+
+---`value` itself if it is an array of the type, and not weak. Lua values become a CPU array even in a device scope:
 ---operations move it as needed.
 ---@param value tnp.ArrayLike
 ---@param dtype? tnp.DType
@@ -17,6 +77,7 @@ local convert = {}
 function convert.asarray(value, dtype)
   if is_array(value) then
     ---@cast value tnp.Array
+    if scopes.open > 0 and weak.kind_of(value) then return strengthened(value, dtype) end
     return dtype and ops.cast(value, dtype) or value
   end
   if type(value) == "number" then return constants.scalar(value, dtype or dtypes.default_float) end
@@ -38,7 +99,7 @@ end
 local function first_inexact(values, count)
   if count < 3 then return nil end
   for i = 1, count do
-    local dtype = is_array(values[i]) and dtypes.of(values[i])
+    local dtype = is_strong(values[i]) and dtypes.of(values[i])
     if dtype and dtype.inexact then return dtype end
   end
 end
@@ -51,13 +112,13 @@ function convert.result_type(values, count)
   local strong, ffi_integer, kinds = first_inexact(values, count or #values), nil, {}
   for i = 1, count or #values do
     local value = values[i]
-    if is_array(value) then
+    if is_strong(value) then
       strong = dtypes.promote(strong or dtypes.bool, dtypes.of(value))
     elseif type(value) == "number" then
       kinds[value % 1 == 0 and "i" or "f"] = true
     else
       local survey = constants.survey(value)
-      if survey.array_type then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
+      if survey.is_strong then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
       if ffi_integer ~= dtypes.uint64 then ffi_integer = survey.ffi_integer or ffi_integer end
       kinds[survey.kind or survey.array_type and "b" or "i"] = true
     end
@@ -73,7 +134,7 @@ end
 ---@param y tnp.ArrayLike
 ---@return tnp.DType
 function convert.inexact_type(x, y)
-  if not is_array(x) or not is_array(y) then return dtypes.inexact(convert.result_type({ x, y }, 2)) end
+  if not is_strong(x) or not is_strong(y) then return dtypes.inexact(convert.result_type({ x, y }, 2)) end
   local first, second = dtypes.of(x --[[@as tnp.Array]]), dtypes.of(y --[[@as tnp.Array]])
   return dtypes.promote(dtypes.inexact(first), dtypes.inexact(second))
 end
@@ -96,7 +157,7 @@ end
 ---@param y any
 ---@return tnp.Array, tnp.Array
 function convert.promote(x, y)
-  if is_array(x) and is_array(y) and x._dtype == y._dtype then return x, y end
+  if is_strong(x) and is_strong(y) and x._dtype == y._dtype then return x, y end
   local dtype = convert.result_type({ x, y }, 2)
   return convert.asarray(x, dtype), convert.asarray(y, dtype)
 end

@@ -10,6 +10,7 @@ local ops = require "tnp.primitives.ops"
 local primitive = require "tnp.primitives.primitive"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 local adopt, apply, blank, is_array = memory.adopt, dispatch.apply, storage.blank, storage.is_array
 local float32 = dtypes.float32
@@ -159,7 +160,7 @@ function elementwise.unary(name, type_rule, derivative)
   local code = record.code
   ---@param x any
   return function(x)
-    if is_array(x) and takes[x._dtype] then
+    if is_array(x) and takes[x._dtype] and (scopes.open == 0 or not weak.kind_of(x)) then
       return scopes.open == 0 and try_unary(code, x) or apply(record, nil, { x })
     end
     return promote_and_apply(record, takes, type_rule, { x }, 1)
@@ -181,7 +182,7 @@ function elementwise.binary(name, type_rule, by_first, by_second)
     if result then return result end
 
     local like = is_array(x) and x or y
-    if is_array(like) and takes[like._dtype] then
+    if is_array(like) and takes[like._dtype] and not (weak.kind_of(x) or weak.kind_of(y)) then
       local dtype = dtypes.of(like)
       if dtype.inexact and type(x) == "number" then x = constants.scalar(x, dtype) end
       if dtype.inexact and type(y) == "number" then y = constants.scalar(y, dtype) end

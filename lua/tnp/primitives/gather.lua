@@ -3,8 +3,10 @@
 local constants = require "tnp.runtime.constants"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
 local primitive = require "tnp.primitives.primitive"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
@@ -73,6 +75,19 @@ function ops.refused_unless(holds, positions) return ops.where(holds, positions,
 function ops.assertion(holds)
   local first = constants.scalar(1, dtypes.int64)
   return ops.take(ops.full({ 1 }, true, dtypes.bool), ops.refused_unless(ops.all(holds), first), 1)
+end
+
+---`value`, or an error unless `holds` is true throughout: now if the CPU has its values, or else in the run.
+---@param holds tnp.Array
+---@param value tnp.Array
+---@param message string the cause and the remedy
+---@return tnp.Array
+function ops.checked(holds, value, message)
+  if holds._device ~= 0 or dispatch.is_hidden(holds) then
+    return ops.where(ops.assertion(holds, message), value, ops.zeros_view(value, {}))
+  end
+  if not scopes.aside(ops.all, holds):item() then errors.raise("%s", message) end
+  return value
 end
 
 ---@param name string

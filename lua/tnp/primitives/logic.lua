@@ -5,7 +5,9 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local elementwise = require "tnp.primitives.elementwise"
 local primitive = require "tnp.primitives.primitive"
+local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
@@ -30,7 +32,7 @@ where = primitive.define {
 ---@param y tnp.ArrayLike
 ---@return tnp.Array
 function ops.where(condition, x, y)
-  if is_array(x) and type(y) == "number" and dtypes.of(x).inexact then
+  if weak.is_strong(x) and type(y) == "number" and dtypes.of(x).inexact then
     y = constants.scalar(y, dtypes.of(x))
   end
   x, y = convert.promote(x, y)
@@ -56,6 +58,17 @@ local function comparable(value, dtype)
   return value < 0 and -math.huge or math.huge
 end
 
+---A weak array as one that compares with `other` as its Lua value would. Any other value stays.
+---@param value any
+---@param other any
+---@return any
+local function as_compared(value, other)
+  if not weak.kind_of(value) or weak.is_strong(other) and dtypes.of(other).inexact then return value end
+  local is_exact = not dtypes.of(value).inexact
+    and (is_array(other) and not dtypes.of(other).inexact or constants.kind_of(other) == "i")
+  return is_exact and ops.copy(value) or convert.asarray(value, convert.number_type(value, other))
+end
+
 ---Makes a comparison exact for every mix of integers, which promotion alone would not.
 ---@param name string
 ---@param if_less boolean its answer when the first operand is the lesser
@@ -66,6 +79,9 @@ local function comparison(name, if_less, if_greater)
   ---@param x any
   ---@param y any
   return function(x, y)
+    if scopes.open > 0 then
+      x, y = as_compared(x, y), as_compared(y, x)
+    end
     if is_integer_array(x) and not is_array(y) then y = comparable(y, dtypes.of(x)) end
     if is_integer_array(y) and not is_array(x) then x = comparable(x, dtypes.of(y)) end
     if not is_integer_array(x) or not is_integer_array(y) then return (compare(x, y)) end

@@ -27,7 +27,7 @@ local reshape = primitive.define {
   write_through = function(base, value) return ops.reshape(value, shapes.of(base)) end,
 }
 
----A view if `x` is contiguous or only axes of length 1 come and go, and otherwise a copy.
+---A view if strides can describe it, and otherwise a copy.
 ---@param x tnp.Array
 ---@param shape tnp.Shape without -1
 ---@return tnp.Array

@@ -10,6 +10,7 @@ local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local poisson = require "tnp.random.poisson"
+local predicates = require "tnp.array.predicates"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local sorting = require "tnp.numpy.sorting"
@@ -17,6 +18,7 @@ local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
 local types = require "tnp.numpy.types"
 local values = require "tnp.array.values"
+local weak = require "tnp.runtime.weak"
 local writes = require "tnp.array.writes"
 
 local asarray, check_values, guarded = convert.asarray, arguments.check_values, arguments.guarded
@@ -52,7 +54,9 @@ end
 ---@param x tnp.Array
 ---@return tnp.Drawn
 local function delivered(x, size)
-  if x._ndim > 0 or type(size) ~= "nil" or dispatch.is_tracing() or dispatch.is_followed(x) then return x end
+  if x._ndim > 0 or type(size) ~= "nil" then return x end
+  if dtypes.of(x) == dtypes.bool then return predicates.verdict(x) end
+  if dispatch.is_tracing() or dispatch.is_followed(x) then return weak.mark_element(x) end
   return values.item(x)
 end
 

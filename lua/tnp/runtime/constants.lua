@@ -7,6 +7,7 @@ local memory = require "tnp.runtime.memory"
 local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 local is_array, istype, raise = storage.is_array, ffi.istype, errors.raise
 local Int64, UInt64 = ffi.typeof "int64_t", ffi.typeof "uint64_t"
@@ -107,7 +108,8 @@ end
 ---@field shape tnp.Shape
 ---@field kind tnp.WeakKind? the widest among its Lua values
 ---@field ffi_integer tnp.DType? the type of any FFI integers among them
----@field array_type tnp.DType? the promoted type of any arrays in it
+---@field array_type tnp.DType? the promoted type of any arrays in it; a weak one counts as bool
+---@field is_strong boolean? whether any of those arrays is not weak
 ---@field checked table<table, integer> the depth at which each long list was found sound
 
 ---@param value any
@@ -148,14 +150,17 @@ end
 ---@param value any
 ---@param depth integer
 local function survey_leaf(survey, value, depth)
-  local kind = kind_of(value)
+  local kind = kind_of(value) or weak.kind_of(value)
   if kind and depth > #survey.shape then
     if not survey.kind or KIND_RANKS[kind] > KIND_RANKS[survey.kind] then survey.kind = kind end
-    if kind == "i" and type(value) == "cdata" and survey.ffi_integer ~= dtypes.uint64 then
+    if is_array(value) then
+      survey.array_type = survey.array_type or dtypes.bool
+    elseif kind == "i" and type(value) == "cdata" and survey.ffi_integer ~= dtypes.uint64 then
       survey.ffi_integer = istype(UInt64, value) and dtypes.uint64 or dtypes.int64
     end
   elseif is_array(value) and shapes.has(value, shapes.splice(survey.shape, 1, depth - 1, {})) then
     survey.array_type = dtypes.promote(survey.array_type or dtypes.bool, dtypes.of(value))
+    survey.is_strong = true
   else
     complain(survey, value, depth)
   end
@@ -193,7 +198,7 @@ end
 ---@param survey tnp.Survey
 ---@return tnp.DType
 function constants.own_type(survey)
-  if survey.array_type then return dtypes.promote_weak(survey.array_type, survey.kind or "b") end
+  if survey.is_strong then return dtypes.promote_weak(survey.array_type, survey.kind or "b") end
   return survey.kind == "i" and survey.ffi_integer or dtypes.alone(survey.kind or "f")
 end
 

@@ -73,6 +73,19 @@ function devices.parse(device)
   return index_of[name]
 end
 
+---@type table<integer, tnp.DType>
+local widest_floats = { [0] = dtypes.float64 }
+
+---float64, or float32 for a GPU that cannot compute in that.
+---@param index integer
+---@return tnp.DType
+function devices.widest_float(index)
+  widest_floats[index] = widest_floats[index]
+    or lib.tnp_device_computes_in(index, dtypes.float64.code) ~= 0 and dtypes.float64
+    or dtypes.float32
+  return widest_floats[index]
+end
+
 local warned_of_fallback = false
 
 ---Warns, once, if work meant for another device has run on the CPU.

@@ -9,6 +9,7 @@ local errors = require "tnp.base.errors"
 local memory = require "tnp.runtime.memory"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
+local weak = require "tnp.runtime.weak"
 
 ---An open transform. It knows arrays by identity, and wraps none.
 ---@class tnp.Layer
@@ -16,6 +17,7 @@ local storage = require "tnp.runtime.storage"
 ---@field aliases tnp.Aliases shared by the whole stack
 ---@field hides_values boolean whether the arrays that it follows have no values to read
 ---@field is_barrier boolean? whether it answers everything, so that those below see nothing
+---@field predicates tnp.WeakMark[]? those that it hides, which must be used before it closes
 ---@field apply fun(self, below: tnp.Stack?, ...: any): any takes and gives what `issue` does
 ---@field follows fun(self, x: tnp.Array): boolean
 ---@field before_write fun(self, root: tnp.Array): boolean? refuses a write, or asks for the old values
@@ -123,6 +125,7 @@ function dispatch.apply(primitive, params, operands)
       refresh(stack, operand)
     end
   end
+  weak.note_used(operands)
   local result = stack.layer:apply(stack.below, primitive, params, operands, context.device)
   if primitive.view and result._is_view ~= 0 then
     aliases:note(result, { primitive = primitive, params = params, base = operands[1] })
@@ -186,7 +189,8 @@ end
 ---@param fn function
 function dispatch.run_hidden(layer, stream, fn, ...)
   layer.birth = scopes.tick()
-  return free_filled(layer.filled, dispatch.protect({ layer = layer, stream = stream }, fn, ...))
+  local frame = { layer = layer, stream = stream }
+  return free_filled(layer.filled, weak.check_predicates(layer, dispatch.protect(frame, fn, ...)))
 end
 
 ---@param x tnp.Array

@@ -3,6 +3,7 @@ local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
+local weak = require "tnp.runtime.weak"
 
 local results = {}
 
@@ -19,6 +20,7 @@ function results.tracker(birth) return { birth = birth } end
 ---@param x tnp.Array
 ---@return tnp.Array
 function results.own(tracker, x)
+  if weak.kind_of(x) then return x end -- as the Lua value that it stands for would be
   local is_new = x._birth >= tracker.birth and x._birth ~= math.huge and not tracker[x]
   if not is_new or x._is_view ~= 0 or x._readonly ~= 0 then return ops.copy(x, nil, x._device) end
   tracker[x] = true

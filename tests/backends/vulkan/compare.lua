@@ -51,7 +51,7 @@ end
 
 local function differences(expected, actual, tolerance)
   local kind = expected.dtype.kind
-  if kind ~= "f" and kind ~= "c" then return expected:ne(actual) end
+  if kind ~= "f" and kind ~= "c" then return ops.not_equal(expected, actual) end
   local parts = kind == "c" and { ops.real, ops.imag } or { ops.copy }
   local scale, differ = tnp.float64(tolerance.scale or 0), tnp.array(false)
   for _, part in ipairs(parts) do

@@ -70,6 +70,26 @@ def cases(names, tolerance=EXACT, weight=1, **rules):
     return register
 
 
+def verdict(result):
+    """A predicate of single values is a Lua boolean."""
+    return Plain(result) if np.ndim(result) == 0 else result
+
+
+def without_wrapping(function):
+    """Beside a Lua number, an operator refuses the integers that NumPy would wrap around."""
+
+    def call(x, y):
+        estimate = np.asarray(x, complex), np.asarray(y, complex)
+        result = function(x, y)
+        if result.dtype.kind in "iu":
+            error = abs(result - function(*estimate))
+            if not np.all(error < 2.0 ** (8 * result.itemsize - 1)):
+                raise OverflowError
+        return result
+
+    return call
+
+
 def from_one(result):
     """Translates positions, or a tuple of them."""
     if isinstance(result, tuple):

@@ -2,8 +2,17 @@
 
 import numpy as np
 from generator.draw import ANY, BITS, INEXACT, REAL
-from generator.table import ELEMENTARY, EXACT, POINTWISE, ROUNDED, Undefined, cases
-from generator.terms import OMIT, Call, Literal, Script, Term
+from generator.table import (
+    ELEMENTARY,
+    EXACT,
+    POINTWISE,
+    ROUNDED,
+    Undefined,
+    cases,
+    verdict,
+    without_wrapping,
+)
+from generator.terms import OMIT, Call, Input, Literal, Script, Term
 
 
 def value_of(term):
@@ -71,9 +80,10 @@ def exact_sinc(x):
     return np.sinc(x) * ((x == 0) | (x != np.rint(x.real)) | np.isinf(x))
 
 
-cases("negative positive conj conjugate real imag logical_not")(one_operand())
-cases("isnan isinf isfinite iscomplex isreal")(one_operand())
-cases("isneginf isposinf signbit fabs floor ceil trunc fix")(one_operand(REAL))
+cases("negative positive conj conjugate real imag")(one_operand())
+cases("logical_not isnan isinf isfinite iscomplex isreal", result=verdict)(one_operand())
+cases("isneginf isposinf signbit", result=verdict)(one_operand(REAL))
+cases("fabs floor ceil trunc fix")(one_operand(REAL))
 cases("rint")(one_operand())
 cases("invert bitwise_not bitwise_invert")(one_operand(BITS))
 cases("square", ROUNDED)(one_operand())
@@ -88,8 +98,8 @@ cases("cbrt deg2rad radians rad2deg degrees", ELEMENTARY)(one_operand(REAL))
 cases("sinc", POINTWISE, numpy=exact_sinc)(one_operand())
 
 cases("add subtract", ROUNDED, weight=2)(two_operands())
-cases("equal not_equal less less_equal greater greater_equal")(two_operands())
-cases("logical_and logical_or logical_xor")(two_operands())
+cases("equal not_equal less less_equal greater greater_equal", result=verdict)(two_operands())
+cases("logical_and logical_or logical_xor", result=verdict)(two_operands())
 cases("maximum minimum fmax fmin", signed_zeros=False)(two_operands())
 cases("copysign nextafter heaviside fmod mod remainder floor_divide")(two_operands(REAL))
 cases("divmod", several=True)(two_operands(REAL))
@@ -146,7 +156,7 @@ def nan_to_num(draw):
     return Call(x, **{key: draw.maybe(draw.real(), 0.4) for key in ("nan", "posinf", "neginf")})
 
 
-@cases("isclose")
+@cases("isclose", result=verdict)
 def isclose(draw):
     x = draw.array()
     return Call(
@@ -180,7 +190,10 @@ COMPARISONS = {
 def binary_operator(draw):
     symbol = draw.pick(*OPERATORS)
     function, tolerance, operands = OPERATORS[symbol]
-    script = Script(f"return ({{0}}) {symbol} {{1}}", function, *operands(draw))
+    terms = operands(draw)
+    if symbol != "%" and not all(isinstance(term, Input) for term in terms):
+        function = without_wrapping(function)
+    script = Script(f"return ({{0}}) {symbol} {{1}}", function, *terms)
     return script.where(tolerance=tolerance)
 
 
@@ -189,7 +202,7 @@ def unary_minus(draw):
     return Script("return -{0}", np.negative, draw.array())
 
 
-@cases("operators", weight=4)
+@cases("operators", weight=4, result=verdict)
 def comparison_method(draw):
     method = draw.pick(*COMPARISONS)
     x = draw.array()

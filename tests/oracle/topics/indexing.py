@@ -2,7 +2,17 @@
 
 import numpy as np
 from generator.draw import INEXACT
-from generator.table import MAY_RAISE, NORMWISE, RAISES, ROUNDED, WORKS, Plain, Undefined, cases
+from generator.table import (
+    MAY_RAISE,
+    NORMWISE,
+    RAISES,
+    ROUNDED,
+    WORKS,
+    Plain,
+    Undefined,
+    cases,
+    without_wrapping,
+)
 from generator.terms import Input, Literal, Script, Source, position
 
 ELLIPSIS = Literal(..., "...")
@@ -128,7 +138,10 @@ def new_values(draw, x, shape):
     """Values of any type that converts to the target's in a way that C defines."""
     shape = draw.broadcastable(shape)
     if draw.chance(0.25):
-        return draw.pick(draw.integer(0, 9), draw.real(0, 9), True)
+        fraction = draw.real(0, 9)
+        return draw.pick(
+            draw.integer(0, 9), int(fraction) if x.dtype.kind in "iu" else fraction, True
+        )
     if draw.chance(0.7):
         return draw.array(shape, dtype=x.dtype)
     if 0 < np.prod(shape) < 9 and draw.chance(0.3):
@@ -207,7 +220,10 @@ def updating(draw):
     x = writable(draw, draw.shape())
     shape = draw.broadcastable(x.shape)
     values = new_values(draw, x, x.shape) if method == "assign" else draw.operand(x, shape)
-    return Script(f"{{0}}:{method}({{1}}) return {{0}}", UPDATES[method], x, values)
+    update = UPDATES[method]
+    if method != "assign" and not isinstance(values, Input):
+        update = without_wrapping(update)
+    return Script(f"{{0}}:{method}({{1}}) return {{0}}", update, x, values)
 
 
 @cases("assignment", ROUNDED, weight=4, writes=True)

@@ -108,13 +108,13 @@ def normalization(draw):
 @cases("nn.one_hot", numpy=lambda labels, classes: np.eye(classes)[np.asarray(labels)])
 def one_hot(draw):
     classes = draw.length(1, short=True)
-    return Call(draw.positions(classes, draw.shape(1, 2)), classes)
+    return Call(draw.positions(classes, draw.shape(1, 2), negative=False), classes)
 
 
 @cases("nn.cross_entropy", NORMWISE, weight=2, numpy=precisely(cross_entropy), lists=False)
 def loss(draw):
     logits = floats(draw, 2, 1)
-    labels = draw.positions(logits.shape[-1], logits.shape[:-1])
+    labels = draw.positions(logits.shape[-1], logits.shape[:-1], negative=False)
     return Call(logits, labels, reduction=draw.pick(OMIT, OMIT, "sum", "none"))
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from generator.draw import ANY, REAL
-from generator.table import MAY_RAISE, NORMWISE, RAISES, Undefined, cases, from_one
+from generator.table import MAY_RAISE, NORMWISE, RAISES, Undefined, cases, from_one, verdict
 from generator.terms import OMIT, Call, Input, Literal, position
 
 
@@ -64,7 +64,7 @@ def unique(draw):
     return Call(x, axis=axis, **flags).where(result=translate)
 
 
-@cases("isin")
+@cases("isin", result=verdict)
 def isin(draw):
     x = draw.array(domain=(-2, 2))
     known = draw.pick(draw.like(x, draw.shape(0, 2), domain=(-2, 2)), draw.weak(x, (3,), "i"))

@@ -7,6 +7,7 @@ local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
+local weak = require "tnp.runtime.weak"
 
 local raise = errors.raise
 
@@ -49,7 +50,12 @@ end
 function rows.results(...)
   local results, count = { ... }, select("#", ...)
   for i = 1, count do
-    if constants.kind_of(results[i]) then results[i] = convert.asarray(results[i]) end
+    local result = results[i]
+    if weak.is_long(result) and result.dtype.integer then
+      results[i] = ops.copy(result) -- A float might not hold it.
+    elseif constants.kind_of(result) or weak.kind_of(result) then
+      results[i] = convert.asarray(result)
+    end
   end
   return results, count
 end

@@ -6,6 +6,7 @@ local api = require "tnp.base.api"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local memory = require "tnp.runtime.memory"
+local predicates = require "tnp.array.predicates"
 local raw_pairs = require "tnp.base.raw_pairs"
 local rebinding = require "tnp.transforms.compile.rebinding"
 local results = require "tnp.transforms.results"
@@ -86,7 +87,7 @@ local function trace_variant(fn, device, pinned, ...)
     ticks = stream.ticks,
     matches = stubs.matches(signature, trace.has_writes or false),
     upvalues_match = upvalues_match() and upvalues_match or never, -- A replay would not set them again.
-    run = stubs.run(signature, program, returned),
+    run = predicates.returned_by(stubs.run(signature, program, returned), returned),
   }
 end
 

@@ -60,7 +60,7 @@ function choose(predicate, if_true, if_false, reconcile)
   local captures = Trace.new_captures()
   local traces = { Trace.new(captures, {}), Trace.new(captures, {}) }
   local results = { traces[1]:run(nil, if_true), (traces[2]:run(nil, if_false)) }
-  if reconcile then results = { reconcile(results[1], results[2]) } end
+  if reconcile then results = { reconcile(results[1], results[2], traces) } end
 
   local outputs = {}
   for i, trace in ipairs(traces) do

@@ -19,6 +19,7 @@ local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
 local tree = require "tnp.runtime.tree"
 local values = require "tnp.array.values"
+local weak = require "tnp.runtime.weak"
 
 local is_array, join, part, raise = storage.is_array, shapes.join, shapes.part, errors.raise
 
@@ -43,14 +44,29 @@ local function verdict_of(value)
   return values.item(scopes.aside(ops.cast, value, dtypes.bool))
 end
 
----The results of two branches as lists of like arrays, and a tree to put such arrays in.
----@return tnp.Array[], tnp.Array[], tnp.Tree
-local function reconcile(first, second)
-  local firsts, seconds, leaves = {}, {}, {}
+---Two branches' results, with any weak one in their common type; and their kind, if neither has a type.
+---@param traces tnp.Trace[]
+---@return any a, any b, tnp.WeakKind? kind
+local function without_weak(a, b, traces)
+  local survey = not (weak.is_strong(a) or weak.is_strong(b)) and constants.survey { a, b }
+  local dtype = survey and survey.kind ~= "b" and convert.number_type(a, b) or convert.result_type { a, b }
+  if not weak.is_strong(a) then a = traces[1]:resume(convert.asarray, a, dtype) end
+  if not weak.is_strong(b) then b = traces[2]:resume(convert.asarray, b, dtype) end
+  return a, b, survey and survey.kind or nil
+end
+
+---The results of two branches as lists of like arrays, a tree to put such arrays in, and which are weak.
+---@param traces tnp.Trace[]
+---@return tnp.Array[], tnp.Array[], tnp.Tree, table<integer, tnp.WeakKind>
+local function reconcile(first, second, traces)
+  local firsts, seconds, leaves, kinds = {}, {}, {}, {}
   tree.zip(first, second, "result", function(a, b, path)
     if is_array(a) or is_array(b) or not Signature.same_value(a, b) then
       if not (is_array(a) or constants.kind_of(a)) or not (is_array(b) or constants.kind_of(b)) then
         raise("%s is %s in one branch and %s in the other", path, errors.show(a), errors.show(b))
+      end
+      if weak.kind_of(a) or weak.kind_of(b) then
+        a, b, kinds[#firsts + 1] = without_weak(a, b, traces)
       end
       local dtype = is_array(a) and dtypes.of(a)
         or is_array(b) and dtypes.of(b)
@@ -66,7 +82,7 @@ local function reconcile(first, second)
     end
     leaves[#leaves + 1] = a
   end)
-  return firsts, seconds, tree.refill(first, leaves)
+  return firsts, seconds, tree.refill(first, leaves), kinds
 end
 
 takes.cond = "predicate, if_true, if_false, ..."
@@ -83,16 +99,23 @@ function M.cond(predicate, if_true, if_false, ...)
     return results.of_call(at_row, key, 0, verdict and if_true or if_false, ...)
   end
 
-  local arguments, template = tree.pack(...), nil
+  local arguments, template, kinds = tree.pack(...), nil, nil
   local function branch(fn)
     return function() return tree.pack(at_row(key, 0, fn, tree.unpack(tree.copy(arguments)))) end
   end
-  local chosen = choose(verdict, branch(if_true), branch(if_false), function(first, second)
+  local chosen = choose(verdict, branch(if_true), branch(if_false), function(first, second, traces)
     if first.n ~= second.n then raise("one branch returns %d values and the other %d", first.n, second.n) end
     local firsts, seconds
-    firsts, seconds, template = reconcile(first, second)
+    firsts, seconds, template, kinds = reconcile(first, second, traces)
     return firsts, seconds
   end)
+  for i, x in ipairs(chosen) do
+    if kinds[i] == "b" then
+      weak.mark_predicate(x)
+    elseif kinds[i] then
+      weak.mark(x, kinds[i])
+    end
+  end
   return tree.unpack(tree.rebuild(template, chosen))
 end
 

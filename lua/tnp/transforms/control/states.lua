@@ -8,6 +8,7 @@ local errors = require "tnp.base.errors"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
+local weak = require "tnp.runtime.weak"
 
 local is_array, raise = storage.is_array, errors.raise
 
@@ -18,7 +19,9 @@ local states = {}
 ---@return tnp.Tree
 function states.initial(state)
   return tree.map_leaves(function(leaf)
-    if type(leaf) ~= "boolean" and constants.kind_of(leaf) then return creation.asarray(leaf) end
+    if type(leaf) ~= "boolean" and constants.kind_of(leaf) or weak.kind_of(leaf) then
+      return creation.asarray(leaf)
+    end
     return leaf
   end, state)
 end
@@ -39,7 +42,7 @@ local function next_leaf(before, after, path)
     if not dispatch.is_tracing() then return after end
     raise("%s is a Lua boolean, which a traced loop cannot change; start it as tnp.bool(%s)", path, before)
   end
-  if is_array(before) and constants.kind_of(after) then
+  if is_array(before) and (constants.kind_of(after) or weak.kind_of(after)) then
     after = creation.asarray(after, convert.result_type { before, after })
   end
   if

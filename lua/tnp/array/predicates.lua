@@ -1,0 +1,69 @@
+-- A predicate of single values is a Lua boolean, since any array would be true in an `if`.
+local api = require "tnp.base.api"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local raw_pairs = require "tnp.base.raw_pairs"
+local scopes = require "tnp.runtime.scopes"
+local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
+local values = require "tnp.array.values"
+local weak = require "tnp.runtime.weak"
+
+local predicates = {}
+
+---A new bool array as the user gets it: a boolean if it is 0-d and its value is known.
+---@param truths tnp.Array
+---@return tnp.Array|boolean
+function predicates.verdict(truths)
+  if truths._ndim > 0 then return truths end
+  if dispatch.is_hidden(truths) then return weak.mark_predicate(truths) end
+  return (values.item(truths))
+end
+
+---@param fn fun(...): tnp.Array
+---@return fun(...): tnp.Array|boolean
+local function giving_verdicts(fn)
+  return function(...)
+    if scopes.open == 0 or storage.is_array((...)) or #tree.leaves { ... } > 0 then
+      return (predicates.verdict(fn(...)))
+    end
+    local truths = scopes.aside(fn, ...) -- of Lua values alone, so known even while tracing
+    if truths._ndim > 0 then return convert.placed(truths) end
+    return (values.item(truths))
+  end
+end
+
+---Has the public forms of these functions give verdicts. tnp's own code still gets arrays from them.
+---@param module table
+---@param names string[]
+function predicates.declare(module, names) api.adapt(module, names, giving_verdicts) end
+
+---@param value any
+---@param traced any what stood in its place during the trace
+---@return any
+local function with_booleans(value, traced)
+  if weak.kind_of(traced) == "b" then return (values.item(value)) end
+  if not tree.is_branch(traced) then return value end
+  for key, part in raw_pairs(traced) do
+    rawset(value, key, with_booleans(rawget(value, key), part))
+  end
+  return value
+end
+
+---`run`, a compiled program, made to give a boolean wherever its function returned a predicate.
+---@param run function
+---@param traced { n: integer, [integer]: any } what the function returned
+---@return function
+function predicates.returned_by(run, traced)
+  if traced.n == 1 and weak.kind_of(traced[1]) == "b" then
+    return function(...) return (values.item(run(...))) end
+  end
+  for _, x in ipairs(tree.leaves(traced)) do
+    if weak.kind_of(x) == "b" then
+      return function(...) return tree.unpack(with_booleans(tree.pack(run(...)), traced)) end
+    end
+  end
+  return run
+end
+
+return predicates
