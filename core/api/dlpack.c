@@ -1,4 +1,5 @@
-#include "binding/dlpack.h"
+/* Arrays to and from DLPack tensors, of both kinds. */
+#include "binding/interop.h"
 
 #include <dlpack/dlpack.h>
 #include <string.h>
@@ -10,6 +11,17 @@
 
 /* kDLBool, which headers before DLPack 0.8 lack. */
 enum { BOOL_CODE = 6 };
+
+/* DLManagedTensorVersioned and its constants, which headers before DLPack 1.0 lack. */
+typedef struct VersionedTensor {
+  uint32_t major, minor;
+  void *manager_ctx;
+  void (*deleter)(struct VersionedTensor *self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+} VersionedTensor;
+
+enum { MAJOR_VERSION = 1, IS_READ_ONLY = 1 << 0, IS_COPIED = 1 << 1 };
 
 static DLDataType dlpack_type(tnp_dtype dtype) {
   uint8_t code = dtype == TNP_BOOL        ? BOOL_CODE
@@ -50,25 +62,60 @@ static tnp_status wrap_tensor(const DLTensor *tensor, tnp_array *array) {
   return tnp_wrap(array, data, tensor->strides ? byte_strides : NULL);
 }
 
-static void delete_imported(void *handle) {
+static void delete_legacy(void *handle) {
   DLManagedTensor *tensor = handle;
   if (tensor->deleter)
     tensor->deleter(tensor);
 }
 
-tnp_status tnp_from_dlpack(DLManagedTensor *tensor, tnp_array *array) {
-  if (!tensor)
-    return FAIL(TNP_INVALID, "the tensor is NULL");
-  TRY(wrap_tensor(&tensor->dl_tensor, array));
+static void delete_versioned(void *handle) {
+  VersionedTensor *tensor = handle;
+  if (tensor->deleter)
+    tensor->deleter(tensor);
+}
+
+static tnp_status take_over(void *handle, void (*release)(void *), const DLTensor *tensor,
+                            tnp_array *array) {
+  TRY(wrap_tensor(tensor, array));
   tnp_status status = buffer_new(CPU, 0, &array->buffer);
   if (status != TNP_OK) {
     array_deallocate(array);
     return status;
   }
-  array->buffer->handle = tensor;
-  array->buffer->release_foreign = delete_imported;
+  array->buffer->handle = handle;
+  array->buffer->release_foreign = release;
   array->version = &array->buffer->version;
   array->state = TNP_COUNTED;
+  return TNP_OK;
+}
+
+/* A versioned tensor has its version where the other kind has its data pointer, and an aligned
+ * pointer where that has its device, which is odd for the CPU. */
+static bool looks_versioned(const DLManagedTensor *tensor) {
+  uint32_t major;
+  memcpy(&major, tensor, sizeof major);
+  return major == MAJOR_VERSION && tensor->dl_tensor.device.device_type % 2 == 0;
+}
+
+tnp_status tnp_from_dlpack(DLManagedTensor *tensor, tnp_array *array) {
+  if (!tensor)
+    return FAIL(TNP_INVALID, "the tensor is NULL");
+  if (looks_versioned(tensor))
+    return FAIL(TNP_INVALID, "this is a DLManagedTensorVersioned: pass { versioned = true }");
+  return take_over(tensor, delete_legacy, &tensor->dl_tensor, array);
+}
+
+tnp_status tnp_from_versioned_dlpack(struct DLManagedTensorVersioned *given, tnp_array *array) {
+  VersionedTensor *tensor = (VersionedTensor *)given;
+  if (!tensor)
+    return FAIL(TNP_INVALID, "the tensor is NULL");
+  if (tensor->major != MAJOR_VERSION)
+    return FAIL(TNP_INVALID,
+                "tnp reads version %d of DLPack, not %u; for a plain DLManagedTensor, leave out "
+                "`versioned`",
+                MAJOR_VERSION, tensor->major);
+  TRY(take_over(tensor, delete_versioned, &tensor->dl_tensor, array));
+  array->readonly |= (tensor->flags & IS_READ_ONLY) != 0;
   return TNP_OK;
 }
 
@@ -77,38 +124,27 @@ int tnp_is_foreign(const tnp_array *array) {
 }
 
 typedef struct Export {
-  DLManagedTensor tensor;
-  tnp_buffer *buffer; /* NULL if Lua keeps the memory alive */
-  atomic_bool deleted;
+  union {
+    DLManagedTensor legacy;
+    VersionedTensor versioned;
+  };
+  tnp_buffer *buffer; /* NULL for memory that the user has promised to keep */
   int64_t shape[TNP_MAX_DIMS];
   int64_t strides[TNP_MAX_DIMS];
 } Export;
 
-/* May run on any thread, so it cannot touch Lua, which has to ask. */
-static void delete_exported(DLManagedTensor *tensor) {
-  Export *exported = tensor->manager_ctx;
-  if (!exported->buffer) {
-    exported->deleted = true;
-    return;
-  }
+static void end_export(Export *exported) {
   buffer_release(exported->buffer);
   heap_free(exported);
 }
 
-int tnp_dlpack_reclaim(DLManagedTensor *tensor) {
-  Export *exported = tensor->manager_ctx;
-  if (!exported->deleted)
-    return 0;
-  heap_free(exported);
-  return 1;
-}
+static void end_legacy_export(DLManagedTensor *tensor) { end_export(tensor->manager_ctx); }
+static void end_versioned_export(VersionedTensor *tensor) { end_export(tensor->manager_ctx); }
 
-tnp_status tnp_to_dlpack(const tnp_array *array, DLManagedTensor **tensor) {
+static tnp_status begin_export(const tnp_array *array, Export **made, DLTensor *tensor) {
   void *data;
   TRY(tnp_array_data(array, &data));
-  if (array->readonly)
-    return FAIL(TNP_INVALID, "a DLManagedTensor cannot be marked read-only: export a copy");
-  Export *exported = heap_allocate(1, sizeof *exported);
+  Export *exported = *made = heap_allocate(1, sizeof *exported);
   if (!exported)
     return TNP_OUT_OF_MEMORY;
 
@@ -118,14 +154,38 @@ tnp_status tnp_to_dlpack(const tnp_array *array, DLManagedTensor **tensor) {
     exported->buffer = array->buffer;
     buffer_retain(array->buffer);
   }
-  exported->tensor.dl_tensor = (DLTensor){.data = data,
-                                          .device = {kDLCPU, 0},
-                                          .ndim = array->ndim,
-                                          .dtype = dlpack_type(array->dtype),
-                                          .shape = exported->shape,
-                                          .strides = exported->strides};
-  exported->tensor.manager_ctx = exported;
-  exported->tensor.deleter = delete_exported;
-  *tensor = &exported->tensor;
+  *tensor = (DLTensor){.data = array->size > 0 ? data : NULL,
+                       .device = {kDLCPU, 0},
+                       .ndim = array->ndim,
+                       .dtype = dlpack_type(array->dtype),
+                       .shape = exported->shape,
+                       .strides = exported->strides};
+  return TNP_OK;
+}
+
+tnp_status tnp_to_dlpack(const tnp_array *array, DLManagedTensor **tensor) {
+  if (array->readonly)
+    return FAIL(TNP_INVALID, "a DLManagedTensor cannot be marked read-only: pass "
+                             "{ versioned = true }, or export a copy");
+  Export *exported;
+  DLTensor described;
+  TRY(begin_export(array, &exported, &described));
+  exported->legacy = (DLManagedTensor){described, exported, end_legacy_export};
+  *tensor = &exported->legacy;
+  return TNP_OK;
+}
+
+tnp_status tnp_to_versioned_dlpack(const tnp_array *array, int is_copy,
+                                   struct DLManagedTensorVersioned **tensor) {
+  Export *exported;
+  DLTensor described;
+  TRY(begin_export(array, &exported, &described));
+  exported->versioned =
+      (VersionedTensor){.major = MAJOR_VERSION,
+                        .manager_ctx = exported,
+                        .deleter = end_versioned_export,
+                        .flags = (array->readonly ? IS_READ_ONLY : 0) | (is_copy ? IS_COPIED : 0),
+                        .dl_tensor = described};
+  *tensor = (struct DLManagedTensorVersioned *)&exported->versioned;
   return TNP_OK;
 }

@@ -1,8 +1,11 @@
 /* An array's description and storage, and the public functions that read them. */
 #include "array/array.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/memory.h"
+#include "binding/interop.h"
 #include "device/device.h"
 
 /* A double counts this far exactly, and a byte offset within it cannot overflow. */
@@ -79,6 +82,26 @@ tnp_status tnp_allocate_zeros(tnp_array *array) {
   TRY(check_blank(array));
   TRY(buffer_new_zeros(array_bytes(array), &array->buffer));
   attach_buffer(array);
+  return TNP_OK;
+}
+
+tnp_status tnp_move_to_buffer(const tnp_array *holder, tnp_array *const *users, int count) {
+  const uintptr_t room = (uintptr_t)(holder + 1);
+  tnp_buffer *buffer;
+  TRY(buffer_new(CPU, holder->capacity, &buffer));
+  memcpy((void *)buffer->base, holder + 1, holder->capacity);
+  buffer->version = holder->own_version;
+  for (int i = 0; i < count; i++) {
+    tnp_array *user = users[i];
+    if (user->state != TNP_BORROWED || user->address - room >= holder->capacity)
+      continue;
+    user->address = buffer->base + (user->address - room);
+    user->buffer = buffer;
+    user->version = &buffer->version;
+    user->state = TNP_COUNTED;
+    buffer_retain(buffer);
+  }
+  buffer_release(buffer);
   return TNP_OK;
 }
 

@@ -4,7 +4,8 @@
 local registry = debug.getregistry()
 if registry.tnp_reload then return registry.tnp_reload() end
 
-require("tnp.base.luajit").guard(debug.getinfo(1, "f").func)
+local own_name = ... or "tnp"
+require(own_name:gsub("[./]init$", "") .. ".base.loader").start(debug.getinfo(1, "f").func, own_name)
 
 local api = require "tnp.base.api"
 local dtypes = require "tnp.runtime.dtypes"

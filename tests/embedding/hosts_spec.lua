@@ -51,6 +51,45 @@ describe("tnp in a host", function()
     assert.equal("0", state:run(LIVE_BYTES))
   end)
 
+  it("leaves what a closed state had shared or exported intact", function()
+    local worker = State.new()
+    worker:start [[
+      local ffi, tnp, handles = require "ffi", require "tnp", {}
+      local wrapped = tnp.from_pointer(ffi.new("double[3]", 1, 2, 3), 3, "float64")
+      for _, x in ipairs { tnp.arange(1, 4), tnp.arange(9)["2:4"], tnp.arange(1e5)["2:4"], wrapped } do
+        local address = tonumber(ffi.cast("uintptr_t", x:to_dlpack()))
+        table.insert(handles, ("{ %q, %.0f }"):format(x:share(), address))
+      end
+      return table.concat(handles, ", ")
+    ]]
+    local handles = worker:join()
+    worker:close()
+    local received = state:run(([[
+      local ffi, tnp, values = require "ffi", require "tnp", {}
+      for _, handle in ipairs { %s } do
+        table.insert(values, table.concat(tnp.from_shared(handle[1]):tolist()))
+        table.insert(values, table.concat(tnp.from_dlpack(ffi.cast("void *", handle[2])):tolist()))
+      end
+      return table.concat(values, " ")
+    ]]):format(handles))
+    assert.equal(("123 "):rep(7) .. "123", received)
+  end)
+
+  it("loads from a folder of the host's, with or without ?/init.lua on the path", function()
+    for path, name in pairs { ["./?.lua;./?/init.lua"] = "lua.tnp", ["./?.lua"] = "lua.tnp.init" } do
+      local other = State.new()
+      local result = other:run(([[
+        package.path = %q
+        local tnp = require %q
+        local _, message = pcall(function() local _ = tnp.linalg.inv(tnp.ones(3)) end)
+        assert(message:find "^%%[string.*tnp.linalg.inv", message)
+        return tostring(require "tnp" == tnp)
+      ]]):format(path, name))
+      other:close()
+      assert.equal("true", result)
+    end
+  end)
+
   it("can be required again, and its old arrays still work", function()
     for _, forgotten in ipairs { "^tnp$", "^tnp" } do
       local result = state:run(([[

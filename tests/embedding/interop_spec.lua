@@ -13,6 +13,14 @@ typedef struct DLManagedTensor {
   void *manager_ctx;
   void (*deleter)(struct DLManagedTensor *);
 } DLManagedTensor;
+
+typedef struct DLManagedTensorVersioned {
+  uint32_t major, minor;
+  void *manager_ctx;
+  void (*deleter)(struct DLManagedTensorVersioned *);
+  uint64_t flags;
+  void *data;
+} DLManagedTensorVersioned;
 ]]
 
 local function collect()
@@ -156,10 +164,110 @@ describe("DLPack", function()
     end
   end)
 
+  it("goes on sharing a small array with its views, its programs and its tape", function()
+    local x = tnp.zeros { 2, 2 }
+    local row, column = x[1], x.T[2]
+    local increase = tnp.compile(function() x:assign_add(1) end)
+    increase()
+    local lent = tnp.from_dlpack(column:to_dlpack())
+    increase()
+    lent[1] = 7
+    assert.same({ { 2, 7 }, { 2, 2 } }, x:tolist())
+    assert.same({ 2, 7 }, row:tolist())
+    x:free()
+    row[2] = 8
+    assert.same({ 8, 2 }, lent:tolist())
+    assert.equal(8, tnp.from_dlpack(row:to_dlpack())[2])
+
+    local gradient = tnp.grad(function(y)
+      local square = y * y
+      y:to_dlpack():deleter()
+      return square:sum()
+    end)
+    assert.same({ 6 }, gradient(tnp.array({ 3 }, "float64")):tolist())
+  end)
+
+  it("lends memory that the user keeps, and copies what Lua owns", function()
+    local IS_COPIED = 2
+    local trusted = tnp.from_pointer(floats + 0, 7, "float32"):to_dlpack { versioned = true }
+    assert.is_true(trusted.data == floats and trusted.flags == 0)
+    trusted:deleter()
+    local owned = tnp.from_pointer(floats, 7, "float32")["2:3"]:to_dlpack { versioned = true }
+    assert.is_true(owned.flags == IS_COPIED)
+    assert.same({ 2, 3 }, tnp.from_dlpack(owned, { versioned = true }):tolist())
+  end)
+
+  it("carries a read-only array in a versioned tensor", function()
+    local tensor = tnp.broadcast_to(tnp.arange(2), { 1, 2 }):to_dlpack { versioned = true }
+    assert.same({ 1, 1 }, { tensor.major, tonumber(tensor.flags) })
+    local x = tnp.from_dlpack(tensor, { versioned = true })
+    assert.same({ { 0, 1 } }, x:tolist())
+    raises("read-only", function() x[1] = 5 end)
+  end)
+
+  it("tells the two kinds of tensor apart, and refuses a later major version", function()
+    local versioned = tnp.zeros(2):to_dlpack { versioned = true }
+    raises("pass { versioned = true }", tnp.from_dlpack, versioned)
+    raises("leave out `versioned`", tnp.from_dlpack, foreign + 0, { versioned = true })
+    versioned.major = 2
+    raises("version 1 of DLPack, not 2", tnp.from_dlpack, versioned, { versioned = true })
+    versioned:deleter()
+  end)
+
   it("refuses to export what must not be written, or is gone", function()
     local freed = tnp.zeros(2)
     freed:free()
     raises("read-only", tnp.to_dlpack, tnp.broadcast_to(tnp.zeros(2), { 2, 2 }))
     raises("freed", tnp.to_dlpack, freed)
+  end)
+end)
+
+describe("share", function()
+  it("gives a token for the same memory, whatever the size and layout", function()
+    for _, length in ipairs { 1, 4, 10000 } do
+      local x = tnp.zeros({ length, 2 }, "int16")
+      local received = tnp.from_shared(x.T[2]:share())
+      received[1] = 5
+      assert.same({ 0, 5 }, x[1]:tolist())
+      assert.equal(length, #received)
+    end
+    assert.same({ 0, 3 }, { unpack(tnp.from_shared(tnp.zeros({ 0, 3 }):share()).shape) })
+    raises("read-only", function() tnp.from_shared(tnp.broadcast_to(1, 3):share()):assign(2) end)
+  end)
+
+  it("keeps many tokens apart, and frees each array with its receiver", function()
+    collect()
+    local live_bytes, tokens = tnp.stats().live_bytes, {}
+    for i = 1, 100 do
+      tokens[i] = tnp.full(2, i):share()
+    end
+    for i = 100, 1, -1 do
+      assert.equal(i, tnp.from_shared(tokens[i])[2])
+    end
+    collect()
+    assert.equal(live_bytes, tnp.stats().live_bytes)
+  end)
+
+  it("refuses a token that is used or made up", function()
+    local used = tnp.ones(2):share()
+    tnp.from_shared(used)
+    local token = tnp.ones(2):share() -- It takes the place of the used one.
+    raises("used already", tnp.from_shared, used)
+    for place = 5, #token do
+      local digit = token:sub(place, place) == "0" and "1" or "0"
+      raises("x:share()", tnp.from_shared, token:sub(1, place - 1) .. digit .. token:sub(place + 1))
+    end
+    for _, value in ipairs { "", token .. "0", 1, true, tnp.ones(2) } do
+      raises("expected a token", tnp.from_shared, value)
+    end
+    assert.same({ 1, 1 }, tnp.from_shared(token):tolist())
+  end)
+
+  it("refuses what has no values on the CPU, or would be replayed", function()
+    local freed, gpu = tnp.zeros(2), require("tests.support").gpu()
+    freed:free()
+    raises("freed", tnp.share, freed)
+    raises("outside compile", tnp.compile(function() tnp.share(tnp.ones(2)) end))
+    if gpu then raises('x:to("CPU")', tnp.share, tnp.ones(2):to(gpu)) end
   end)
 end)

@@ -21,7 +21,9 @@ python.PyCapsule_New.restype = ctypes.py_object
 python.PyCapsule_GetPointer.restype = ctypes.c_void_p
 
 # A capsule keeps the pointer to its name, so these must last.
-FRESH, CONSUMED = b"dltensor", b"used_dltensor"
+FRESH = {False: b"dltensor", True: b"dltensor_versioned"}
+CONSUMED = {False: b"used_dltensor", True: b"used_dltensor_versioned"}
+KEYWORDS = {False: "{}", True: "{ versioned = true }"}
 
 TYPES = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64
 complex64 complex128""".split()
@@ -37,30 +39,31 @@ def lua(code):
     return text
 
 
-def give_to_lua(array):
+def give_to_lua(array, versioned=False):
     """Makes the array Lua's global `x`."""
-    capsule = ctypes.py_object(array.__dlpack__())
-    address = python.PyCapsule_GetPointer(capsule, FRESH)
-    lua(f"x = tnp.from_dlpack(ffi.cast('void *', {address}ULL))")
-    python.PyCapsule_SetName(capsule, CONSUMED)
+    capsule = ctypes.py_object(array.__dlpack__(max_version=(1, 0) if versioned else None))
+    address = python.PyCapsule_GetPointer(capsule, FRESH[versioned])
+    lua(f"x = tnp.from_dlpack(ffi.cast('void *', {address}ULL), {KEYWORDS[versioned]})")
+    python.PyCapsule_SetName(capsule, CONSUMED[versioned])
 
 
 class LuaArray:
     """A Lua expression, in the form that numpy.from_dlpack takes."""
 
-    def __init__(self, expression):
-        self.expression = expression
+    def __init__(self, expression, versioned):
+        self.expression, self.versioned = expression, versioned
 
     def __dlpack__(self, **_options):
-        address = lua(f"return tostring(ffi.cast('uint64_t', ({self.expression}):to_dlpack()))")
-        return python.PyCapsule_New(ctypes.c_void_p(int(address.rstrip("UL"))), FRESH, None)
+        tensor = f"({self.expression}):to_dlpack {KEYWORDS[self.versioned]}"
+        address = int(lua(f"return tostring(ffi.cast('uint64_t', {tensor}))").rstrip("UL"))
+        return python.PyCapsule_New(ctypes.c_void_p(address), FRESH[self.versioned], None)
 
     def __dlpack_device__(self):
         return (1, 0)
 
 
-def take_from_lua(expression):
-    return np.from_dlpack(LuaArray(expression))
+def take_from_lua(expression, versioned=False):
+    return np.from_dlpack(LuaArray(expression, versioned))
 
 
 class Exchange(unittest.TestCase):
@@ -79,6 +82,19 @@ class Exchange(unittest.TestCase):
                     back = take_from_lua("x")
                     np.testing.assert_array_equal(back, array, strict=True)
                     self.assertEqual(np.shares_memory(back, array), array.size > 0)
+
+    def test_a_versioned_tensor_says_whether_it_may_be_written(self):
+        for writeable in True, False:
+            array = np.arange(6.0).reshape(2, 3).T
+            array.flags.writeable = writeable
+            give_to_lua(array, versioned=True)
+            self.assertEqual(
+                lua("return tostring((pcall(x.assign, x, x)))"), str(writeable).lower()
+            )
+            back = take_from_lua("x", versioned=True)
+            np.testing.assert_array_equal(back, array, strict=True)
+            self.assertEqual(back.flags.writeable, writeable)
+            self.assertTrue(np.shares_memory(back, array))
 
     def test_numpy_sees_what_lua_writes_into_its_array(self):
         array = np.zeros((2, 3), np.float32)

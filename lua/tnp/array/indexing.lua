@@ -7,6 +7,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local ops = require "tnp.primitives"
+local repeats = require "tnp.array.repeats"
 local scopes = require "tnp.runtime.scopes"
 local selection = require "tnp.array.selection"
 local shapes = require "tnp.runtime.shapes"
@@ -39,6 +40,9 @@ function indexing.check_not_selection(x)
     )
   end
 end
+
+---The elementwise operation that joins an element's old value with the one written.
+---@alias tnp.Combiner "add"|"multiply"|"minimum"|"maximum"
 
 ---How far from the first element a position along an axis is, or nil if it is no valid position.
 ---@param x tnp.Array
@@ -131,9 +135,9 @@ end
 ---the value differs from one selected element to the next.
 ---@param chosen tnp.Selection
 ---@param value tnp.Array
----@param accumulates boolean
+---@param combiner tnp.Combiner?
 ---@return boolean done
-local function write_where(chosen, value, accumulates)
+local function write_where(chosen, value, combiner)
   local view, pick = chosen.view, chosen.picks[1]
   if #chosen.picks > 1 or not pick.is_mask then return false end
   local shape, lengths = shapes.of(view), shapes.of(value)
@@ -144,14 +148,14 @@ local function write_where(chosen, value, accumulates)
   local patch = ops.pad_rank(writes.patch(value, view, selected_shape), #selected_shape)
   patch = ops.reshape(patch, shapes.splice(shapes.of(patch), pick.axis, 1, shapes.filled(pick.count, 1)))
   local mask = ops.pad_rank(pick.array, pick.count + trailing, pick.count + 1)
-  writes.assign(view, ops.where(mask, accumulates and view + patch or patch, view))
+  writes.assign(view, ops.where(mask, combiner and ops[combiner](view, patch) or patch, view))
   return true
 end
 
 ---@param chosen tnp.Selection
 ---@param value tnp.Array
----@param name "scatter"|"scatter_add"
-local function write_picked(chosen, value, name)
+---@param combiner tnp.Combiner?
+local function write_picked(chosen, value, combiner)
   local joined, positions = selection.join(chosen)
   local shape, axis = shapes.of(joined), chosen.axis
   local selected_shape = shapes.splice(shape, axis, 1, shapes.of(positions))
@@ -162,27 +166,28 @@ local function write_picked(chosen, value, name)
     patch =
       ops.reshape(ops.stretch(patch, selected_shape), shapes.splice(shape, axis, 1, { positions._size }))
   end
+  if combiner and combiner ~= "add" then
+    positions, patch = repeats.combine(combiner, joined, ops.ravel(positions), patch, axis)
+  end
   positions = ops.reshape(positions, shapes.splice(shapes.filled(#shape, 1), axis, 1, { positions._size }))
-  writes.scatter(name, joined, positions, patch, axis)
+  writes.scatter(combiner == "add" and "scatter_add" or "scatter", joined, positions, patch, axis)
   if joined._is_view == 0 then writes.assign(chosen.view, ops.reshape(joined, shapes.of(chosen.view))) end
 end
 
 ---@param x tnp.Array
 ---@param index any
 ---@param value tnp.ArrayLike
----@param accumulates boolean
-local function write(x, index, value, accumulates)
+---@param combiner tnp.Combiner?
+local function write(x, index, value, combiner)
   writes.check_writable(x)
   local chosen = selection.of(x, index)
-  if accumulates then value = convert.asarray(value, writes.check_accumulable(x, value)) end
+  if combiner then value = convert.asarray(value, writes.check_accumulable(x, value)) end
   if #chosen.picks == 0 then
-    if accumulates then return writes.accumulate("add", chosen.view, value) end
+    if combiner then return writes.accumulate(combiner, chosen.view, value) end
     return writes.assign(chosen.view, value)
   end
   local patch = writes.cast(value, x)
-  if not write_where(chosen, patch, accumulates) then
-    write_picked(chosen, patch, accumulates and "scatter_add" or "scatter")
-  end
+  if not write_where(chosen, patch, combiner) then write_picked(chosen, patch, combiner) end
 end
 
 ---@param x tnp.Array
@@ -199,13 +204,11 @@ function indexing.set(x, index, value)
     end
   end
   scopes.leave_fast_path()
-  write(x, index, value, false)
+  write(x, index, value)
 end
 
----Adds `value` at the index, once for each time that a position is named.
----@param x tnp.Array
----@param index any
----@param value tnp.ArrayLike
-function indexing.add(x, index, value) write(x, index, value, true) end
+---Combines `value` with the elements at the index, once for each time that a position is named.
+---@type fun(x: tnp.Array, index: any, value: tnp.ArrayLike, combiner: tnp.Combiner)
+indexing.combine = write
 
 return indexing

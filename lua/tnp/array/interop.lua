@@ -1,12 +1,12 @@
--- Arrays over other people's memory, and other people's tensors over ours. Nothing here copies.
+-- Arrays over other people's memory, and ours lent to other libraries and Lua states.
 local api = require "tnp.base.api"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
+local eager = require "tnp.runtime.eager"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
-local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
@@ -18,6 +18,8 @@ local interop, takes = api.module()
 local Address = ffi.typeof "void *"
 local Strides = ffi.typeof "int64_t[TNP_MAX_DIMS]"
 local TensorSlot = ffi.typeof "struct DLManagedTensor *[1]"
+local VersionedTensorSlot = ffi.typeof "struct DLManagedTensorVersioned *[1]"
+local Token = ffi.typeof "tnp_token" --[[@as fun(...): any]]
 
 -- The memory was there before any open transform, so writes under one must reach it.
 local BEFORE_ANY_TRANSFORM = 0
@@ -88,53 +90,94 @@ function interop.from_pointer(ptr, shape, dtype, strides, owner, readonly)
     x._readonly = 1
   end
   x._birth = BEFORE_ANY_TRANSFORM
-  memory.anchor(x, { ptr, owner })
+  memory.anchor(x, { ptr, owner, ends_with_state = bytes ~= nil or type(owner) ~= "nil" })
   return memory.adopt(x)
 end
 
-takes.from_dlpack = "tensor"
----An array over a CPU `DLManagedTensor *`, which it takes over: the tensor's deleter runs when the
----array and its views are gone. After an error, the tensor is still the caller's.
----@param tensor ffi.cdata*|lightuserdata
+---An array that the core fills with memory from elsewhere.
+---@param import fun(source: any, x: tnp.Array): integer
+---@param source any
 ---@return tnp.Array
-function interop.from_dlpack(tensor)
-  local address, bytes = parse_pointer(tensor)
-  if bytes then raise "expected a pointer to a DLManagedTensor that lives until its deleter is called" end
+local function imported(import, source)
   local x = storage.blank(0)
-  errors.check(lib.tnp_from_dlpack(address, x))
+  errors.check(import(source, x))
   x._birth = BEFORE_ANY_TRANSFORM
   return memory.adopt(x)
 end
 
----The arrays whose memory is Lua's to keep alive, by the tensor that each was lent as.
----@type table<ffi.cdata*, tnp.Array>
-local loans = {}
-local watching = false
-
----A deleter cannot call into Lua, so each cycle of the collector asks which have run.
-local function watch_loans()
-  for tensor in raw_pairs(loans) do
-    if lib.tnp_dlpack_reclaim(tensor) ~= 0 then loans[tensor] = nil end
-  end
-  watching = next(loans) ~= nil
-  if watching then ffi.gc(ffi.new "char[1]", watch_loans) end
+takes.from_dlpack = "tensor, *, versioned?"
+---An array over a CPU `DLManagedTensor *`, which it takes over: the tensor's deleter runs when the
+---array and its views are gone. After an error, the tensor is still the caller's.
+---@param tensor ffi.cdata*|lightuserdata
+---@param versioned? boolean|table it is a `DLManagedTensorVersioned *`, and may be read-only
+---@return tnp.Array
+function interop.from_dlpack(tensor, versioned)
+  local address, bytes = parse_pointer(tensor)
+  if bytes then raise "expected a pointer to a DLManagedTensor that lives until its deleter is called" end
+  return imported(versioned and lib.tnp_from_versioned_dlpack or lib.tnp_from_dlpack, address)
 end
 
-takes.to_dlpack = "x"
+---`x` with memory that can outlive this Lua state. Only wrapped memory that Lua owns needs a copy.
+---@param x tnp.Array
+---@param need string what it is for
+---@return tnp.Array
+local function lasting(x, need)
+  if not storage.is_array(x) then raise("expected an array, not %s", errors.show(x)) end
+  dispatch.check_readable(x, need)
+  if x._state ~= lib.TNP_BORROWED or x._size == 0 then return x end
+  local root, wrapped = memory.lender_of(x)
+  if not wrapped then
+    memory.move_to_buffer(root)
+  elseif wrapped.ends_with_state then
+    local copy = storage.placeholder_like(x)
+    errors.check(lib.tnp_allocate(copy))
+    eager.assign(memory.adopt(copy), x)
+    copy._readonly = x._readonly
+    return copy
+  end
+  return x
+end
+
+takes.to_dlpack = "x, *, versioned?"
 ---A `DLManagedTensor *` over the memory of a CPU array, which lasts until the tensor's deleter is called.
 ---@param x tnp.Array
+---@param versioned? boolean|table gives a `DLManagedTensorVersioned *`, which can be read-only
 ---@return ffi.cdata*
-function interop.to_dlpack(x)
-  if not storage.is_array(x) then raise("expected an array, not %s", errors.show(x)) end
-  dispatch.check_readable(x, "a DLPack tensor")
-  local slot = TensorSlot()
-  errors.check(lib.tnp_to_dlpack(x, slot))
-  local tensor = slot[0]
-  if x._state == lib.TNP_BORROWED then
-    loans[tensor] = x
-    if not watching then watch_loans() end
+function interop.to_dlpack(x, versioned)
+  local exported = lasting(x, "a DLPack tensor")
+  local slot = versioned and VersionedTensorSlot() or TensorSlot()
+  if versioned then
+    errors.check(lib.tnp_to_versioned_dlpack(exported, not rawequal(exported, x), slot))
+  else
+    errors.check(lib.tnp_to_dlpack(exported, slot))
   end
-  return tensor
+  return slot[0]
+end
+
+local TOKEN_FORMAT, TOKEN_PATTERN =
+  "tnp-%08x-%08x-%08x", "^tnp" .. ("%-(" .. ("[0-9a-f]"):rep(8) .. ")"):rep(3) .. "$"
+
+takes.share = "x"
+---A token for the memory of a CPU array, which another Lua state of this process can pass to
+---`from_shared`, once. It is a string, and stays good after this state has closed.
+---@param x tnp.Array
+---@return string token
+function interop.share(x)
+  if dispatch.is_tracing() then raise "a token can be used only once, so make it outside compile and maps" end
+  local token = Token()
+  errors.check(lib.tnp_share(lasting(x, "a token"), token))
+  return TOKEN_FORMAT:format(token.slot, token.check[0], token.check[1])
+end
+
+takes.from_shared = "token"
+---The array that `share` gave a token for, over the same memory.
+---@param token string
+---@return tnp.Array
+function interop.from_shared(token)
+  if dispatch.is_tracing() then raise "a token can be used only once, so use it outside compile and maps" end
+  local slot, high, low = (type(token) == "string" and token or ""):match(TOKEN_PATTERN)
+  if not slot then raise("expected a token from x:share(), not %s", errors.show(token)) end
+  return imported(lib.tnp_claim_shared, Token(tonumber(slot, 16), { tonumber(high, 16), tonumber(low, 16) }))
 end
 
 return interop

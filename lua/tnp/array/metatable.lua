@@ -33,11 +33,24 @@ local function read_only(copy)
   return copy
 end
 
+---@param x tnp.Array
+---@return integer[]
+local function byte_strides(x)
+  local strides = {}
+  for axis = 1, x._ndim do
+    strides[axis] = tonumber(x._strides[axis - 1]) * x._itemsize
+  end
+  return strides
+end
+
 ---@type table<string, fun(x: tnp.Array): any>
 local properties = {
   shape = function(x) return setmetatable(shapes.of(x), Shape) end,
   ndim = function(x) return x._ndim end,
   size = function(x) return x._size end,
+  itemsize = function(x) return x._itemsize end,
+  nbytes = function(x) return x._size * x._itemsize end,
+  strides = function(x) return setmetatable(byte_strides(x), Shape) end,
   dtype = dtypes.of,
   device = function(x) return devices.at(x._device) end,
   T = function(x) return ops.transpose(x) end,

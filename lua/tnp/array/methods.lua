@@ -85,25 +85,61 @@ function Array:assign_sub(value)
   return self
 end
 
+---Multiplies by a value in place, and returns the array.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function Array:assign_mul(value)
+  writes.accumulate("multiply", self, value)
+  return self
+end
+
+---Divides by a value in place, and returns the array, whose type must be inexact.
+---@param value tnp.ArrayLike
+---@return tnp.Array
+function Array:assign_div(value)
+  local dtype = dtypes.of(self)
+  if dtype.kind ~= "f" and dtype.kind ~= "c" then
+    errors.raise("%s cannot hold a quotient; use x:assign(tnp.floor_divide(x, value)), or astype", dtype)
+  end
+  writes.accumulate("divide", self, value)
+  return self
+end
+
+---The same memory as another type. One of another size changes the length of the last axis.
+---@param dtype tnp.DTypeLike
+---@return tnp.Array
+function Array:view(dtype)
+  return require "tnp.array.reinterpret"(
+    self,
+    type(dtype) == "nil" and dtypes.of(self) or dtypes.parse(dtype)
+  )
+end
+
 ---A place in an array, from which to make an updated copy.
 ---@class tnp.Place
 ---@field array tnp.Array
 ---@field index any
 ---@field set fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value there
 ---@field add fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value added there
+---@field multiply fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, multiplied by the value
+---@field min fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, with the lesser of the two
+---@field max fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, with the greater of the two
 local Place = {}
 Place.__index = Place
 
-for name, write in raw_pairs { set = indexing.set, add = indexing.add } do
+local COMBINERS = { set = false, add = "add", multiply = "multiply", min = "minimum", max = "maximum" }
+
+for name, combiner in raw_pairs(COMBINERS) do
+  local write = combiner and indexing.combine or indexing.set
   Place[name] = api.wrap("at:" .. name, "place, value", function(place, value)
     if getmetatable(place) ~= Place then errors.raise("call it with a colon: x:at(index):%s(value)", name) end
     local copy = ops.copy(place.array)
-    write(copy, place.index, value)
+    write(copy, place.index, value, combiner)
     return copy
   end)
 end
 
----The place `x[index]`, whose `set` and `add` return an updated copy of the array.
+---The place `x[index]`, whose `set`, `add`, `multiply`, `min` and `max` return an updated copy of the array.
 ---@param index any
 ---@return tnp.Place
 function Array:at(index) return setmetatable({ array = self, index = index }, Place) end

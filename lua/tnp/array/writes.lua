@@ -190,7 +190,7 @@ function writes.check_accumulable(target, value)
 end
 
 ---Has `target` become `ops[name](target, value)`.
----@param name "add"|"subtract"
+---@param name tnp.Combiner|"subtract"|"divide"
 ---@param target tnp.Array
 ---@param value tnp.ArrayLike
 function writes.accumulate(name, target, value)

@@ -16,16 +16,6 @@ local function look_in(folder)
   return folder .. FILE_NAME
 end
 
----LÖVE names files from the top of the game, which may be an archive that no library can load from.
----@param modules string the folder of these files
----@return string?
-local function look_around_game(modules)
-  local love = rawget(_G, "love")
-  local files = type(love) == "table" and love.filesystem
-  if not files then return nil end
-  return look_in(files.getSource() .. "/" .. modules) or look_in(files.getSourceBaseDirectory() .. "/")
-end
-
 ---A bundled library comes before an installed one, which may be of another version.
 ---@return string
 local function find_library()
@@ -34,8 +24,13 @@ local function find_library()
 
   local modules = debug.getinfo(1, "S").source:match "^@(.*[/\\])base[/\\]" or "./"
   local script = rawget(_G, "arg")
-  local found = look_around_game(modules)
-    or look_in(modules)
+  local love = rawget(_G, "love")
+  local in_game = type(love) == "table"
+    and love.filesystem
+    and require("tnp.base.love").find(modules, FILE_NAME)
+  if in_game then return in_game end
+
+  local found = look_in(modules)
     or package.searchpath("libtnp", package.cpath)
     or look_in(type(script) == "table" and folder_of(script[0]) or nil)
   if not found then return FILE_NAME end

@@ -4,6 +4,7 @@ local collector = require "tnp.runtime.collector"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
+local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
@@ -112,6 +113,31 @@ function memory.allocate_scalar(dtype)
   lib.tnp_describe(x, 0, dtype.code, 0, nil)
   lib.tnp_allocate(x)
   return (memory.adopt(x))
+end
+
+---The array that a borrowed one has its memory from, and what keeps that memory alive if it is foreign.
+---@param x tnp.Array
+---@return tnp.Array root, any owner
+function memory.lender_of(x)
+  local root = x._is_view ~= 0 and anchors[x] or x
+  return root, anchors[root]
+end
+
+---Moves the values inside `root` to a buffer, which can outlive the Lua state. Its views follow.
+---@param root tnp.Array
+function memory.move_to_buffer(root)
+  local users = { root }
+  for view, lender in raw_pairs(anchors) do
+    if rawequal(lender, root) then users[#users + 1] = view end
+  end
+  errors.check(lib.tnp_move_to_buffer(root, ffi.new("tnp_array *[?]", #users, users), #users))
+  for _, x in ipairs(users) do
+    if x._state == COUNTED then
+      anchors[x] = nil
+      ffi.gc(x --[[@as ffi.cdata*]], release)
+    end
+  end
+  charge(root._capacity)
 end
 
 ---Keeps `x` alive up to this call, for code that has been using only its address.

@@ -10,6 +10,9 @@ local shapes = require "tnp.runtime.shapes"
 ---@field shape integer[]
 ---@field ndim integer
 ---@field size integer
+---@field itemsize integer
+---@field nbytes integer
+---@field strides integer[] in bytes
 ---@field dtype tnp.DType
 ---@field device tnp.Device
 ---@field T tnp.Array

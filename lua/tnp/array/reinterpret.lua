@@ -1,0 +1,63 @@
+-- `x:view(dtype)`: the same bytes as another type.
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
+local ops = require "tnp.primitives"
+local primitive = require "tnp.primitives.primitive"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+
+---@param x tnp.Array
+---@param dtype tnp.DType
+---@return tnp.Array view over the memory of `x`, which no transform knows to be a view
+local function alias(x, dtype)
+  local view = storage.blank(0)
+  errors.check(lib.tnp_reinterpret(x, dtype.code, view))
+  return memory.adopt(view, x)
+end
+
+-- A program's values each have one type, so under a trace or a map the bytes are copied.
+local copy_bytes
+
+---@param x tnp.Array
+---@param dtype tnp.DType
+---@param shape tnp.Shape of as many bytes
+---@return tnp.Array
+local function retyped(x, dtype, shape)
+  return dispatch.apply(copy_bytes, { dtype = dtype, shape = shape }, { x })[1]
+end
+
+copy_bytes = primitive.define {
+  name = "copy_bytes",
+  opcode = "routine",
+  encode = function(operation) operation.routine = lib.tnp_copy_bytes_routine() end,
+  describe = function(_, params, device) return { storage.placeholder(params.shape, params.dtype, device) } end,
+  vjp = primitive.no_gradient,
+  batch = function(operands, _, params, size)
+    return { retyped(operands[1], params.dtype, shapes.splice(params.shape, 1, 0, { size })) }
+  end,
+}
+
+---@param x tnp.Array
+---@param dtype tnp.DType
+---@return tnp.Array
+return function(x, dtype)
+  storage.check_usable(x)
+  if dtype == dtypes.of(x) then return ops.slice(x, {}) end
+  local is_differentiated = dispatch.is_followed(x) and not dispatch.is_hidden(x)
+  if is_differentiated and not (dtype.integer or dtypes.of(x).integer) then
+    errors.raise "a view as another inexact type has no gradient; use .real and .imag, or view tnp.stop_gradient(x)"
+  end
+  local view = alias(x, dtype)
+  if dispatch.is_tracing() then
+    local shape, readonly = shapes.of(view), view._readonly
+    local function read(base) return retyped(base, dtype, shape) end
+    local function write_through(base, value) return retyped(value, dtypes.of(base), shapes.of(base)) end
+    if dispatch.is_hidden(read(x)) then view = dispatch.open_window(x, read, write_through) end
+    view._readonly = readonly
+  end
+  if is_differentiated then view._readonly = 1 end -- The gradient could not follow a write through it.
+  return view
+end
