@@ -89,6 +89,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_mul(value)
+  indexing.check_not_selection(self)
   writes.accumulate("multiply", self, value)
   return self
 end
@@ -97,6 +98,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_div(value)
+  indexing.check_not_selection(self)
   local dtype = dtypes.of(self)
   if dtype.kind ~= "f" and dtype.kind ~= "c" then
     errors.raise("%s cannot hold a quotient; use x:assign(tnp.floor_divide(x, value)), or astype", dtype)
@@ -134,8 +136,10 @@ for name, combiner in raw_pairs(COMBINERS) do
   Place[name] = api.wrap("at:" .. name, "place, value", function(place, value)
     if getmetatable(place) ~= Place then errors.raise("call it with a colon: x:at(index):%s(value)", name) end
     local copy = ops.copy(place.array)
+    -- A value that the type cannot hold must lose its comparison, not wrap round and win it.
+    if name == "min" or name == "max" then copy = ops.cast(copy, writes.check_accumulable(copy, value)) end
     write(copy, place.index, value, combiner)
-    return copy
+    return ops.cast(copy, dtypes.of(place.array))
   end)
 end
 
