@@ -52,6 +52,8 @@ include(core/io/io.cmake)
 include(core/backends/mpi/mpi.cmake)
 include(core/backends/vulkan/vulkan.cmake)
 
+include(rocks/portable.cmake)
+
 if(TNP_ROCK_LUADIR)
   include(rocks/install.cmake)
 else()

@@ -4,6 +4,10 @@ set(CMAKE_SYSTEM_PROCESSOR x86_64)
 set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 
+# Windows does not look for a DLL's own DLLs beside it, so everything goes into one.
+set(CMAKE_SHARED_LINKER_FLAGS_INIT -static)
+set(CMAKE_C_FLAGS_INIT -DUTF8PROC_STATIC)
+
 set(CMAKE_FIND_ROOT_PATH $ENV{SYSROOT})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)

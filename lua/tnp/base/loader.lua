@@ -1,4 +1,4 @@
--- Lets tnp's modules say `require "tnp.x"` wherever the host keeps them, such as in `lib.tnp`.
+-- Lets tnp's modules require each other by their own names wherever the host keeps them, such as in lib/.
 local own_name = ...
 
 -- What the host calls the folder of modules.

@@ -28,6 +28,14 @@ if(NAME STREQUAL zlib)
 elseif(NAME STREQUAL utf8proc)
   add_subdirectory(${SOURCE} utf8proc)
 
+elseif(NAME STREQUAL lua-filesystem)
+  # For busted, which runs the specs.
+  add_library(lfs SHARED ${SOURCE}/src/lfs.c)
+  set_target_properties(lfs PROPERTIES PREFIX "")
+  target_include_directories(lfs PRIVATE ${CMAKE_INSTALL_PREFIX}/include/luajit)
+  target_link_libraries(lfs PRIVATE ${CMAKE_INSTALL_PREFIX}/bin/lua51.dll)
+  install(TARGETS lfs)
+
 elseif(NAME STREQUAL jansson)
   set_options(OFF JANSSON_BUILD_DOCS JANSSON_EXAMPLES)
   set_options(ON JANSSON_WITHOUT_TESTS)
