@@ -20,7 +20,11 @@ for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
         close({ 0, 0, 0, 2 ^ 120, inf }, nn.gelu(x, approximate))
         close({ 0, 0, 0.5, 1, 1 }, tnp.grad(nn.gelu)(x, approximate))
       end
-      for _, activation in ipairs { nn.relu, nn.gelu, nn.sigmoid } do
+      close({ 0, 0, 0, 2 ^ 120, inf }, nn.silu(x))
+      close({ 0, 0, math.log(2), 2 ^ 120, inf }, nn.softplus(x))
+      close({ 0, 0, 0.5, 1, 1 }, tnp.grad(nn.silu)(x))
+      close({ 0, 0, 0.5, 1, 1 }, tnp.grad(nn.softplus)(x))
+      for _, activation in ipairs { nn.relu, nn.gelu, nn.sigmoid, nn.silu, nn.softplus, nn.leaky_relu } do
         close({ tnp.nan }, activation(floats { tnp.nan }))
       end
     end)
@@ -38,6 +42,31 @@ for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
     it("layer_norm takes large values and large offsets", function()
       local x = floats { { -3e38, 3e38 }, { 2 ^ 24, 2 ^ 24 + 64 }, { 1e30, 1e30 } }
       close({ { -1, 1 }, { -1, 1 }, { 0, 0 } }, nn.layer_norm(x))
+    end)
+
+    it(
+      "rms_norm takes large values",
+      function() close({ { -1, 1 }, { 0, 0 } }, nn.rms_norm(floats { { -3e38, 3e38 }, { 0, 0 } })) end
+    )
+
+    it("batch_norm updates its running statistics in training, under a compiled gradient too", function()
+      local x, mean, variance = floats { { 1, 0 }, { 3, 8 } }, floats { 0, 0 }, floats { 1, 1 }
+      local function loss(batch)
+        return nn.batch_norm(batch, mean, variance, { training = true, momentum = 0.5 })[1]
+      end
+      close({ -1, -1 }, loss(x):round(3))
+      tnp.compile(tnp.grad(loss))(x)
+      close({ 1.5, 3 }, mean)
+      close({ 1, 12.25 }, variance)
+    end)
+
+    it("dropout keeps the mean, and draws anew at each compiled call", function()
+      local drop, ones =
+        tnp.compile(tnp.grad(function(x) return nn.dropout(x, 0.25) end)), floats(1):broadcast_to(4000)
+      local first, second = drop(ones), drop(ones)
+      close({ 0, 4 / 3 }, tnp.unique(first))
+      assert.is_near(1, first:mean():item(), 0.04)
+      assert.is_near(0.375, first:ne(second):astype("float32"):mean():item(), 0.04)
     end)
 
     it("pooling leaves the padding out", function()
@@ -106,6 +135,9 @@ describe("tnp.nn", function()
     support.raises("(height, width, inputs, outputs)", nn.conv2d, x, tnp.zeros { 8, 3, 2, 2 })
     support.raises("a window of 5 by 5 does not fit", nn.max_pool2d, x, 5)
     support.raises("stride must be a positive number", nn.avg_pool2d, x, { stride = 0 })
-    support.raises('"valid", "same"', nn.conv2d, x, tnp.zeros { 1, 1, 3, 1 }, { padding = 1 })
+    support.raises('"valid", "same"', nn.conv2d, x, tnp.zeros { 1, 1, 3, 1 }, { padding = "full" })
+    support.raises("not negative", nn.conv2d, x, tnp.zeros { 1, 1, 3, 1 }, { padding = -1 })
+    support.raises("groups must divide", nn.conv2d, x, tnp.zeros { 1, 1, 1, 4 }, { groups = 3 })
+    support.raises("less than the window", nn.max_pool2d, x, { padding = 2 })
   end)
 end)

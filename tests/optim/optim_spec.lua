@@ -115,3 +115,34 @@ for name, make in pairs(MAKERS) do
     end)
   end)
 end
+
+describe("weight decay", function()
+  it("may differ between parameters", function()
+    for _, make in ipairs { tnp.optim.sgd, tnp.optim.adam } do
+      local params, before = new_params(), new_params()
+      local optimizer = make(params, { learning_rate = 0.5, weight_decay = { w = 0.2, layers = 0 } })
+      tnp.compile(optimizer.step)(optimizer, tnp.tree.map(tnp.zeros_like, params))
+      support.close({ w = before.w * 0.9, layers = before.layers }, params)
+      support.raises("weight_decay.layers is missing", make, params, { weight_decay = { w = 1 } })
+      support.raises(
+        "weight_decay.w must be at least 0",
+        make,
+        params,
+        { weight_decay = { w = -1, layers = 0 } }
+      )
+    end
+  end)
+end)
+
+describe("clip_by_global_norm", function()
+  it("takes gradients whose squares would overflow, and names a leaf that is not one", function()
+    local gradients = { a = tnp.float32 { 3e30 }, b = tnp.float32 { -4e30 } }
+    support.close({ a = { 0.6 }, b = { -0.8 } }, tnp.optim.clip_by_global_norm(gradients, 1), 1e-6)
+    support.raises(
+      "gradients.n must be a float array",
+      tnp.optim.clip_by_global_norm,
+      { n = tnp.arange(2) },
+      1
+    )
+  end)
+end)

@@ -129,6 +129,21 @@ cases.conv2d = flat(function(x, y, n)
   return nn.conv2d(bounded(tnp.stack { x, y }):reshape(2, n, 1), filters, { 2, 1 }, "same") / n
 end)
 
+local function attended(x, y, n)
+  local q, k = bounded(tnp.stack { x, y }):reshape(2, n, 1), bounded(y):reshape(1, n, 1)
+  return nn.attention(q, k, tnp.sin(x):reshape(1, n, 1), { causal = true }):mean(1):ravel()
+end
+cases.attention = flat(attended)
+cases.attention_gradient = flat(function(x, y, n)
+  return bounded(tnp.grad(function(varied) return attended(varied, y, n) ^ 2 end)(x))
+end)
+
+cases.linear = flat(function(x, y)
+  local w =
+    { values = tnp.array({ { 3, -5 }, { 1, 2 } }, "int8"), scales = tnp.full({ 2, 1 }, 0.125, "float32") }
+  return tnp.prod(nn.linear(bounded(tnp.stack({ x, y }, -1)), w), -1)
+end)
+
 cases.eigh = of_matrices(function(a)
   local values, vectors = linalg.eigh(a)
   return vectors ^ 2 * values:expand_dims(-2) / 4

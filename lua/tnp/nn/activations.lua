@@ -31,27 +31,68 @@ takes.sigmoid = "x"
 ---@return tnp.Array
 function M.sigmoid(x) return floats.compute(sigmoid, x) end
 
+takes.leaky_relu = "x, negative_slope?"
+---`x` where it is not negative, and `negative_slope * x` elsewhere.
+---@param x tnp.ArrayLike
+---@param negative_slope? tnp.ArrayLike 0.01 by default
+---@return tnp.Array
+function M.leaky_relu(x, negative_slope)
+  local slope = type(negative_slope) == "nil" and 0.01 or negative_slope
+  return floats.compute(
+    function(wide) return ops.where(ops.less(wide, 0), ops.multiply(wide, slope), wide) end,
+    x
+  )
+end
+
+---@param x tnp.Array
+---@return tnp.Array
+local function softplus(x)
+  local is_negative = ops.less(x, 0)
+  return ops.where(is_negative, 0, x) + ops.log1p(ops.exp(ops.where(is_negative, x, -x)))
+end
+
+takes.softplus = "x"
+---`log(1 + exp(x))`, a smooth `relu`.
+---@param x tnp.ArrayLike
+---@return tnp.Array
+function M.softplus(x) return floats.compute(softplus, x) end
+
+-- Beyond this, the logistic function is 0 or 1 even in float64.
+local SILU_LIMIT = 750
+
+---`x` times a function that rises from 0 to 1 between `-limit` and `limit`. An infinity never meets a 0.
+---@param x tnp.Array
+---@param limit number
+---@param gate fun(x: tnp.Array): tnp.Array
+---@return tnp.Array
+local function gated(x, limit, gate)
+  local is_large = ops.greater(x, limit)
+  local bounded = ops.where(is_large, 0, ops.where(ops.less(x, -limit), -limit, x))
+  return ops.where(is_large, x, bounded * gate(bounded))
+end
+
+takes.silu = "x"
+---`x * sigmoid(x)`, also called swish.
+---@param x tnp.ArrayLike
+---@return tnp.Array
+function M.silu(x) return floats.compute(gated, x, SILU_LIMIT, sigmoid) end
+
 -- Beyond this, the normal distribution function is 0 or 1 even in float64.
 local GELU_LIMIT = 40
 
----@param x tnp.Array
----@param approximate boolean
----@return tnp.Array
-local function gelu(x, approximate)
-  local is_large = ops.greater(x, GELU_LIMIT)
-  local bounded = ops.where(is_large, 0, ops.where(ops.less(x, -GELU_LIMIT), -GELU_LIMIT, x))
-  local probability = approximate and sigmoid(math.sqrt(8 / math.pi) * bounded * (1 + 0.044715 * bounded ^ 2))
-    or 0.5 * ops.erfc(bounded * -math.sqrt(0.5))
-  return ops.where(is_large, x, bounded * probability)
-end
+local function normal_distribution(x) return 0.5 * ops.erfc(x * -math.sqrt(0.5)) end
+local function nearly_normal(x) return sigmoid(math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x ^ 2)) end
 
 takes.gelu = "x, approximate?"
 ---`x` times the normal distribution function at `x`, or times its usual approximation by `tanh`.
 ---@param x tnp.ArrayLike
 ---@param approximate? boolean|table false by default
 ---@return tnp.Array
-function M.gelu(x, approximate) return floats.compute(gelu, x, arguments.flag(approximate, "approximate")) end
+function M.gelu(x, approximate)
+  local gate = arguments.flag(approximate, "approximate") and nearly_normal or normal_distribution
+  return floats.compute(gated, x, GELU_LIMIT, gate)
+end
 
-fusing.when_large(M, { "sigmoid", "gelu" })
+fusing.when_large(M, { "sigmoid", "gelu", "leaky_relu", "silu", "softplus" })
 
 return M

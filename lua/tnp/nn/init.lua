@@ -5,7 +5,12 @@ local api = require "tnp.base.api"
 local nn = {}
 
 api.export(nn, "tnp.nn.", require "tnp.nn.activations")
-api.export(nn, "tnp.nn.", require "tnp.nn.images")
+api.export(nn, "tnp.nn.", require "tnp.nn.attention")
+api.export(nn, "tnp.nn.", require "tnp.nn.convolutions")
+api.export(nn, "tnp.nn.", require "tnp.nn.layers")
+api.export(nn, "tnp.nn.", require "tnp.nn.linear")
 api.export(nn, "tnp.nn.", require "tnp.nn.normalizing")
+api.export(nn, "tnp.nn.", require "tnp.nn.pooling")
+api.export(nn, "tnp.nn.", require "tnp.nn.resize")
 
 return nn

@@ -28,6 +28,8 @@ local function peak_of(x, axes)
   return ops.where(ops.less(ops.absolute(peak), math.huge), peak, 0)
 end
 
+M.peak_of = peak_of
+
 ---@param x tnp.Array
 ---@param axes integer[]
 ---@return tnp.Array

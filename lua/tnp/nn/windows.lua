@@ -17,48 +17,77 @@ local shapes = require "tnp.runtime.shapes"
 
 local windows = {}
 
----A positive whole number, or a list of two, as a list of two.
+---A whole number, or a list with one for each of `count` axes, as such a list.
 ---@param value any
 ---@param name string
----@param default integer[]
+---@param default integer[] which also gives the count
+---@param least? integer 1 by default
 ---@return integer[]
-function windows.pair(value, name, default)
+function windows.per_axis(value, name, default, least)
   if type(value) == "nil" then return default end
-  local pair = shapes.wholes(value, name)
-  if #pair == 1 then pair[2] = pair[1] end
-  if #pair ~= 2 or pair[1] < 1 or pair[2] < 1 then
-    errors.raise("%s must be a positive number or a pair of them, not %s", name, shapes.text(pair))
+  local list = shapes.wholes(value, name)
+  if #list == 1 then list = shapes.filled(#default, list[1]) end
+  if #list ~= #default or math.min(unpack(list)) < (least or 1) then
+    local kind = least == 0 and "a number that is not negative" or "a positive number"
+    errors.raise("%s must be %s, or one for each axis, not %s", name, kind, shapes.text(list))
   end
-  return pair
+  return list
 end
 
----@param x tnp.Array
----@param size integer[]
+---What to add before and after each axis, or nil for "same", where that depends on the windows.
+---@param padding any "valid", "same", a number, or for each axis a number or a pair
+---@param count integer of axes
+---@return integer[][]?
+function windows.margins(padding, count)
+  if type(padding) == "nil" or type(padding) == "string" then
+    if arguments.choice(padding, "padding", { "valid", "same" }) == "same" then return nil end
+    padding = 0
+  end
+  if type(padding) == "table" and #padding ~= count then
+    errors.raise("padding must have an entry for each axis: %d, not %d", count, #padding)
+  end
+  local margins = {}
+  for i = 1, count do
+    local entry = type(padding) ~= "table" and padding or padding[i]
+    margins[i] = windows.per_axis(entry, "padding", { 0, 0 }, 0)
+  end
+  return margins
+end
+
+---The margins of "same", which give a window at every stride. If they are uneven, the end gets more.
+---@param length integer
+---@param span integer of a window
+---@param stride integer
+---@return integer[]
+function windows.same_margins(length, span, stride)
+  local overhang = math.max((math.ceil(length / stride) - 1) * stride + span - length, 0)
+  return { math.floor(overhang / 2), math.ceil(overhang / 2) }
+end
+
+---@param x tnp.Array whose last axis is the channels
+---@param size integer[] for each of the axes before that
 ---@param stride integer[]
----@param padding any "valid", or "same" for a window at every stride, padded more at the end if unevenly
----@return tnp.Sweep[] sweeps down and across
-function windows.sweeps(x, size, stride, padding)
-  local is_padded, sweeps = arguments.choice(padding, "padding", { "valid", "same" }) == "same", {}
-  for i = 1, 2 do
-    local length = shapes.length(x, x._ndim - 3 + i)
-    local count = math.ceil((is_padded and length or length - size[i] + 1) / stride[i])
+---@param padding any as for `margins`
+---@param dilation? integer[]
+---@return tnp.Sweep[]
+function windows.sweeps(x, size, stride, padding, dilation)
+  local margins, sweeps = windows.margins(padding, #stride), {}
+  for i = 1, #stride do
+    local length, gap = shapes.length(x, x._ndim - 1 - #stride + i), dilation and dilation[i] or 1
+    local span = (size[i] - 1) * gap + 1
+    local before, after = unpack(margins and margins[i] or windows.same_margins(length, span, stride[i]))
+    local count = math.floor((before + length + after - span) / stride[i]) + 1
     if count < 1 then
       errors.raise(
-        "a window of %d by %d does not fit images of shape %s, read as (..., height, width, channels)",
-        size[1],
-        size[2],
-        shapes.text_of(x)
+        "a window of %s%s does not fit the shape %s, read as (..., %s, channels)",
+        table.concat(size, " by ", 1, #stride),
+        gap > 1 and ", once dilated," or "",
+        shapes.text_of(x),
+        #stride == 1 and "length" or "height, width"
       )
     end
-    local overhang = math.max((count - 1) * stride[i] + size[i] - length, 0)
-    sweeps[i] = {
-      length = length,
-      size = size[i],
-      stride = stride[i],
-      dilation = 1,
-      count = count,
-      before = math.floor(overhang / 2),
-    }
+    sweeps[i] =
+      { length = length, size = size[i], stride = stride[i], dilation = gap, count = count, before = before }
   end
   return sweeps
 end

@@ -24,12 +24,13 @@ local M, takes = api.module()
 ---@field step_count tnp.Array|integer likewise
 ---@field scalars table<string, tnp.Array> where those two are kept
 ---@field moments table<string, tnp.Array[]> by name, one for each parameter
+---@field decays number[] the weight decay of each parameter
 ---@field settings table<string, number>
 ---@field rule tnp.UpdateRule
 local Optimizer, optimizer_takes = api.module()
 
 ---How much to subtract from a parameter, for a learning rate of 1. Puts the new moments in `moments`.
----@alias tnp.UpdateRule fun(settings, moments, gradient, param, step_count): tnp.Array
+---@alias tnp.UpdateRule fun(settings, moments, gradient, param, step_count, decay): tnp.Array
 
 local metatable, methods = {}, {}
 function metatable.__index(self, key) return rawget(self, "scalars")[key] or methods[key] end
@@ -88,7 +89,8 @@ function Optimizer:step(gradients)
       moments[name] = list[index]
     end
     local value = ops.cast(param, dtype)
-    local change = self.rule(self.settings, moments, ops.cast(gradient, dtype), value, ops.cast(count, dtype))
+    local steps, decay = ops.cast(count, dtype), self.decays[index]
+    local change = self.rule(self.settings, moments, ops.cast(gradient, dtype), value, steps, decay)
     table.insert(new_values, { param, value - ops.cast(self.scalars.learning_rate, dtype) * change })
     for name, list in raw_pairs(self.moments) do
       table.insert(new_values, { list[index], moments[name] })
@@ -156,13 +158,35 @@ local function setting(value, name, default, limit)
   return value
 end
 
+---Lists a weight decay for each parameter. A number stands for all the parameters in its place.
+---@param params tnp.Tree
+---@param decay any
+---@param path string
+---@param list number[]
+---@return number[] list
+local function list_decays(params, decay, path, list)
+  if not (tree.is_branch(params) and tree.is_branch(decay)) then
+    for _ = 1, #tree.leaves(params) do
+      if type(decay) == "nil" then raise("%s is missing", path) end
+      list[#list + 1] = setting(decay, path, 0)
+    end
+    return list
+  end
+  tree.check_within(params, decay, path)
+  for _, key in ipairs(tree.keys(params)) do
+    list_decays(params[key], rawget(decay, key), tree.path_to(path, key), list)
+  end
+  return list
+end
+
 ---@param params tnp.Tree
 ---@param learning_rate number
+---@param weight_decay any
 ---@param rule tnp.UpdateRule
 ---@param settings table<string, number>
 ---@param moment_names string[]
 ---@return tnp.Optimizer
-local function new_optimizer(params, learning_rate, rule, settings, moment_names)
+local function new_optimizer(params, learning_rate, weight_decay, rule, settings, moment_names)
   local leaves, moments = checked_leaves(params), {}
   for _, name in ipairs(moment_names) do
     moments[name] = tree.map_arrays(
@@ -176,26 +200,30 @@ local function new_optimizer(params, learning_rate, rule, settings, moment_names
     step_count = ops.full({}, 0, dtypes.int64, device),
   }
   local fields = { params = params, scalars = scalars, moments = moments, settings = settings, rule = rule }
+  fields.decays = list_decays(params, type(weight_decay) == "nil" and 0 or weight_decay, "weight_decay", {})
   return setmetatable(fields, metatable)
 end
 
 ---@type tnp.UpdateRule
-local function sgd(settings, moments, gradient)
+local function sgd(settings, moments, gradient, param, _, decay)
+  if decay > 0 then gradient = gradient + decay * param end
   if not moments.velocity then return gradient end
   moments.velocity = settings.momentum * moments.velocity + gradient
   return moments.velocity
 end
 
-takes.sgd = "params, learning_rate?, momentum?"
+takes.sgd = "params, learning_rate?, momentum?, weight_decay?"
 ---Gradient descent: `velocity = momentum * velocity + gradient; param = param - learning_rate * velocity`.
 ---@param params tnp.Tree
 ---@param learning_rate? number|table 0.01 by default
 ---@param momentum? number 0 by default
+---@param weight_decay? number|tnp.Tree as in `adam`; but this times the parameter joins the gradient
 ---@return tnp.Optimizer
-function M.sgd(params, learning_rate, momentum)
+function M.sgd(params, learning_rate, momentum, weight_decay)
   local settings = { momentum = setting(momentum, "momentum", 0, 1) }
   local moment_names = settings.momentum > 0 and { "velocity" } or {}
-  return new_optimizer(params, setting(learning_rate, "learning_rate", 0.01), sgd, settings, moment_names)
+  learning_rate = setting(learning_rate, "learning_rate", 0.01)
+  return new_optimizer(params, learning_rate, weight_decay, sgd, settings, moment_names)
 end
 
 ---`1 / (1 - beta ^ count)`, without the cancellation that float32 would suffer.
@@ -205,13 +233,13 @@ end
 local function bias_correction(beta, count) return -1 / ops.expm1(count * math.log(beta)) end
 
 ---@type tnp.UpdateRule
-local function adam(settings, moments, gradient, param, count)
+local function adam(settings, moments, gradient, param, count, decay)
   local beta1, beta2 = settings.beta1, settings.beta2
   moments.mean = beta1 * moments.mean + (1 - beta1) * gradient
   moments.mean_square = beta2 * moments.mean_square + (1 - beta2) * gradient * gradient
   local magnitude = ops.sqrt(moments.mean_square * bias_correction(beta2, count))
   local change = moments.mean * bias_correction(beta1, count) / (magnitude + settings.epsilon)
-  return settings.weight_decay > 0 and change + settings.weight_decay * param or change
+  return decay > 0 and change + decay * param or change
 end
 
 takes.adam = "params, learning_rate?, beta1?, beta2?, epsilon?, weight_decay?"
@@ -221,17 +249,16 @@ takes.adam = "params, learning_rate?, beta1?, beta2?, epsilon?, weight_decay?"
 ---@param beta1? number 0.9 by default
 ---@param beta2? number 0.999 by default
 ---@param epsilon? number 1e-8 by default
----@param weight_decay? number 0 by default
+---@param weight_decay? number|tnp.Tree 0 by default; or a tree like `params`, with a number for each part
 ---@return tnp.Optimizer
 function M.adam(params, learning_rate, beta1, beta2, epsilon, weight_decay)
   local settings = {
     beta1 = setting(beta1, "beta1", 0.9, 1),
     beta2 = setting(beta2, "beta2", 0.999, 1),
     epsilon = setting(epsilon, "epsilon", 1e-8),
-    weight_decay = setting(weight_decay, "weight_decay", 0),
   }
   learning_rate = setting(learning_rate, "learning_rate", 0.001)
-  return new_optimizer(params, learning_rate, adam, settings, { "mean", "mean_square" })
+  return new_optimizer(params, learning_rate, weight_decay, adam, settings, { "mean", "mean_square" })
 end
 
-return api.export({}, "tnp.optim.", M)
+return api.export(api.export({}, "tnp.optim.", M), "tnp.optim.", require "tnp.optim.clipping")

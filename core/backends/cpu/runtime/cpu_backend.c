@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/kernels/composites.h"
+#include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/runtime/stages.h"
 #include "base/memory.h"
 

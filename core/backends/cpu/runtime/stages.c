@@ -2,7 +2,7 @@
 #include "backends/cpu/runtime/stages.h"
 
 #include "backends/cpu/interpreter/row_program.h"
-#include "backends/cpu/kernels/composites.h"
+#include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/kernels/families.h"
 #include "base/error.h"
 #include "base/memory.h"

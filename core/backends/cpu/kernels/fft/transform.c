@@ -1,7 +1,7 @@
 /* Cuts the lines of a smooth length into bundles, and shares those among the threads. */
 #include <math.h>
 
-#include "backends/cpu/kernels/composites.h"
+#include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/kernels/fft/fourier.h"
 #include "base/error.h"
 #include "base/memory.h"

@@ -1,8 +1,6 @@
--- Convolution and pooling of images, whose axes are (..., height, width, channels).
+-- Pooling of images, whose axes are (..., height, width, channels).
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
-local convert = require "tnp.primitives.convert"
-local convolve = require "tnp.nn.convolve"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local floats = require "tnp.nn.floats"
@@ -13,34 +11,17 @@ local windows = require "tnp.nn.windows"
 ---@class tnp.nn
 local M, takes = api.module()
 
-takes.conv2d = "x, w, stride?, padding?"
----Slides filters over images, without flipping them, and sums the products over each window.
----@param x tnp.ArrayLike of shape (..., height, width, inputs)
----@param w tnp.ArrayLike of shape (height, width, inputs, outputs)
----@param stride? integer|table 1 by default; or a pair, down and across
----@param padding? "valid"|"same"
----@return tnp.Array
-function M.conv2d(x, w, stride, padding)
-  x, w = convert.promote(x, w)
-  x, w = arguments.ranked(floats.of(x), "x", 3), arguments.ranked(floats.of(w), "w", 4, 4)
-  local height, width, inputs = unpack(shapes.of(w))
-  if shapes.length(x, x._ndim) ~= inputs or height * width == 0 then
-    errors.raise(
-      "images of shape %s and filters of shape %s do not match; they must be "
-        .. "(..., height, width, inputs) and (height, width, inputs, outputs)",
-      shapes.text_of(x),
-      shapes.text_of(w)
-    )
-  end
-  local sweeps = windows.sweeps(x, { height, width }, windows.pair(stride, "stride", { 1, 1 }), padding)
-  return ops.widened(convolve.forward, x, w, sweeps, 1)
-end
-
 ---@param x tnp.Array
 ---@return tnp.Sweep[]
 local function pooling_sweeps(x, window, stride, padding)
-  window = windows.pair(window, "window", { 2, 2 })
-  return windows.sweeps(arguments.ranked(x, "x", 3), window, windows.pair(stride, "stride", window), padding)
+  window = windows.per_axis(window, "window", { 2, 2 })
+  for i, margins in ipairs(windows.margins(padding, 2) or {}) do
+    if math.max(unpack(margins)) >= window[i] then
+      errors.raise("padding must be less than the window, %s, or a window holds nothing", shapes.text(window))
+    end
+  end
+  stride = windows.per_axis(stride, "stride", window)
+  return windows.sweeps(arguments.ranked(x, "x", 3), window, stride, padding)
 end
 
 takes.max_pool2d = "x, window?, stride?, padding?"
@@ -48,7 +29,7 @@ takes.max_pool2d = "x, window?, stride?, padding?"
 ---@param x tnp.ArrayLike of shape (..., height, width, channels)
 ---@param window? integer|table 2 by default; or a pair, height and width
 ---@param stride? integer|integer[] the window by default
----@param padding? "valid"|"same"
+---@param padding? tnp.Padding
 ---@return tnp.Array
 function M.max_pool2d(x, window, stride, padding)
   x = arguments.real(x)
@@ -69,7 +50,7 @@ takes.avg_pool2d = takes.max_pool2d
 ---@param x tnp.ArrayLike of shape (..., height, width, channels)
 ---@param window? integer|table 2 by default; or a pair, height and width
 ---@param stride? integer|integer[] the window by default
----@param padding? "valid"|"same"
+---@param padding? tnp.Padding
 ---@return tnp.Array
 function M.avg_pool2d(x, window, stride, padding)
   x = floats.of(x)

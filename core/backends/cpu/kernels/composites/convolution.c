@@ -2,8 +2,7 @@
  * patches, small enough to stay in cache, and leaves the arithmetic to the matrix product. */
 #include <string.h>
 
-#include "backends/cpu/kernels/composites.h"
-#include "backends/cpu/kernels/families.h"
+#include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/kernels/matmul/matmul.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -64,29 +63,17 @@ __attribute__((always_inline)) static inline void move_line(const ConvolutionJob
   }
 }
 
-typedef struct Factor {
+typedef struct Dense {
   const char *data;
   bool is_transposed;
-} Factor;
+} Dense;
 
 /* c = a b, where all three are contiguous. */
-static void multiply(ConvolutionJob *job, const char *c, Factor a, Factor b, int64_t rows,
+static void multiply(ConvolutionJob *job, const char *c, Dense a, Dense b, int64_t rows,
                      int64_t columns, int64_t inner) {
-  Kernel kernel = {.family = FAMILY_MATMUL,
-                   .code = OP_MATMUL,
-                   .ndim = 3,
-                   .operand_count = 3,
-                   .shape = {rows, columns, inner}};
-  const char *data[] = {c, a.data, b.data};
-  const int64_t strides[][3] = {{columns, 1, 0},
-                                {a.is_transposed ? 1 : inner, 0, a.is_transposed ? rows : 1},
-                                {0, b.is_transposed ? inner : 1, b.is_transposed ? 1 : columns}};
-  for (int i = 0; i < 3; i++) {
-    kernel.operands[i].at.address = (uintptr_t)data[i];
-    kernel.operands[i].dtype = (uint8_t)job->dtype;
-    memcpy(kernel.operands[i].strides, strides[i], sizeof strides[i]);
-  }
-  if (cpu_matmul(&kernel, NULL) != TNP_OK)
+  Factor left = {a.data, job->dtype, a.is_transposed ? 1 : inner, a.is_transposed ? rows : 1};
+  Factor right = {b.data, job->dtype, b.is_transposed ? 1 : columns, b.is_transposed ? inner : 1};
+  if (!multiply_factors((Factor){c, job->dtype, columns, 1}, left, right, rows, columns, inner))
     atomic_store(&job->lacks_memory, true);
 }
 
@@ -98,7 +85,7 @@ static void run_block(ConvolutionJob *job, int64_t part, Range lines, char *scra
   char *patches = scratch + (job->partial_sums ? job->filter_bytes : 0);
 
   if (job->wanted == TNP_IMAGES) {
-    multiply(job, patches, (Factor){features, false}, (Factor){filters, true}, count, size,
+    multiply(job, patches, (Dense){features, false}, (Dense){filters, true}, count, size,
              job->outputs);
     for (int64_t line = lines.first; line < lines.end; line++)
       move_line(job, line, patches + (line - lines.first) * line_bytes, false);
@@ -107,11 +94,11 @@ static void run_block(ConvolutionJob *job, int64_t part, Range lines, char *scra
   for (int64_t line = lines.first; line < lines.end; line++)
     move_line(job, line, patches + (line - lines.first) * line_bytes, true);
   if (job->wanted == TNP_FEATURES) {
-    multiply(job, features, (Factor){patches, false}, (Factor){filters, false}, count, job->outputs,
+    multiply(job, features, (Dense){patches, false}, (Dense){filters, false}, count, job->outputs,
              size);
     return;
   }
-  multiply(job, scratch, (Factor){patches, true}, (Factor){features, false}, size, job->outputs,
+  multiply(job, scratch, (Dense){patches, true}, (Dense){features, false}, size, job->outputs,
            count);
   add_items(job->dtype, job->partial_sums + part * job->filter_bytes, scratch, job->filter_bytes);
 }
