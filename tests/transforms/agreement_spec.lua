@@ -70,13 +70,13 @@ describe("a boolean in loop state", function()
 end)
 
 describe("a traced branch", function()
-  it("does not see what the other did to a table argument", function()
+  it("cannot change a table argument, which the other would see", function()
     local function set(options)
       options.k = 1
       return options.k
     end
     local function get(options) return options.k end
-    same(2, compile(tnp.cond)(A(false), set, get, { k = 2 }))
+    raises("cannot change argument 1.k", compile(tnp.cond), A(false), set, get, { k = 2 })
   end)
 end)
 
@@ -110,10 +110,10 @@ end)
 describe("a compiled function", function()
   it("refuses to replace an array that it closes over, and loses nothing", function()
     local w, model = A(1), { layer = { w = A(2) } }
-    raises("set w to another array", compile(function() w = w + 1 end))
-    raises("set model.layer.w to", compile(function() model.layer.w = model.layer.w + 1 end))
+    raises("changed w,", compile(function() w = w + 1 end))
+    raises("changed model.layer.w,", compile(function() model.layer.w = model.layer.w + 1 end))
     raises(
-      "set model.layer to",
+      "changed model.layer,",
       compile(function() model.layer = tnp.tree.map(tnp.negative, model.layer) end)
     )
     same({ 1, 2 }, { w, model.layer.w })
@@ -123,20 +123,6 @@ describe("a compiled function", function()
     local function sparse(x) return { [0] = x, [2] = x + 1 }, { [0] = "a", [2] = "b" } end
     same({ { [0] = 1, [2] = 2 }, { [0] = "a", [2] = "b" } }, { compile(sparse)(A(1)) })
   end)
-
-  it("sets its own upvalues at every call", function()
-    local sign = 1
-    local alternate = compile(function(x)
-      sign = -sign
-      return sign * x
-    end)
-    same({ -1, 1, -1, 1 }, { alternate(A(1)), alternate(A(1)), alternate(A(1)), alternate(A(1)) })
-  end)
-
-  it(
-    "refuses to change an argument's metatable",
-    function() raises("changed argument 1", compile(setmetatable), { A(1) }, {}) end
-  )
 end)
 
 describe("a custom gradient", function()

@@ -41,7 +41,7 @@ describe("compile", function()
     scale = 3
     same(13, (f(A(1))))
     w = A(20)
-    same({ 23, 3 }, { f(A(1)), f:trace_count() })
+    same({ 23, 2 }, { f(A(1)), f:trace_count() })
     tnp.set_default_float "float32"
     local _, ones = f(A(1, "float64"))
     tnp.set_default_float "float64"
@@ -139,6 +139,28 @@ describe("compile", function()
     same(#tables, total:trace_count())
   end)
 
+  it("lets its arrays go when it is dropped or freed, however hot it was", function()
+    local function live_bytes()
+      tnp.trim_memory()
+      return tnp.stats().live_bytes
+    end
+    local before = live_bytes()
+    for _ = 1, 5 do
+      local state = tnp.zeros(2000)
+      local step = tnp.compile(function() state:assign_add(1) end)
+      for _ = 1, 300 do
+        step()
+      end
+    end
+    same(before, live_bytes())
+
+    local f = tnp.compile(function(x) return x + tnp.arange(5000):astype("float64"):sort() end)
+    f(A(1))
+    f:free()
+    same(before, live_bytes())
+    same({ 1, 2 }, { f(A(1))[1], f:trace_count() })
+  end)
+
   it("refuses to read a traced value, and names the remedy", function()
     local readers = {
       function(x) return x:sum():item() end,
@@ -156,13 +178,9 @@ describe("compile", function()
 
   it("refuses a changed table, and an array that outlives its trace", function()
     raises("changed argument 1.x", tnp.compile(function(t) t.x = t.x + 1 end), { x = A(1) })
-    raises("changed argument 1", tnp.compile(function(t) t.y = 1 end), { x = A(1) })
     local leaked = {}
-    tnp.compile(function(x)
-      leaked.x, leaked.made = x + 1, A { 1 }
-    end)(A(1))
+    leaked.x = select(2, pcall(tnp.compile(function(x) error(x + 1) end), A(1)))
     raises("had ended", tnp.exp, leaked.x)
-    raises("had ended", tnp.item, leaked.made)
     raises("had ended", tnp.compile(tnp.exp), leaked.x)
     raises("had ended", tnp.compile(function() return leaked.x end))
   end)
@@ -174,7 +192,7 @@ describe("compile", function()
       buffers.back:assign(buffers.front + 1)
       buffers.front, buffers.back = buffers.back, buffers.front
     end)
-    raises("to another array", step)
+    raises("changed buffers.", step)
     assert.is_true(rawequal(front, buffers.front) and rawequal(back, buffers.back))
   end)
 

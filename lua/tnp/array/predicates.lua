@@ -2,7 +2,6 @@
 local api = require "tnp.base.api"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
-local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
@@ -37,33 +36,5 @@ end
 ---@param module table
 ---@param names string[]
 function predicates.declare(module, names) api.adapt(module, names, giving_verdicts) end
-
----@param value any
----@param traced any what stood in its place during the trace
----@return any
-local function with_booleans(value, traced)
-  if weak.kind_of(traced) == "b" then return (values.item(value)) end
-  if not tree.is_branch(traced) then return value end
-  for key, part in raw_pairs(traced) do
-    rawset(value, key, with_booleans(rawget(value, key), part))
-  end
-  return value
-end
-
----`run`, a compiled program, made to give a boolean wherever its function returned a predicate.
----@param run function
----@param traced { n: integer, [integer]: any } what the function returned
----@return function
-function predicates.returned_by(run, traced)
-  if traced.n == 1 and weak.kind_of(traced[1]) == "b" then
-    return function(...) return (values.item(run(...))) end
-  end
-  for _, x in ipairs(tree.leaves(traced)) do
-    if weak.kind_of(x) == "b" then
-      return function(...) return tree.unpack(with_booleans(tree.pack(run(...)), traced)) end
-    end
-  end
-  return run
-end
 
 return predicates

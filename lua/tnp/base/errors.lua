@@ -31,6 +31,11 @@ function errors.named_operator(name, fn)
   return fn
 end
 
+---The name that `named` gave a function.
+---@param fn any
+---@return string?
+function errors.name_of(fn) return function_names[fn] end
+
 ---Returns its arguments: `return errors.pass(f())` keeps the caller on the stack.
 function errors.pass(...) return ... end
 
@@ -38,6 +43,10 @@ function errors.pass(...) return ... end
 ---@param frame { source: string } as `debug.getinfo` gives it
 ---@return boolean
 function errors.is_own_frame(frame) return frame.source:sub(1, #own_folder) == own_folder end
+
+---@param fn function
+---@return boolean
+function errors.is_own(fn) return errors.is_own_frame(debug.getinfo(fn, "S")) end
 
 ---The function that the user called, and the place that they called it from.
 ---@return string name, string place

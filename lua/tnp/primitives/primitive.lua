@@ -25,6 +25,7 @@ local lib = require "tnp.base.ffi"
 ---@field checks_positions boolean? it can fail on the values of an operand
 ---@field describe tnp.Describe?
 ---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual way
+---@field calls_back boolean? its derivative calls a function of the user's
 ---@field passes_through boolean? its results are its first operands, so a program leaves it out
 
 local primitive = {}

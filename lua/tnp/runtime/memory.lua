@@ -172,7 +172,11 @@ takes.keep = "tree"
 ---@param arrays T
 ---@return T
 function memory.keep(arrays)
-  for _, x in ipairs(tree.leaves(arrays)) do
+  if storage.is_array(arrays) then
+    kept[arrays] = true
+    return arrays
+  end
+  for _, x in ipairs(tree.arrays_within(arrays)) do
     kept[x] = true
   end
   return arrays
@@ -182,7 +186,7 @@ local WEAK_VALUES = { __mode = "v" }
 
 local function close_scope(made, ok, ...)
   local spared = {}
-  for _, x in ipairs(ok and tree.leaves { ... } or {}) do
+  for _, x in ipairs(ok and tree.arrays_within { ... } or {}) do
     spared[x] = true
   end
   local context = scopes.current()

@@ -64,17 +64,52 @@ function tree.check_depth(depth)
   if depth > MAX_DEPTH then raise("a table contains itself, or nests over %d deep", MAX_DEPTH) end
 end
 
+---Adds to `found` the arrays in tables of any form, shared or cyclic, until it has `enough`.
+---@param root table
+---@param found tnp.Array[]
+---@param enough number
+---@return tnp.Array[] found
+local function search(root, found, enough)
+  local pending, seen = { root }, { [root] = true }
+  while #pending > 0 do
+    for _, value in raw_pairs(table.remove(pending)) do
+      if is_array(value) then
+        found[#found + 1] = value
+        if #found >= enough then return found end
+      elseif is_branch(value) and not seen[value] then
+        pending[#pending + 1], seen[value] = value, true
+      end
+    end
+  end
+  return found
+end
+
+---The arrays in a value, in no order. Unlike a tree, it may contain itself.
+---@param value any
+---@return tnp.Array[]
+function tree.arrays_within(value) return search({ value }, {}, math.huge) end
+
+---@param branch table
+---@return boolean
+local function holds_array(branch)
+  local _, first = next(branch)
+  return is_array(first) or #search(branch, {}, 1) > 0
+end
+tree.holds_array = holds_array
+
 ---@param fn fun(leaf: any): any
-local function map_one(fn, value, depth)
+---@param shares? boolean whether a table with no array in it is kept as itself
+local function map_one(fn, value, depth, shares)
   if not is_branch(value) then return (fn(value)) end
+  if shares and not holds_array(value) then return value end
   tree.check_depth(depth)
   local mapped, length, others = {}, keys_of(value)
   for i = 1, length do
-    mapped[i] = map_one(fn, value[i], depth + 1)
+    mapped[i] = map_one(fn, value[i], depth + 1, shares)
   end
   for i = 1, others and #others or 0 do
     local key = others and others[i]
-    mapped[key] = map_one(fn, value[key], depth + 1)
+    mapped[key] = map_one(fn, value[key], depth + 1, shares)
   end
   return setmetatable(mapped, debug.getmetatable(value))
 end
@@ -85,21 +120,25 @@ end
 ---@return tnp.Tree
 function tree.map_leaves(fn, value) return map_one(fn, value, 1) end
 
----A copy of the tree with `fn` applied to each array.
+---@param fn fun(x: tnp.Array): any
+---@return fun(leaf: any): any
+local function on_arrays(fn)
+  return function(leaf)
+    if is_array(leaf) then return fn(leaf) end
+    return leaf
+  end
+end
+
+---The tree with `fn` applied to each array. Only the tables that hold arrays are copied.
 ---@param fn fun(x: tnp.Array): any
 ---@param value tnp.Tree
 ---@return tnp.Tree
-function tree.map_arrays(fn, value)
-  return map_one(function(leaf)
-    if is_array(leaf) then return fn(leaf) end
-    return leaf
-  end, value, 1)
-end
+function tree.map_arrays(fn, value) return map_one(on_arrays(fn), value, 1, true) end
 
 local function collect(value, arrays, depth)
   if is_array(value) then
     arrays[#arrays + 1] = value
-  elseif is_branch(value) then
+  elseif is_branch(value) and (depth == 1 or holds_array(value)) then
     tree.check_depth(depth)
     local length, others = keys_of(value)
     for i = 1, length do
@@ -118,7 +157,7 @@ takes.leaves = "tree"
 ---@return tnp.Array[]
 function tree.leaves(value) return collect(value, {}, 1) end
 
----A copy of the tree with its arrays replaced by `arrays`, from `first` on.
+---As `map_arrays`, with the arrays replaced by `arrays`, from `first` on.
 ---@param template tnp.Tree
 ---@param arrays any[]
 ---@param first? integer
@@ -148,6 +187,12 @@ end
 ---@param value T
 ---@return T
 function tree.copy(value) return (map_one(errors.pass, value, 1)) end
+
+---As `copy`, but a table that holds no array stays itself.
+---@generic T
+---@param value T
+---@return T
+function tree.copy_holders(value) return (map_one(errors.pass, value, 1, true)) end
 
 ---@param path string
 ---@param key any
@@ -211,13 +256,14 @@ function tree.map(fn, value, ...)
   for i = 1, select("#", ...) do
     columns[i] = tree.matching(value, (select(i, ...)), "tree")
   end
-  return tree.map_arrays(function(x)
+  local function visit(x)
     taken = taken + 1
     for i, column in ipairs(columns) do
       row[i] = column[taken]
     end
     return fn(x, unpack(row, 1, #columns))
-  end, value)
+  end
+  return tree.map_leaves(on_arrays(visit), value)
 end
 
 ---Several values as one tree.

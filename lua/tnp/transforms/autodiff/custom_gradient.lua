@@ -3,12 +3,14 @@ local Mapping = require "tnp.transforms.batching.mapping"
 local api = require "tnp.base.api"
 local dispatch = require "tnp.runtime.dispatch"
 local errors = require "tnp.base.errors"
+local forwarding = require "tnp.transforms.forwarding"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
 local pullbacks = require "tnp.transforms.autodiff.pullbacks"
 local results = require "tnp.transforms.results"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
+local stand_ins = require "tnp.transforms.stand_ins"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
 
@@ -40,6 +42,7 @@ attach = primitive.define {
   name = "custom_gradient",
   opcode = "cast",
   passes_through = true,
+  calls_back = true,
   describe = function(operands, params) return each_result(params, operands, storage.placeholder_like) end,
   run = function(operands, params)
     return each_result(
@@ -124,11 +127,11 @@ takes.custom_gradient = "fn, backward"
 function M.custom_gradient(fn, backward)
   errors.check_callable(fn, "the first argument")
   errors.check_callable(backward, "the second argument")
-  return errors.named("tnp.custom_gradient", function(...)
-    if not scopes.current().stack then return errors.pass(results.of_call(fn, ...)) end
-    local arguments = tree.copy(tree.pack(...))
-    local returned = tree.pack(fn(tree.unpack(tree.map_arrays(detached, arguments))))
-    local first, arrays = tree.copy(returned[1]), tree.leaves(returned)
+  return forwarding.new("tnp.custom_gradient", { callees = { fn, backward } }, function(...)
+    if not scopes.current().stack then return results.of_call(fn, ...) end
+    local arguments = tree.copy_holders(tree.pack(...))
+    local returned = stand_ins.call(fn, tree.map_arrays(detached, arguments))
+    local first, arrays = tree.copy_holders(returned[1]), tree.leaves(returned)
     local params = { count = #arrays, covered = #tree.leaves(first) }
     if params.covered == 0 then
       errors.raise("the function must return an array, not %s", errors.show(first))

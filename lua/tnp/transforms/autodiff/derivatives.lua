@@ -6,11 +6,13 @@ local constants = require "tnp.runtime.constants"
 local creation = require "tnp.array.creation"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local forwarding = require "tnp.transforms.forwarding"
 local jacobians = require "tnp.transforms.autodiff.jacobians"
 local ops = require "tnp.primitives"
 local pullbacks = require "tnp.transforms.autodiff.pullbacks"
 local results = require "tnp.transforms.results"
 local shapes = require "tnp.runtime.shapes"
+local stand_ins = require "tnp.transforms.stand_ins"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
 
@@ -63,7 +65,7 @@ local function derivative(name, fn, argnums, differentiate, returns_value)
     if number < 1 then raise("there is no argument %d: tnp counts from 1", number) end
   end
 
-  return errors.named(name, function(...)
+  return forwarding.new(name, { callees = { fn }, walked = numbers }, function(...)
     local recording, arguments, sources, is_watched = Recording.new(), tree.pack(...), {}, {}
     for i, number in ipairs(numbers) do
       if not is_watched[number] then arguments[number] = watched(recording, arguments[number]) end
@@ -73,6 +75,9 @@ local function derivative(name, fn, argnums, differentiate, returns_value)
       sources[i], is_watched[number] = tree.copy(arguments[number]), true
     end
     local returned = tree.pack(recording:record(fn, tree.unpack(arguments)))
+    for i, number in ipairs(numbers) do
+      stand_ins.check_unchanged(sources[i], arguments[number], "argument " .. number)
+    end
     check_first_result(returned)
     local result = differentiate(recording, returned[1], type(argnums) == "table" and sources or sources[1])
     if returns_value then return value_of(recording, returned), result, unpack(returned, 2, returned.n) end
@@ -136,6 +141,7 @@ local function record_all(fn, arguments, count)
   arguments = watched(recording, arguments)
   local sources = tree.copy(arguments)
   local returned = tree.pack(recording:record(fn, unpack(arguments, 1, count)))
+  stand_ins.check_arguments(sources, arguments, count)
   check_first_result(returned)
   return recording, sources, returned
 end

@@ -2,11 +2,14 @@
 local Mapping = require "tnp.transforms.batching.mapping"
 local api = require "tnp.base.api"
 local errors = require "tnp.base.errors"
+local forwarding = require "tnp.transforms.forwarding"
 local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
+local reads = require "tnp.transforms.reads"
 local results = require "tnp.transforms.results"
 local rows = require "tnp.transforms.batching.rows"
 local shapes = require "tnp.runtime.shapes"
+local stand_ins = require "tnp.transforms.stand_ins"
 local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
 local tree = require "tnp.runtime.tree"
@@ -77,7 +80,12 @@ end
 ---@param out_axes any
 ---@return any ...
 local function map_call(fn, in_axes, out_axes, ...)
-  local arguments = with_lists_as_arrays(in_axes, ...)
+  local count, arguments, unmapped = select("#", ...), with_lists_as_arrays(in_axes, ...), {}
+  for i = 1, tree.is_branch(in_axes) and count or 0 do
+    if in_axes[i] == false and type(arguments[i]) ~= "nil" then
+      unmapped[i], arguments[i] = arguments[i], false
+    end
+  end
   local arrays, axes, batches = tree.leaves(arguments), axes_of_arrays(in_axes, arguments, "in_axes", {}), {}
   for i, x in ipairs(arrays) do
     if axes[i] then
@@ -91,14 +99,27 @@ local function map_call(fn, in_axes, out_axes, ...)
   for i, x in ipairs(arrays) do
     arrays[i] = axes[i] and mapping:row_of(x) or x
   end
-  local given = tree.rebuild(arguments, arrays)
-  for i = 1, tree.is_branch(in_axes) and select("#", ...) or 0 do
-    if in_axes[i] == false then given[i] = arguments[i] end
+  local given, before = tree.rebuild(arguments, arrays), tree.rebuild(arguments, arrays)
+  for i, argument in raw_pairs(unmapped) do
+    given[i], before[i] = argument, argument
   end
   local stream = streams.for_row(streams.take(), function() return mapping:row_number() end)
-  local function call(...) return rows.results(fn(...)) end
-  local returned, count = mapping:run(stream, call, unpack(given, 1, select("#", ...)))
-  return stacked(mapping, returned, count, out_axes)
+  local function call(...) return rows.results(reads.without_draws(fn, ...)) end
+  local returned, returned_count = mapping:run(stream, call, unpack(given, 1, count))
+  stand_ins.check_arguments(before, given, count)
+  return stacked(mapping, returned, returned_count, out_axes)
+end
+
+---The positions of the arguments that are mapped, unless all are.
+---@param in_axes any
+---@return integer[]?
+local function mapped_positions(in_axes)
+  if not tree.is_branch(in_axes) then return nil end
+  local positions = {}
+  for position, axes in raw_pairs(in_axes) do
+    if axes then table.insert(positions, position) end
+  end
+  return positions
 end
 
 takes.vectorized_map = "fn, elems -> ..."
@@ -124,7 +145,12 @@ function M.vmap(fn, in_axes, out_axes)
   end
   if in_axes == nil then in_axes = 1 end
   if out_axes == nil then out_axes = 1 end
-  return errors.named("tnp.vmap", function(...) return errors.pass(map_call(fn, in_axes, out_axes, ...)) end)
+  local description = { callees = { fn }, walked = mapped_positions(in_axes), converts_lists = true }
+  return forwarding.new(
+    "tnp.vmap",
+    description,
+    function(...) return map_call(fn, in_axes, out_axes, ...) end
+  )
 end
 
 return M

@@ -124,6 +124,11 @@ function Program:explain()
   return ffi.string(text)
 end
 
+function Program:free()
+  lib.tnp_program_free(ffi.gc(self.handle, nil --[[@as function]]))
+  self.handle = nil
+end
+
 ---Compiles a graph, runs it on these arrays, and frees the program.
 ---@param graph tnp.Graph
 ---@param operands tnp.Array[]
@@ -139,7 +144,7 @@ function Program.run_once(graph, operands)
   for _, output in ipairs(outputs) do
     memory.adopt(output)
   end
-  lib.tnp_program_free(ffi.gc(program.handle, nil --[[@as function]]))
+  program:free()
   return outputs
 end
 

@@ -43,6 +43,8 @@ local storage = require "tnp.runtime.storage"
 ---@field is_written table<tnp.Array, true>
 ---@field filled tnp.Array[] constants that were written to
 ---@field has_writes boolean?
+---@field has_tapes boolean? which tell arrays apart by identity
+---@field pinned table<tnp.Array, integer|true> arrays that no other may replace, and any count of writes to keep
 local Trace = { hides_values = true, is_barrier = true }
 Trace.__index = Trace
 
@@ -54,12 +56,24 @@ function Trace.new_captures() return { arrays = {}, inputs = {}, input_of = {} }
 ---@param writes_back? boolean
 ---@return tnp.Trace
 function Trace.new(captures, inputs, writes_back)
-  local trace = { captures = captures, writes_back = writes_back or false, values = {}, nodes = {} }
+  local trace =
+    { captures = captures, writes_back = writes_back or false, values = {}, nodes = {}, pinned = {} }
   trace.constant_of, trace.constants, trace.written, trace.is_written, trace.filled = {}, {}, {}, {}, {}
   for _, input in ipairs(inputs) do
     trace.values[input] = input
   end
   return setmetatable(trace, Trace)
+end
+
+---The trace of the compiled function that is being traced now, if there is one.
+---@return tnp.Trace?
+function Trace.of_compiled()
+  local stack = scopes.current().stack
+  while stack and stack.below do
+    stack = stack.below
+  end
+  local layer = stack and stack.layer --[[@as tnp.Trace?]]
+  return layer and layer.writes_back and layer or nil
 end
 
 ---Calls `fn(...)` and traces it.
@@ -166,8 +180,7 @@ end
 function Trace:graph(inputs, outputs)
   local write_backs = {}
   for i, root in ipairs(self.written) do
-    local input = storage.is_placeholder(root) and root or self:capture(root)
-    write_backs[i] = { input = input, value = self.values[root] }
+    write_backs[i] = { input = self:capture(root), value = self.values[root] }
   end
   return {
     inputs = shapes.join(inputs, self.captures.inputs),

@@ -1,5 +1,4 @@
 -- cond, while_loop, scan and map_fn, on trees. They are plain Lua unless a trace or a map is open.
-local Signature = require "tnp.transforms.compile.signature"
 local api = require "tnp.base.api"
 local choose = require "tnp.transforms.control.cond"
 local constants = require "tnp.runtime.constants"
@@ -9,11 +8,14 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local loop = require "tnp.transforms.control.while_loop"
 local ops = require "tnp.primitives"
+local places = require "tnp.transforms.reads.places"
+local reads = require "tnp.transforms.reads"
 local results = require "tnp.transforms.results"
 local rows = require "tnp.transforms.batching.rows"
 local run_scan = require "tnp.transforms.control.scan"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
+local stand_ins = require "tnp.transforms.stand_ins"
 local states = require "tnp.transforms.control.states"
 local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
@@ -61,7 +63,7 @@ end
 local function reconcile(first, second, traces)
   local firsts, seconds, leaves, kinds = {}, {}, {}, {}
   tree.zip(first, second, "result", function(a, b, path)
-    if is_array(a) or is_array(b) or not Signature.same_value(a, b) then
+    if is_array(a) or is_array(b) or not places.same_value(a, b) then
       if not (is_array(a) or constants.kind_of(a)) or not (is_array(b) or constants.kind_of(b)) then
         raise("%s is %s in one branch and %s in the other", path, errors.show(a), errors.show(b))
       end
@@ -101,7 +103,8 @@ function M.cond(predicate, if_true, if_false, ...)
 
   local arguments, template, kinds = tree.pack(...), nil, nil
   local function branch(fn)
-    return function() return tree.pack(at_row(key, 0, fn, tree.unpack(tree.copy(arguments)))) end
+    local function run() return tree.pack(at_row(key, 0, fn, tree.unpack(arguments))) end
+    return reads.without_effects(run, fn, tree.unpack(arguments))
   end
   local chosen = choose(verdict, branch(if_true), branch(if_false), function(first, second, traces)
     if first.n ~= second.n then raise("one branch returns %d values and the other %d", first.n, second.n) end
@@ -129,12 +132,17 @@ function M.while_loop(test, body, state)
   errors.check_callable(test, "the first argument")
   errors.check_callable(body, "the second argument")
   local initial, test_key, body_key = states.initial(state), streams.take(), streams.take()
-  local function holds(step, now) return verdict_of((at_row(test_key, step, test, now))) end
+  local function holds(step, now)
+    local given = tree.copy(now)
+    local verdict = at_row(test_key, step, test, given)
+    stand_ins.check_unchanged(now, given, "state")
+    return verdict_of(verdict)
+  end
   local function advance(step, now) return states.next(initial, (at_row(body_key, step, body, now))) end
 
   if not dispatch.is_tracing() then
     local birth, step, now = scopes.tick(), 0, tree.copy(initial)
-    while holds(step, tree.copy(now)) do
+    while holds(step, now) do
       now, step = advance(step, now), step + 1
     end
     return results.own_all(birth, now)
@@ -151,7 +159,12 @@ function M.while_loop(test, body, state)
     return join({ now[1] + 1 }, tree.leaves(advance(now[1], tree.rebuild(initial, now, 2))))
   end
   local counted = join({ constants.scalar(0, dtypes.int64) }, tree.leaves(initial))
-  return tree.rebuild(initial, loop(traced_test, traced_body, counted), 2)
+  local checked_test = reads.without_effects(traced_test, test, initial)
+  return tree.rebuild(
+    initial,
+    loop(checked_test, reads.without_effects(traced_body, body, initial), counted),
+    2
+  )
 end
 
 ---From the state and a row, to the next state and a list of results.
@@ -160,17 +173,21 @@ end
 ---@param step tnp.TreeStep
 ---@param initial tnp.Tree
 ---@param xs tnp.Tree
+---@param fn function the user's, which `step` calls
+---@param ... tnp.Tree what that gets before the row
 ---@return tnp.Tree state, any[] stacked
-local function scan_trees(step, initial, xs)
+local function scan_trees(step, initial, xs, fn, ...)
   local source, stacks, length = rows.source(xs)
   local key = streams.take()
   local function advance(number, now, row)
-    local after, ys = at_row(key, number, step, now, tree.rebuild(source, row))
+    local given = tree.rebuild(source, row)
+    local after, ys = at_row(key, number, step, now, given)
+    if tree.is_branch(given) then stand_ins.check_unchanged(tree.rebuild(source, row), given, "row") end
     return states.next(initial, after), ys
   end
 
   if length > 0 and not dispatch.is_tracing() then
-    local birth, state, collected, reads = scopes.tick(), tree.copy(initial), {}, values.reads
+    local birth, state, collected, earlier_reads = scopes.tick(), tree.copy(initial), {}, values.reads
     for position = 1, length do
       local row = {}
       for i, stack in ipairs(stacks) do
@@ -180,15 +197,17 @@ local function scan_trees(step, initial, xs)
       state = after
       collected[position] = tree.map_arrays(ops.copy, ys) -- A later step may write to them.
     end
-    return results.own_all(birth, state), rows.stack(collected, values.reads > reads)
+    return results.own_all(birth, state), rows.stack(collected, values.reads > earlier_reads)
   end
 
   local state, template = tree.leaves(initial), nil
-  local scanned = run_scan(function(now, row)
+  local function traced_step(now, row)
     local after
     after, template = advance(row[1], tree.rebuild(initial, now), part(row, 2))
     return join(tree.leaves(after), tree.leaves(template))
-  end, state, join({ ops.iota(length) }, stacks), length)
+  end
+  local checked_step = reads.without_effects(traced_step, fn, unpack(join({ ... }, { source })))
+  local scanned = run_scan(checked_step, state, join({ ops.iota(length) }, stacks), length)
   return tree.rebuild(initial, scanned), tree.rebuild(template, scanned, #state + 1)
 end
 
@@ -200,10 +219,12 @@ takes.scan = "fn, init, xs"
 ---@return tnp.Tree carry, tnp.Tree ys
 function M.scan(fn, init, xs)
   errors.check_callable(fn, "the first argument")
-  local carry, stacked = scan_trees(function(state, row)
+  local function step(state, row)
     local after, y = fn(state, row)
     return after, (rows.results(y))
-  end, states.initial(init), xs)
+  end
+  local initial = states.initial(init)
+  local carry, stacked = scan_trees(step, initial, xs, fn, initial or false)
   return carry, stacked[1]
 end
 
@@ -220,7 +241,7 @@ function M.map_fn(fn, elems, _fn_output_signature)
     local ys
     ys, count = rows.results(fn(row))
     return state, ys
-  end, {}, elems)
+  end, {}, elems, fn)
   return unpack(stacked, 1, count)
 end
 

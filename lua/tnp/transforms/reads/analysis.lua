@@ -1,0 +1,382 @@
+-- Finds all that a call may read or set, without running it.
+--
+-- It starts from the real arguments and upvalues, and works out which values each variable may hold on
+-- any path: a points-to analysis, over the tables and functions as they are now. Only the user's code is
+-- followed. builtins.lua says what tnp's functions and C's do with their arguments.
+local Heap = require "tnp.transforms.reads.heap"
+local code_of = require "tnp.transforms.reads.statements"
+local errors = require "tnp.base.errors"
+local flow = require "tnp.transforms.reads.flow"
+local places = require "tnp.transforms.reads.places"
+local raw_pairs = require "tnp.base.raw_pairs"
+
+local UNKNOWN = flow.UNKNOWN
+
+---One call in the code.
+---@class tnp.Site
+---@field arguments tnp.Tuple
+---@field results tnp.Tuple
+---@field depth integer how many functions, such as pcall, have passed it on
+---@field is_method boolean?
+---@field pool tnp.Pool?
+
+---What a library function that is given these values may do: read them all, and call any of `callees`.
+---@class tnp.Pool
+---@field values tnp.Set
+---@field callees tnp.Set
+
+---What a function does at a site.
+---@alias tnp.Model fun(analysis: tnp.Analysis, site: tnp.Site)
+
+---@class tnp.Analysis
+---@field flow tnp.Flow
+---@field heap tnp.Heap
+---@field snapshot tnp.Snapshot
+---@field model_of fun(value: any): tnp.Model? for what is not the user's code
+---@field unknown tnp.Set
+---@field walked tnp.Set values that tnp reads as trees or nested lists
+---@field thrown tnp.Set values that travel as errors, or between coroutines
+---@field environments tnp.Set what getfenv may give
+---@field new_environments tnp.Set what setfenv is given
+---@field private activations table<function, tnp.Activation>
+---@field private upvalues table<lightuserdata, { set: tnp.Set, place: tnp.Place }>
+local Analysis = {}
+Analysis.__index = Analysis
+
+---A function that is called: all of its calls share one set for each variable.
+---@class tnp.Activation
+---@field analysis tnp.Analysis
+---@field fn function? the real one, unless the traced code makes it
+---@field maker tnp.Activation?
+---@field captures tnp.Variable[]? of the maker
+---@field sets table<tnp.Variable, tnp.Set>
+---@field parameters tnp.Tuple
+---@field returned tnp.Tuple
+local Activation = {}
+Activation.__index = Activation
+
+-- Passing a call on further than this loses track of positions, so that the analysis ends.
+local DEEPEST = 4
+
+---@param model_of fun(value: any): tnp.Model?
+---@return tnp.Analysis
+function Analysis.new(model_of)
+  local self = { flow = flow.new(), snapshot = places.snapshot(), model_of = model_of }
+  self.heap = Heap.new(self.flow, self.snapshot)
+  self.unknown, self.walked, self.thrown = self.flow:set_of(UNKNOWN), self.heap:walked_set(), {}
+  self.environments, self.new_environments, self.activations, self.upvalues = {}, {}, {}, {}
+  return setmetatable(self, Analysis)
+end
+
+---@param site tnp.Site
+---@return tnp.Pool
+function Analysis:pool_of(site)
+  if site.pool then return site.pool end
+  local solver, values, is_returned = self.flow, self.heap:walked_set(), false
+  site.pool = { values = values, callees = {} }
+  solver:gather(site.arguments, values)
+  solver:gather(site.arguments, site.pool.callees)
+  solver:add(values, UNKNOWN)
+  solver:spread(self.unknown, site.results)
+  self:call(
+    site.pool.callees,
+    { arguments = { rest = values }, results = { rest = values }, depth = DEEPEST, pool = site.pool }
+  )
+
+  -- The results may be trees like these. That matters only if code can be reached through them.
+  local function note_code()
+    if not is_returned then solver:spread(values, site.results) end
+    is_returned = true
+  end
+  solver:follow(values, function(value)
+    if rawequal(value, UNKNOWN) or flow.is_scalar(value) then return end
+    local object = self.heap:object_of(value)
+    if not object then return note_code() end
+    solver:follow(self.heap:metatables(object), note_code)
+  end)
+  return site.pool
+end
+
+---Has the function at `site` call others.
+---@param site tnp.Site
+---@param callees tnp.Set
+---@param arguments tnp.Tuple
+---@param results tnp.Tuple
+function Analysis:pass_on(site, callees, arguments, results)
+  if site.depth < DEEPEST then
+    return self:call(callees, { arguments = arguments, results = results, depth = site.depth + 1 })
+  end
+  local pool = self:pool_of(site)
+  self.flow:follow(callees, pool.callees)
+  self.flow:gather(arguments, pool.values)
+  self.flow:spread(pool.values, results)
+end
+
+---@private
+---@param object tnp.Object
+---@param value any what it was made from
+---@param site tnp.Site
+function Analysis:call_object(object, value, site)
+  local methods = {}
+  self.heap:metamethods(object, "__call", methods)
+  if type(value) == "cdata" then -- a C function, or a type
+    self.heap:metamethods(object, "__new", methods)
+    self.flow:spread(object.computed, site.results)
+    self.flow:gather(site.arguments, self.walked)
+  end
+  self:pass_on(
+    site,
+    methods,
+    { rest = site.arguments.rest, self.flow:set_of(value), unpack(site.arguments) },
+    site.results
+  )
+end
+
+---A method of an unknown value is called on that value, whatever else its variable may hold.
+---@private
+---@param site tnp.Site
+function Analysis:call_unknown(site)
+  local arguments = site.is_method and flow.without_first(site.arguments, 1)
+  self:pool_of(arguments and { arguments = arguments, results = site.results, depth = site.depth } or site)
+end
+
+---@param callees tnp.Set
+---@param site tnp.Site
+function Analysis:call(callees, site)
+  self.flow:follow(callees, function(callee)
+    if rawequal(callee, UNKNOWN) then return self:call_unknown(site) end
+    if flow.is_scalar(callee) or type(callee) == "thread" then return end
+    local model = type(callee) == "table" and Heap.is_function(callee) and callee.model
+      or self.model_of(callee)
+    if model then return model(self, site) end
+    if type(callee) ~= "function" then
+      return self:call_object(assert(self.heap:object_of(callee)), callee, site)
+    end
+    self.activations[callee] = self.activations[callee]
+      or Activation.new(self, code_of(callee), { fn = callee })
+    self.activations[callee]:enter(site)
+  end)
+end
+
+---Has one of tnp's namespaces load a member that it makes at first use.
+local function load_lazy_member(source, key)
+  local metatable = type(source) == "table" and type(key) == "string" and debug.getmetatable(source)
+  local index = metatable and rawget(metatable, "__index")
+  if type(index) == "function" and type(rawget(source, key)) == "nil" and errors.is_own(index) then
+    pcall(index, source, key)
+  end
+end
+
+---Follows `objects[keys]`, read or set, through `__index` or `__newindex` to any depth.
+---@private
+---@param event string
+---@param site tnp.Site with the metamethod's arguments and results
+---@param access fun(object: tnp.Object, key: any)
+function Analysis:index(event, site, access)
+  local solver, heap, objects, keys = self.flow, self.heap, {}, site.arguments[2]
+  local handlers, functions = {}, {}
+  solver:follow(site.arguments[1], objects)
+  site.arguments[1] = objects
+  solver:follow(
+    handlers,
+    function(handler) solver:add(Heap.is_function(handler) and functions or objects, handler) end
+  )
+  self:call(functions, site)
+
+  solver:follow(objects, function(value)
+    local object = heap:object_of(value)
+    if type(value) == "boolean" then return end
+    if not object then -- an array, which may be indexed by a list and be given one
+      solver:gather(flow.without_first(site.arguments, 1), self.walked)
+      return solver:spread(self.unknown, site.results)
+    end
+    local has_asked = false
+    solver:follow(keys, function(key)
+      load_lazy_member(object.source, key)
+      access(object, key)
+      if has_asked or not Heap.may_lack(object, key) then return end
+      has_asked = true
+      heap:metamethods(object, event, handlers)
+    end)
+  end)
+end
+
+---@param objects tnp.Set
+---@param keys tnp.Set
+---@param to tnp.Set
+function Analysis:get(objects, keys, to)
+  local site = { arguments = { objects, keys }, results = { to }, depth = 0 }
+  self:index("__index", site, function(object, key) self.heap:load(object, key, to) end)
+end
+
+---@param objects tnp.Set
+---@param keys tnp.Set
+---@param values tnp.Set
+function Analysis:set(objects, keys, values)
+  local site = { arguments = { objects, keys, values }, results = {}, depth = 0 }
+  self:index("__newindex", site, function(object, key) self.heap:store(object, key, values) end)
+end
+
+-- Every other operator may hand a table to an array's metamethod, as a nested list.
+local SHALLOW_EVENTS = { __eq = true, __len = true, __tostring = true, __pairs = true, __ipairs = true }
+
+---Calls the operands' metamethods for an event.
+---@param site tnp.Site with the operands as its arguments
+---@param event string
+function Analysis:operate(site, event)
+  local operands, methods = {}, {}
+  self.flow:gather(site.arguments, operands)
+  if not SHALLOW_EVENTS[event] then self.flow:follow(operands, self.walked) end
+  self.heap:each_object(operands, function(object)
+    if event == "__len" then self.heap:note_length(object) end
+    self.heap:metamethods(object, event, methods)
+  end)
+  self:pass_on(site, methods, site.arguments, site.results)
+end
+
+---@package
+---@param fn function
+---@param index integer
+function Analysis:upvalue(fn, index)
+  local id = debug.upvalueid(fn, index)
+  if not self.upvalues[id] then
+    local place = self.snapshot:add("upvalue", fn, index)
+    self.upvalues[id] = { set = self.flow:set_of(place.value), place = place }
+  end
+  return self.upvalues[id]
+end
+
+---@param analysis tnp.Analysis
+---@param code tnp.Code
+---@param self table with `fn`, or else `maker` and `captures`
+---@return tnp.Activation
+function Activation.new(analysis, code, self)
+  self.analysis, self.sets, self.returned = analysis, {}, flow.open_tuple(0)
+  setmetatable(self, Activation)
+  self.parameters = self:tuple(code.parameters)
+  for _, statement in ipairs(code.statements) do
+    self[statement.kind](self, statement)
+  end
+  return self
+end
+
+---@param site tnp.Site
+function Activation:enter(site)
+  self.analysis.flow:deliver(site.arguments, self.parameters)
+  self.analysis.flow:deliver(self.returned, site.results)
+end
+
+---@param index integer
+---@return tnp.Set set, tnp.Place? place if the variable is outside the traced code
+function Activation:upvalue(index)
+  if self.fn then
+    local upvalue = self.analysis:upvalue(self.fn, index)
+    return upvalue.set, upvalue.place
+  end
+  local variable = self.captures[index]
+  if variable.upvalue then return self.maker:upvalue(variable.upvalue) end
+  return self.maker:values(variable), nil
+end
+
+---@return tnp.Set
+function Activation:environment()
+  if not self.fn then return self.maker:environment() end
+  local analysis = self.analysis
+  if not self.sets[self] then
+    self.sets[self] = analysis.flow:set_of(analysis.snapshot:add("environment", self.fn).value)
+    analysis.flow:follow(analysis.new_environments, self.sets[self])
+    analysis.flow:follow(self.sets[self], analysis.environments)
+  end
+  return self.sets[self]
+end
+
+---The variables that a join may hold, through any other joins.
+---@param join tnp.Variable
+---@return tnp.Variable[]
+local function origins_of(join)
+  local origins, seen, pending = {}, { [join] = true }, { join }
+  while #pending > 0 do
+    for _, source in ipairs(table.remove(pending).sources) do
+      if not seen[source] then table.insert(source.sources and pending or origins, source) end
+      seen[source] = true
+    end
+  end
+  return origins
+end
+
+---@param variable tnp.Variable
+---@return tnp.Set
+function Activation:values(variable)
+  if variable.upvalue then return (self:upvalue(variable.upvalue)) end
+  if variable.is_environment then return self:environment() end
+  if not self.sets[variable] then
+    local solver = self.analysis.flow
+    self.sets[variable] = solver:set_of(variable.constant)
+    variable.origins = variable.origins or variable.sources and origins_of(variable)
+    for _, origin in ipairs(variable.origins or {}) do
+      solver:follow(self:values(origin), self.sets[variable])
+    end
+  end
+  return self.sets[variable]
+end
+
+---@param variables tnp.Tuple
+---@return tnp.Tuple
+function Activation:tuple(variables)
+  local sets = { rest = variables.rest and self:values(variables.rest) }
+  for i, variable in ipairs(variables) do
+    sets[i] = self:values(variable)
+  end
+  return sets
+end
+
+-- One method for each kind of statement.
+
+function Activation:copy(s) self.analysis.flow:follow(self:values(s.from), self:values(s.to)) end
+
+function Activation:get(s) self.analysis:get(self:values(s.object), self:values(s.key), self:values(s.to)) end
+
+function Activation:set(s) self.analysis:set(self:values(s.object), self:values(s.key), self:values(s.value)) end
+
+function Activation:give(s) self.analysis.flow:deliver(self:tuple(s.values), self.returned) end
+
+function Activation:get_upvalue(s) self:upvalue(s.index) end
+
+function Activation:set_upvalue(s)
+  local set, place = self:upvalue(s.index)
+  self.analysis.flow:follow(self:values(s.value), set)
+  if place then place.is_set = true end
+end
+
+function Activation:operate(s)
+  self.analysis.flow:add(self:values(s.to), UNKNOWN)
+  self.analysis:operate(
+    { arguments = self:tuple(s.operands), results = { self:values(s.to) }, depth = 0 },
+    s.event
+  )
+end
+
+function Activation:call(s)
+  local results = s.results and self:tuple(s.results) or self.returned
+  local site = { arguments = self:tuple(s.arguments), results = results, depth = 0, is_method = s.is_method }
+  self.analysis:call(self:values(s.callee), site)
+end
+
+function Activation:table(s)
+  local solver, object = self.analysis.flow, Heap.new_object()
+  for key, value in raw_pairs(s.template) do
+    if flow.is_scalar(value) then self.analysis.heap:store(object, key, solver:set_of(value)) end
+  end
+  solver:add(self:values(s.to), object)
+end
+
+function Activation:closure(s)
+  local inner
+  local closure = Heap.new_closure(function(analysis, site)
+    inner = inner or Activation.new(analysis, s.code, { maker = self, captures = s.captures })
+    inner:enter(site)
+  end)
+  self.analysis.flow:add(self:values(s.to), closure)
+end
+
+return Analysis

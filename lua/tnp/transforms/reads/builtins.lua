@@ -1,0 +1,362 @@
+-- What the functions that an analysis does not look into do with their arguments. One that is not listed
+-- here reads them whole, calls any that are functions, and sets nothing.
+local Heap = require "tnp.transforms.reads.heap"
+local errors = require "tnp.base.errors"
+local ffi = require "ffi"
+local flow = require "tnp.transforms.reads.flow"
+local forwarding = require "tnp.transforms.forwarding"
+local raw_pairs = require "tnp.base.raw_pairs"
+
+local UNKNOWN, at, without_first = flow.UNKNOWN, flow.at, flow.without_first
+
+---By function, or by the name of one of tnp's.
+---@type table<function|string, tnp.Model>
+local MODELS = {}
+
+---@param model tnp.Model
+local function define(model, ...)
+  for i = 1, select("#", ...) do
+    local callee = select(i, ...) -- not every LuaJIT has each one
+    if callee then MODELS[callee] = model end
+  end
+end
+
+---@type tnp.Model
+local function reads_all(analysis, site) analysis:pool_of(site) end
+
+---@type tnp.Model
+local function reads_nothing(analysis, site) analysis.flow:spread(analysis.unknown, site.results) end
+
+---@param analysis tnp.Analysis
+---@param site tnp.Site
+---@param visit fun(object: tnp.Object)
+local function each_first(analysis, site, visit) analysis.heap:each_object(at(site.arguments, 1), visit) end
+
+-- Values and tables.
+
+define(reads_nothing, type, tonumber, ffi.istype, ffi.sizeof, debug.getinfo, debug.traceback, "tnp.is_array")
+
+define(function(analysis, site)
+  analysis.snapshot.compares_arrays = true
+  reads_nothing(analysis, site)
+end, rawequal)
+
+define(function(analysis, site)
+  reads_nothing(analysis, site)
+  analysis:operate(site, "__tostring")
+end, tostring, print)
+
+define(function(analysis, site)
+  analysis.flow:deliver(site.arguments, site.results)
+  analysis.flow:follow(at(site.arguments, 2), analysis.thrown)
+end, assert)
+
+define(function(analysis, site)
+  local values = analysis.flow:set_of(UNKNOWN)
+  analysis.flow:gather(without_first(site.arguments, 1), values)
+  analysis.flow:spread(values, site.results)
+end, select)
+
+define(function(analysis, site)
+  each_first(analysis, site, function(object)
+    analysis.flow:follow(
+      at(site.arguments, 2),
+      function(key) analysis.heap:load(object, key, at(site.results, 1)) end
+    )
+  end)
+end, rawget)
+
+define(function(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), at(site.results, 1))
+  each_first(analysis, site, function(object)
+    analysis.flow:follow(
+      at(site.arguments, 2),
+      function(key) analysis.heap:store(object, key, at(site.arguments, 3)) end
+    )
+  end)
+end, rawset)
+
+define(function(analysis, site)
+  reads_nothing(analysis, site)
+  each_first(analysis, site, function(object) analysis.heap:note_length(object) end)
+end, rawget(_G, "rawlen"))
+
+define(function(analysis, site)
+  each_first(analysis, site, function(object)
+    analysis.flow:follow(analysis.heap:metatables(object), at(site.results, 1))
+    analysis.heap:metamethods(object, "__metatable", at(site.results, 1))
+  end)
+end, getmetatable, debug.getmetatable)
+
+define(function(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), at(site.results, 1))
+  each_first(analysis, site, function(object)
+    analysis.flow:follow(at(site.arguments, 2), analysis.heap:metatables(object))
+    if object.metatable_place then object.metatable_place.is_set = true end
+  end)
+end, setmetatable, debug.setmetatable)
+
+local next_in_list = ipairs {}
+
+define(function(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), function(value)
+    local object = analysis.heap:object_of(value)
+    if not object then return reads_nothing(analysis, site) end
+    analysis.flow:follow(analysis.heap:contents(object), at(site.results, 2))
+    analysis.flow:follow(object.keys, at(site.results, 1))
+  end)
+end, next, next_in_list)
+
+for iterate, event in raw_pairs { [pairs] = "__pairs", [ipairs] = "__ipairs" } do
+  define(function(analysis, site)
+    analysis.flow:add(at(site.results, 1), next)
+    analysis.flow:follow(at(site.arguments, 1), at(site.results, 2))
+    analysis:operate(site, event)
+  end, iterate)
+end
+
+define(function(analysis, site)
+  each_first(
+    analysis,
+    site,
+    function(object) analysis.flow:spread(analysis.heap:contents(object), site.results) end
+  )
+  analysis.flow:follow(at(site.arguments, 1), function(value)
+    if rawequal(value, UNKNOWN) then reads_nothing(analysis, site) end
+  end)
+end, unpack)
+
+-- These move a table's entries about, and may add their other arguments to it.
+define(function(analysis, site)
+  each_first(analysis, site, function(object)
+    local values = {}
+    analysis.flow:gather(without_first(site.arguments, 1), values)
+    analysis.flow:follow(analysis.heap:contents(object), values)
+    analysis.heap:store(object, UNKNOWN, values)
+  end)
+end, table.insert, (require "table.clear"))
+
+define(function(analysis, site)
+  each_first(analysis, site, function(object)
+    local contents = analysis.heap:contents(object)
+    analysis.heap:store(object, UNKNOWN, contents)
+    analysis:pass_on(site, at(site.arguments, 2), { contents, contents }, {})
+    analysis:operate({ arguments = { contents, contents }, results = {}, depth = site.depth }, "__lt")
+  end)
+end, table.sort)
+
+define(function(analysis, site)
+  local made, values = Heap.new_object(), {}
+  analysis.flow:gather(site.arguments, values)
+  analysis.heap:store(made, UNKNOWN, values)
+  analysis.flow:add(at(site.results, 1), made)
+end, rawget(table, "pack"), (require "table.new"))
+
+define(function(analysis, site)
+  each_first(analysis, site, function(object) analysis.heap:contents(object) end)
+  analysis.flow:follow(at(site.arguments, 1), at(site.results, 1))
+end, package.preload["table.clone"] and require "table.clone")
+
+define(function(analysis, site)
+  reads_nothing(analysis, site)
+  analysis:get(analysis.flow:set_of(package.loaded), at(site.arguments, 1), at(site.results, 1))
+end, require)
+
+define(
+  function(analysis, site) analysis.flow:follow(analysis.environments, at(site.results, 1)) end,
+  getfenv,
+  debug.getfenv
+)
+
+define(function(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), at(site.results, 1))
+  analysis.flow:follow(at(site.arguments, 2), analysis.new_environments)
+end, setfenv, debug.setfenv)
+
+-- The FFI.
+
+define(function(analysis, site)
+  reads_all(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), function(ctype)
+    local is_type, parsed = pcall(ffi.typeof, ctype)
+    local made = is_type and analysis.heap:instance_of(parsed) or ctype
+    analysis.flow:add(at(site.results, 1), made)
+  end)
+  analysis.flow:follow(at(site.arguments, 2), at(site.results, 1)) -- a cast may be written through
+end, ffi.new, ffi.cast, ffi.typeof)
+
+define(function(analysis, site)
+  reads_all(analysis, site)
+  each_first(analysis, site, function(object) analysis.heap:store(object, UNKNOWN, {}) end)
+end, ffi.copy, ffi.fill)
+
+-- Errors and coroutines.
+
+define(function(analysis, site) analysis.flow:follow(at(site.arguments, 1), analysis.thrown) end, error)
+
+---@param skipped integer arguments before the callee's
+---@return tnp.Model
+local function protected_call(skipped)
+  return function(analysis, site)
+    local results = without_first(site.results, 1)
+    analysis.flow:add(at(site.results, 1), UNKNOWN)
+    analysis.flow:add(analysis.thrown, UNKNOWN)
+    analysis.flow:follow(analysis.thrown, at(results, 1))
+    analysis:pass_on(site, at(site.arguments, 1), without_first(site.arguments, skipped), results)
+    if skipped > 1 then analysis:pass_on(site, at(site.arguments, 2), { analysis.thrown }, results) end
+  end
+end
+define(protected_call(1), pcall)
+define(protected_call(2), xpcall)
+
+---@type tnp.Model
+local function switches(analysis, site)
+  analysis.flow:add(analysis.thrown, UNKNOWN)
+  analysis.flow:gather(site.arguments, analysis.thrown)
+  analysis.flow:spread(analysis.thrown, site.results)
+end
+
+local function refuse_coroutine()
+  errors.raise(
+    "the function may resume a coroutine that was made outside it, which a replay could not; "
+      .. "resume it before the call, and pass what it gives"
+  )
+end
+
+define(switches, coroutine.yield)
+
+define(function(analysis, site)
+  analysis.flow:follow(at(site.arguments, 1), function(value)
+    if type(value) == "thread" then refuse_coroutine() end
+  end)
+  switches(analysis, site)
+end, coroutine.resume)
+
+define(function(analysis, site)
+  analysis:pass_on(site, at(site.arguments, 1), { rest = analysis.thrown }, { rest = analysis.thrown })
+  analysis.flow:add(at(site.results, 1), Heap.new_closure(switches))
+end, coroutine.create, coroutine.wrap)
+
+for prefix, names in raw_pairs {
+  [""] = { "load", "loadstring", "loadfile", "dofile" },
+  ["debug."] = { "getlocal", "setlocal", "getupvalue", "setupvalue", "upvaluejoin", "getregistry" },
+} do
+  for _, name in ipairs(names) do
+    define(
+      function()
+        errors.raise(
+          "the function may call %s%s, so there is no telling what it reads; do that before the call",
+          prefix,
+          name
+        )
+      end,
+      rawget(prefix == "" and _G or debug, name)
+    )
+  end
+end
+
+-- tnp's functions that call the user's with arguments which they do not read.
+
+---@param analysis tnp.Analysis
+---@param site tnp.Site
+---@return tnp.Set results which are read as trees, and copied
+local function tree_results(analysis, site)
+  local results = analysis.heap:walked_set()
+  analysis.flow:add(results, UNKNOWN)
+  analysis.flow:spread(results, site.results)
+  return results
+end
+
+---@param first integer the positions of the callees
+---@param last integer
+---@return tnp.Model
+local function calls_with_the_rest(first, last)
+  return function(analysis, site)
+    local results = { rest = tree_results(analysis, site) }
+    for i = first, last do
+      analysis:pass_on(site, at(site.arguments, i), without_first(site.arguments, last), results)
+    end
+  end
+end
+define(calls_with_the_rest(1, 1), "tnp.scope")
+define(calls_with_the_rest(2, 2), "tnp.device", "tape:record")
+define(calls_with_the_rest(2, 3), "tnp.cond")
+
+---A function that a transform has returned: see forwarding.lua.
+---@param callees tnp.Set
+---@param walked tnp.Set of positions
+---@param converts_lists boolean?
+---@return tnp.Model
+local function forwarder(callees, walked, converts_lists)
+  return function(analysis, site)
+    local solver, results, arguments = analysis.flow, tree_results(analysis, site), { rest = {} }
+    for i = 1, #site.arguments do
+      arguments[i] = {}
+    end
+    solver:deliver(site.arguments, arguments)
+    analysis:pass_on(site, callees, arguments, { rest = results })
+    solver:follow(walked, function(position)
+      if rawequal(position, UNKNOWN) then solver:follow(callees, analysis:pool_of(site).callees) end
+      if type(position) ~= "number" then return end
+      solver:follow(at(site.arguments, position), results)
+      if converts_lists then solver:add(at(arguments, position), UNKNOWN) end
+    end)
+  end
+end
+
+---@param walked_of fun(analysis: tnp.Analysis, site: tnp.Site): tnp.Set
+---@return tnp.Model
+local function transform(walked_of)
+  return function(analysis, site)
+    local callees = {}
+    analysis.flow:gather(site.arguments, callees)
+    analysis.flow:add(at(site.results, 1), Heap.new_closure(forwarder(callees, walked_of(analysis, site))))
+  end
+end
+
+local function argnums_of(analysis, site)
+  local positions = analysis.heap:walked_set()
+  analysis.flow:add(positions, 1)
+  analysis.flow:follow(at(site.arguments, 2), positions)
+  return positions
+end
+
+define(transform(function() return {} end), "tnp.compile")
+define(transform(argnums_of), "tnp.grad", "tnp.value_and_grad", "tnp.jacobian", "tnp.hessian")
+define(
+  transform(function(analysis, site)
+    analysis.flow:gather(without_first(site.arguments, 1), analysis.walked)
+    return analysis.unknown
+  end),
+  "tnp.vmap",
+  "tnp.custom_gradient",
+  "tnp.checkpoint"
+)
+
+---@param description tnp.Forwarding
+---@return tnp.Model
+local function described(description)
+  return function(analysis, site)
+    local callees, walked = {}, {}
+    for _, callee in ipairs(description.callees) do
+      analysis.flow:add(callees, callee)
+    end
+    for _, position in ipairs(description.walked or { UNKNOWN }) do
+      analysis.flow:add(walked, position)
+    end
+    forwarder(callees, walked, description.converts_lists)(analysis, site)
+  end
+end
+
+---@param callee any
+---@return tnp.Model? model nil for the user's code
+local function model_of(callee)
+  if forwarding.of(callee) then return described(forwarding.of(callee)) end
+  if type(callee) ~= "function" then return nil end
+  if errors.is_own(callee) then return MODELS[errors.name_of(callee) or ""] or reads_all end
+  if MODELS[callee] or debug.getinfo(callee, "S").what ~= "C" then return MODELS[callee] end
+  local is_wrapped_coroutine = type(select(2, debug.getupvalue(callee, 1)) or nil) == "thread"
+  return is_wrapped_coroutine and refuse_coroutine or reads_all
+end
+
+return model_of
