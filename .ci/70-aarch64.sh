@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Cross-builds for 64-bit Arm, and runs the CPU's specs on Arm's LuaJIT under qemu-user.
-./dev need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+./dev need g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 export TNP_BUILD_DIR=build-aarch64 SYSROOT=$PWD/build-aarch64/sysroot
 rocks/cross/unpack_packages arm64 "$SYSROOT" libc6 libgcc-s1 lua-filesystem lua-system \
   lua-term libsleef3 libsleef-dev libblis-pthread-dev libdlpack-dev zlib1g zlib1g-dev libjansson4 \
-  libjansson-dev liblapack-dev libmpfr6 libgmp10
+  libjansson-dev libfast-float-dev libstb-dev libutf8proc2 libutf8proc-dev libzip4 libzip-dev \
+  libbz2-1.0 libssl3 liblapack-dev libmpfr6 libgmp10
 ./dev build -DCMAKE_TOOLCHAIN_FILE=rocks/cross/aarch64.cmake -DTNP_VULKAN=OFF -DTNP_WERROR=ON
 
 # Debian 12's LuaJIT miscompiles on Arm, so tnp would be interpreted there: see lua/tnp/base/luajit.lua.

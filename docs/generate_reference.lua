@@ -86,7 +86,9 @@ end
 -- What users write before the name: "tnp.", a namespace, or the object that it is a method of.
 local function prefix_of(path, owner, name)
   if owner ~= "" then return owner:gsub("_$", ":") end
-  local folder = path:match "^lua/tnp/runtime/(%w+)" or path:match "^lua/tnp/(%w+)"
+  local folder = path:match "^lua/tnp/runtime/(%w+)"
+    or path:match "^lua/tnp/io/(image)"
+    or path:match "^lua/tnp/(%w+)"
   local namespace = type(tnp[folder]) == "table" and tnp[folder]
   if namespace and namespace[name] then return "tnp." .. folder .. "." end
   assert(tnp[name], ("%s gives %s a signature, but tnp does not have it"):format(path, name))

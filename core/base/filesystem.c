@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -48,6 +49,8 @@ int64_t file_size(FILE *file) {
 
 bool file_seek(FILE *file, uint64_t offset) { return !_fseeki64(file, (int64_t)offset, SEEK_SET); }
 
+int64_t file_position(FILE *file) { return _ftelli64(file); }
+
 static bool inspect_target(Replacement *replacement) {
   return _waccess(widen(replacement->target).text, 2) == 0 || errno == ENOENT;
 }
@@ -80,11 +83,41 @@ int64_t file_size(FILE *file) {
 
 bool file_seek(FILE *file, uint64_t offset) { return !fseeko(file, (off_t)offset, SEEK_SET); }
 
+int64_t file_position(FILE *file) {
+  return fcntl(fileno(file), F_GETFL) & O_APPEND ? -1 : ftello(file);
+}
+
+/* N for a path such as /dev/fd/N, which is where /dev/stdout leads, and otherwise -1. */
+static int descriptor_named(const char *path) {
+  char folder[PATH_CAPACITY + 1], *end;
+  size_t length = folder_length(path);
+  long number = strtol(path + length, &end, 10);
+  if (*end || end == path + length)
+    return -1;
+  snprintf(folder, sizeof folder, "%.*s.", (int)length, path);
+  struct stat own, descriptors;
+  bool is_among_descriptors = stat(folder, &own) == 0 && stat("/dev/fd", &descriptors) == 0 &&
+                              own.st_dev == descriptors.st_dev && own.st_ino == descriptors.st_ino;
+  return is_among_descriptors ? (int)number : -1;
+}
+
+/* Writes where the descriptor would, and after whatever the program has printed so far. */
+static FILE *open_descriptor(int descriptor) {
+  fflush(stdout);
+  int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  FILE *file = copy < 0 ? NULL : fdopen(copy, "wb");
+  if (copy >= 0 && !file)
+    close(copy);
+  return file;
+}
+
 /* Replacing a link would cut it, so replace the file that it leads to, which need not exist. */
 static bool follow_links(char *path) {
   enum { MAX_LINKS = 40 };
   char link[PATH_CAPACITY];
   for (int count = 0; count < MAX_LINKS; count++) {
+    if (descriptor_named(path) >= 0)
+      return true;
     ssize_t length = readlink(path, link, sizeof link);
     if (length <= 0)
       return true;
@@ -97,19 +130,20 @@ static bool follow_links(char *path) {
   return fail_with(ELOOP);
 }
 
-/* Opens the target itself if it is not a plain file. */
+/* Opens the target itself if it is an open descriptor, or is not a plain file. */
 static bool inspect_target(Replacement *replacement) {
+  if (!follow_links(replacement->target))
+    return false;
+  int descriptor = descriptor_named(replacement->target);
+  if (descriptor >= 0)
+    return (replacement->file = open_descriptor(descriptor));
   struct stat status;
-  if (stat(replacement->target, &status) == 0) {
-    if (!S_ISREG(status.st_mode)) {
-      replacement->file = fopen(replacement->target, "wbe");
-      return replacement->file;
-    }
-    /* A rename would ignore the file's write protection. */
-    if (access(replacement->target, W_OK) != 0)
-      return false;
-  }
-  return follow_links(replacement->target);
+  if (stat(replacement->target, &status) != 0)
+    return true;
+  if (!S_ISREG(status.st_mode))
+    return (replacement->file = fopen(replacement->target, "wbe"));
+  /* A rename would ignore the file's write protection. */
+  return access(replacement->target, W_OK) == 0;
 }
 
 static FILE *create_temporary(const Replacement *replacement) {

@@ -14,7 +14,11 @@ FILE *file_open_to_read(const char *path);
 int64_t file_size(FILE *file);
 bool file_seek(FILE *file, uint64_t offset);
 
-/* A new file that will take another's place. A pipe or a device is written directly. */
+/* -1 where what is written cannot be gone back to: a pipe, or a file opened for appending. */
+int64_t file_position(FILE *file);
+
+/* A new file that will take another's place. A pipe, a device or an open descriptor such as
+ * /dev/stdout is written directly. */
 typedef struct Replacement {
   FILE *file;
   char target[PATH_CAPACITY];

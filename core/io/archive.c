@@ -1,5 +1,4 @@
 /* Tells the formats apart by their first bytes, and reads any of them in the same steps. */
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
@@ -9,11 +8,9 @@
 #include "base/memory.h"
 #include "io/formats.h"
 
-typedef enum Format { NPY, NPZ, SAFETENSORS } Format;
-
 struct tnp_archive {
   Source source;
-  Format format;
+  tnp_format format;
   Directory directory;
   StoredLayout layout; /* of the selected array */
   Stream stream;
@@ -28,24 +25,30 @@ tnp_status member_set_name(Member *member, const char *name, size_t length) {
 }
 
 static tnp_status read_directory(tnp_archive *archive) {
-  const Source *source = &archive->source;
+  Source *source = &archive->source;
   if (source->size == 0)
     return FAIL(TNP_INVALID, "it is empty");
   uint8_t start[32] = {0};
   TRY(source_read(source, 0, start, source->size < sizeof start ? source->size : sizeof start));
 
   if (memcmp(start, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) {
-    archive->format = NPY;
+    archive->format = TNP_NPY;
     return TNP_OK;
   }
   if (memcmp(start, "PK\3\4", 4) == 0 || memcmp(start, "PK\5\6", 4) == 0) {
-    archive->format = NPZ;
-    return zip_read_directory(source, &archive->directory);
+    archive->format = TNP_NPZ;
+    return npz_read_directory(source, &archive->directory);
   }
   /* This format has no signature, but text never has a zero where its length's top byte is. */
-  if (start[7] == 0 && start[8] == '{') {
-    archive->format = SAFETENSORS;
+  if (start[7] == 0 && start[8] && strchr("{ \t\r\n", start[8])) {
+    archive->format = TNP_SAFETENSORS;
     return safetensors_read_directory(source, &archive->directory);
+  }
+  const char *json = (const char *)start;
+  start[sizeof start - 1] = '\0';
+  if (json[strspn(json, " \t\r\n")] == '{') {
+    archive->format = TNP_SHARD_INDEX;
+    return safetensors_read_index(source, &archive->directory);
   }
   TRY(refuse_foreign_format(start, sizeof start));
   return FAIL(TNP_INVALID,
@@ -70,15 +73,9 @@ static tnp_status open_source(Source source, tnp_archive **result) {
 }
 
 tnp_status tnp_archive_open(const char *path, tnp_archive **archive) {
-  FILE *file = file_open_to_read(path);
-  if (!file)
-    return FAIL(TNP_INVALID, "%s", strerror(errno));
-  int64_t size = file_size(file);
-  if (size < 0) {
-    fclose(file);
-    return FAIL(TNP_INVALID, "it is a folder, a pipe or a device; for bytes, use tnp.loads");
-  }
-  return open_source((Source){.file = file, .size = size}, archive);
+  Source source;
+  TRY(source_open(path, &source));
+  return open_source(source, archive);
 }
 
 tnp_status tnp_archive_open_bytes(const void *bytes, size_t count, tnp_archive **archive) {
@@ -90,41 +87,52 @@ void tnp_archive_close(tnp_archive *archive) {
   for (int i = 0; i < archive->directory.count; i++)
     heap_free(archive->directory.members[i].name);
   heap_free(archive->directory.members);
+  npz_close(&archive->directory);
   json_decref(archive->directory.json);
   if (archive->source.file)
     fclose(archive->source.file);
   heap_free(archive);
 }
 
-int tnp_archive_count(const tnp_archive *archive) {
-  return archive->format == NPY ? 1 : archive->directory.count;
+int tnp_archive_format(const tnp_archive *archive) { return archive->format; }
+
+int tnp_archive_next_string(const tnp_archive *archive, tnp_named_string *entry) {
+  json_t *strings = archive->directory.strings;
+  void *iterator = entry->name
+                       ? json_object_iter_next(strings, json_object_key_to_iter(entry->name))
+                       : json_object_iter(strings);
+  const json_t *value = json_object_iter_value(iterator);
+  *entry = (tnp_named_string){json_object_iter_key(iterator), json_string_value(value),
+                              json_string_length(value)};
+  return iterator != NULL;
 }
 
+int tnp_archive_count(const tnp_archive *archive) { return archive->directory.count; }
+
 const char *tnp_archive_name(const tnp_archive *archive, int index) {
-  return archive->format == NPY ? NULL : archive->directory.members[index].name;
+  return archive->directory.members[index].name;
 }
 
 static tnp_status select_member(tnp_archive *archive, const Member *member) {
   Stream *stream = &archive->stream;
-  if (archive->format == NPZ) {
-    TRY(zip_open_member(&archive->source, member, stream));
+  if (archive->format == TNP_NPZ) {
+    TRY(npz_open_member(&archive->directory, member, stream));
     TRY(npy_read_header(stream, &archive->layout));
   } else {
-    TRY(stream_open(stream, &archive->source, member->extent));
+    *stream = source_stream(&archive->source, member->position, member->size);
     TRY(safetensors_describe(member, &archive->layout));
   }
-  if (archive->layout.stored_bytes != stream->remaining)
+  if (archive->layout.array.bytes != stream->remaining)
     return FAIL(TNP_INVALID, "its shape accounts for %zu of its %" PRIu64 " bytes",
-                archive->layout.stored_bytes, stream->remaining);
+                archive->layout.array.bytes, stream->remaining);
   return TNP_OK;
 }
 
 tnp_status tnp_archive_select(tnp_archive *archive, int index, tnp_stored_array *array) {
   archive->layout = (StoredLayout){0};
-  if (archive->format == NPY) {
+  if (archive->format == TNP_NPY) {
     /* As in NumPy, more may follow the array: a program can save several to one open file. */
-    FileExtent whole = {.stored_size = archive->source.size, .size = archive->source.size};
-    TRY(stream_open(&archive->stream, &archive->source, whole));
+    archive->stream = source_stream(&archive->source, 0, archive->source.size);
     TRY(npy_read_header(&archive->stream, &archive->layout));
   } else {
     TRY(select_member(archive, &archive->directory.members[index]));
@@ -134,7 +142,7 @@ tnp_status tnp_archive_select(tnp_archive *archive, int index, tnp_stored_array 
 }
 
 tnp_status tnp_archive_read(tnp_archive *archive, void *destination) {
-  TRY(stream_read(&archive->stream, destination, archive->layout.stored_bytes));
+  TRY(stream_read(&archive->stream, destination, archive->layout.array.bytes));
   layout_decode(&archive->layout, destination);
   return TNP_OK;
 }

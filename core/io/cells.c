@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "io/comments.h"
+
 enum { SPACE = 1, DELIMITER = 2, LINE_END = 4, COMMENT_START = 8, NOT_ASCII = 16 };
 
 void scanner_start(Scanner *scanner, const tnp_text *text, const tnp_dialect *dialect,
@@ -52,7 +54,7 @@ static const char *skip_spaces(const Scanner *scanner, const char *at) {
   return at;
 }
 
-static tnp_cell trimmed(const Scanner *scanner, const char *start, const char *end) {
+tnp_cell scanner_trim(const Scanner *scanner, const char *start, const char *end) {
   while (end > start && is(scanner, end - 1, SPACE | NOT_ASCII)) {
     int length = is(scanner, end - 1, SPACE) ? 1 : 2;
     if (end - start < length || space_length(scanner, end - length) != length)
@@ -62,43 +64,24 @@ static tnp_cell trimmed(const Scanner *scanner, const char *start, const char *e
   return (tnp_cell){.text = start, .length = end - start};
 }
 
-/* A row that starts with one of these would otherwise vanish as a comment. */
-static bool is_spreadsheet_error(const char *at) {
-  static const char *const errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
-                                       "#NAME?", "#NUM!",   "#NULL!"};
-  for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
-    if (strncmp(at, errors[i], strlen(errors[i])) == 0)
-      return true;
-  }
-  return false;
-}
-
-static bool is_comment(const Scanner *scanner, const char *at) {
-  return is(scanner, at, COMMENT_START) &&
-         strncmp(at, scanner->dialect->comment, scanner->comment_length) == 0 &&
-         !is_spreadsheet_error(at);
-}
-
-static bool ends_cell(const Scanner *scanner, const char *at) {
-  return is(scanner, at, DELIMITER | LINE_END) || is_comment(scanner, at);
-}
-
-/* In a cell that starts with a letter, as "Item #" and "C#" do, only " # " starts a comment. */
-static bool is_part_of_word(const Scanner *scanner, const char *start, const char *at) {
-  bool after_letter = at > start && (*start | 0x20) >= 'a' && (*start | 0x20) <= 'z';
-  return after_letter && !(at[-1] == ' ' && at[scanner->comment_length] == ' ');
+static bool is_marker(const Scanner *scanner, const char *at) {
+  return is(scanner, at, COMMENT_START) && !is(scanner, at, LINE_END) &&
+         strncmp(at, scanner->dialect->comment, scanner->comment_length) == 0;
 }
 
 static void scan_plain(Scanner *scanner, tnp_cell *cell) {
-  const char *start = scanner->at, *at = start;
+  const char *at = scanner->at;
   for (;; at++) {
     while (!is(scanner, at, DELIMITER | LINE_END | COMMENT_START))
       at++;
     if (is(scanner, at, DELIMITER | LINE_END) ||
-        (is_comment(scanner, at) && !is_part_of_word(scanner, start, at)))
+        (is_marker(scanner, at) && marker_starts_comment(scanner, at)))
       break;
+    /* A run of markers is judged once. */
+    while (at[1] == at[0])
+      at++;
   }
-  *cell = trimmed(scanner, start, at);
+  *cell = scanner_trim(scanner, scanner->at, at);
   scanner->at = at;
 }
 
@@ -116,10 +99,11 @@ static bool scan_quoted(Scanner *scanner, tnp_cell *cell) {
     end += *end == quote ? 2 : 1;
   }
   const char *after = is(scanner, end + 1, DELIMITER) ? end + 1 : skip_spaces(scanner, end + 1);
-  if (!ends_cell(scanner, after))
+  if (!is(scanner, after, DELIMITER | LINE_END) && !is_marker(scanner, after))
     return false;
   start = skip_spaces(scanner, start);
-  *cell = trimmed(scanner, start < end ? start : end, end);
+  *cell = scanner_trim(scanner, start < end ? start : end, end);
+  cell->quoted = true;
   scanner->at = after;
   scanner->lines_passed += lines;
   return true;
@@ -141,11 +125,22 @@ static void end_row(Scanner *scanner) {
 
 bool scanner_next_row(Scanner *scanner) {
   scanner->line = scanner->lines_passed + 1;
+  scanner->row_start = scanner->at;
+  scanner->column = 0;
+  scanner->literal_row.is_known = false;
   scanner->in_row = *scanner->at != '\0';
   return scanner->in_row;
 }
 
+void scanner_restart_row(Scanner *scanner) {
+  scanner->at = scanner->row_start;
+  scanner->lines_passed = scanner->line - 1;
+  scanner->column = 0;
+  scanner->in_row = true;
+}
+
 static void end_cell(Scanner *scanner) {
+  scanner->column++;
   if (is(scanner, scanner->at, DELIMITER))
     scanner->at++;
   else
@@ -156,28 +151,26 @@ bool scanner_next_cell(Scanner *scanner, tnp_cell *cell) {
   if (!scanner->in_row)
     return false;
   scanner->at = skip_spaces(scanner, scanner->at);
-  if (scanner->dialect->delimiter == ' ' && ends_cell(scanner, scanner->at)) {
+  if (!scan_quoted(scanner, cell))
+    scan_plain(scanner, cell);
+  if (scanner->dialect->delimiter == ' ' && cell->length == 0 && !cell->quoted) {
     end_row(scanner);
     return false;
   }
-  if (!scan_quoted(scanner, cell))
-    scan_plain(scanner, cell);
   end_cell(scanner);
   return true;
 }
 
-bool scanner_skip_blank_row(Scanner *scanner) {
-  const char *at = scanner->at;
-  int64_t lines_passed = scanner->lines_passed;
-  for (tnp_cell cell; scanner_next_cell(scanner, &cell);) {
-    if (cell.length > 0) {
-      scanner->at = at;
-      scanner->lines_passed = lines_passed;
-      scanner->in_row = true;
-      return false;
+bool scanner_next_filled_row(Scanner *scanner) {
+  while (scanner_next_row(scanner)) {
+    for (tnp_cell cell; scanner_next_cell(scanner, &cell);) {
+      if (cell_is_filled(&cell, scanner->dialect)) {
+        scanner_restart_row(scanner);
+        return true;
+      }
     }
   }
-  return true;
+  return false;
 }
 
 int64_t scanner_count_plain_row(Scanner *scanner) {
@@ -225,16 +218,6 @@ bool scanner_next_plain_number(Scanner *scanner, tnp_cell *cell, Number *number)
   return true;
 }
 
-static tnp_cell_kind kind_of(const tnp_cell *cell, const tnp_dialect *dialect) {
-  Number number;
-  if (cell->length == 0)
-    return TNP_CELL_BLANK;
-  if ((dialect->decimal != ',' && number_parse(cell, '.', dialect->delimiter, &number)) ||
-      (dialect->decimal != '.' && number_parse(cell, ',', dialect->delimiter, &number)))
-    return TNP_CELL_NUMBER;
-  return cell_is_missing(cell) ? TNP_CELL_MISSING : TNP_CELL_TEXT;
-}
-
 int64_t tnp_text_row(const tnp_text *text, const tnp_dialect *dialect, tnp_cursor *cursor,
                      tnp_cell *cells, int64_t capacity) {
   Scanner scanner;
@@ -244,7 +227,7 @@ int64_t tnp_text_row(const tnp_text *text, const tnp_dialect *dialect, tnp_curso
   int64_t count = 0;
   for (tnp_cell cell; scanner_next_cell(&scanner, &cell); count++) {
     if (count < capacity) {
-      cell.kind = kind_of(&cell, dialect);
+      cell.kind = cell_kind(&cell, dialect);
       cells[count] = cell;
     }
   }

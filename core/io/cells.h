@@ -7,12 +7,24 @@
 #include "io/number.h"
 #include "io/text.h"
 
+/* A line as it would read if it had no comment. */
+typedef struct LiteralRow {
+  bool is_known;
+  bool fits;               /* it has a cell for each of the table's columns, and no more */
+  bool has_number;         /* after the first cell */
+  bool has_misplaced_text; /* in a later column of numbers */
+} LiteralRow;
+
 typedef struct Scanner {
   const char *at;
   const char *end;
   int64_t line; /* of the current row, from 1 */
   int64_t lines_passed;
+  const char *row_start;
+  int64_t column; /* of the next cell, from 0 */
+  LiteralRow literal_row;
   bool in_row;
+  bool ignores_comments;
   bool allows_shortcuts;
   const tnp_dialect *dialect;
   size_t comment_length;
@@ -29,8 +41,19 @@ bool scanner_next_row(Scanner *scanner);
 /* Returns false once the row has no more. The cell's kind is left unset. */
 bool scanner_next_cell(Scanner *scanner, tnp_cell *cell);
 
-/* Takes the rest of a row if it is all blank. */
-bool scanner_skip_blank_row(Scanner *scanner);
+/* As scanner_next_row, passing over rows in which no cell is filled. */
+bool scanner_next_filled_row(Scanner *scanner);
+
+/* Goes back to the first cell of the current row. */
+void scanner_restart_row(Scanner *scanner);
+
+/* The cell between two points, without the spaces at its end. */
+tnp_cell scanner_trim(const Scanner *scanner, const char *start, const char *end);
+
+/* In a table of one column, "" is how a missing value differs from a blank line. */
+static inline bool cell_is_filled(const tnp_cell *cell, const tnp_dialect *dialect) {
+  return cell->length > 0 || (cell->quoted && dialect->width == 1);
+}
 
 /* Two shortcuts for the usual case. Each either does as scanner_next_cell would, or returns 0 and
  * leaves that to it. */

@@ -34,7 +34,7 @@ static bool take(const char **at, const char *token) {
 typedef char Word[32];
 
 static tnp_status parse_string(const char **at, Word word) {
-  skip_spaces(at);
+  take(at, "u"); /* Python 2's Unicode strings */
   char quote = **at;
   const char *end = quote == '\'' || quote == '"' ? strchr(*at + 1, quote) : NULL;
   if (!end || (size_t)(end - *at) > sizeof(Word))
@@ -56,15 +56,37 @@ static tnp_status refuse_type(const char *descr, char kind) {
   return FAIL(TNP_INVALID, "it holds %s of dtype '%s', which tnp does not have", content, descr);
 }
 
+/* NumPy also knows a type by a letter or a name. A C long is taken to have 64 bits. */
+static const char *standard_code(const char *code) {
+  static const char *const aliases[][2] = {
+      {"?", "b1"},         {"b", "i1"},        {"h", "i2"},       {"i", "i4"},
+      {"q", "i8"},         {"B", "u1"},        {"H", "u2"},       {"I", "u4"},
+      {"Q", "u8"},         {"e", "f2"},        {"f", "f4"},       {"d", "f8"},
+      {"F", "c8"},         {"D", "c16"},       {"l", "i8"},       {"L", "u8"},
+      {"p", "i8"},         {"P", "u8"},        {"n", "i8"},       {"N", "u8"},
+      {"bool_", "b1"},     {"byte", "i1"},     {"short", "i2"},   {"intc", "i4"},
+      {"longlong", "i8"},  {"int", "i8"},      {"int_", "i8"},    {"intp", "i8"},
+      {"long", "i8"},      {"ubyte", "u1"},    {"ushort", "u2"},  {"uintc", "u4"},
+      {"ulonglong", "u8"}, {"uint", "u8"},     {"uintp", "u8"},   {"ulong", "u8"},
+      {"half", "f2"},      {"single", "f4"},   {"double", "f8"},  {"float", "f8"},
+      {"csingle", "c8"},   {"cdouble", "c16"}, {"complex", "c16"}};
+  for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++) {
+    if (strcmp(code, aliases[i][0]) == 0)
+      return aliases[i][1];
+  }
+  return code;
+}
+
 static tnp_status parse_type(const char **at, StoredLayout *layout) {
   if (take(at, "["))
     return FAIL(TNP_INVALID, "it is a structured array; save each field as an array of its own");
   Word descr = "";
   TRY(parse_string(at, descr));
-  const char *code = descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr;
+  const char *code = standard_code(descr[0] && strchr("<>|=", descr[0]) ? descr + 1 : descr);
   layout->big_endian = descr[0] == '>';
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-    if (stored_types[dtype].npy && strcmp(code, stored_types[dtype].npy) == 0) {
+    const char *own_code = stored_types[dtype].npy;
+    if (own_code && (strcmp(code, own_code) == 0 || strcmp(code, type_info[dtype].name) == 0)) {
       layout->array.dtype = dtype;
       return TNP_OK;
     }
@@ -159,27 +181,40 @@ tnp_status npy_read_header(Stream *stream, StoredLayout *layout) {
   return TNP_OK;
 }
 
-tnp_status tnp_write_npy(tnp_output *output, const tnp_array *array) {
-  enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
-  char header[8 * ALIGNMENT] = NPY_MAGIC "\x01";
-  const StoredType *type = &stored_types[array->dtype];
-  if (!type->npy)
+tnp_status npy_check_type(const tnp_array *array) {
+  if (!stored_types[array->dtype].npy)
     return FAIL(TNP_INVALID,
                 "NumPy's files have no %s; use save_safetensors, or astype \"float32\"",
                 type_info[array->dtype].name);
-  int size = PREFIX_BYTES + snprintf(header + PREFIX_BYTES, sizeof header - PREFIX_BYTES,
+  return TNP_OK;
+}
+
+NpyHeader npy_header(const tnp_array *array) {
+  enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
+  NpyHeader result = {.bytes = NPY_MAGIC "\x01"};
+  char *header = result.bytes;
+  const StoredType *type = &stored_types[array->dtype];
+  int size = PREFIX_BYTES + snprintf(header + PREFIX_BYTES, sizeof result.bytes - PREFIX_BYTES,
                                      "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                                      type_info[array->dtype].size == 1 ? '|' : '<', type->npy);
   for (int axis = 0; axis < array->ndim; axis++)
-    size += snprintf(header + size, sizeof header - size, "%s%" PRId64, axis ? ", " : "",
+    size += snprintf(header + size, sizeof result.bytes - size, "%s%" PRId64, axis ? ", " : "",
                      array->shape[axis]);
-  size += snprintf(header + size, sizeof header - size, "%s), }", array->ndim == 1 ? "," : "");
+  size +=
+      snprintf(header + size, sizeof result.bytes - size, "%s), }", array->ndim == 1 ? "," : "");
   while ((size + 1) % ALIGNMENT != 0)
     header[size++] = ' ';
   header[size++] = '\n';
 
   uint16_t length = (uint16_t)(size - PREFIX_BYTES);
   memcpy(header + PREFIX_BYTES - sizeof length, &length, sizeof length);
-  TRY(tnp_output_write(output, header, size));
+  result.size = size;
+  return result;
+}
+
+tnp_status tnp_write_npy(tnp_output *output, const tnp_array *array) {
+  TRY(npy_check_type(array));
+  NpyHeader header = npy_header(array);
+  TRY(tnp_output_write(output, header.bytes, header.size));
   return output_write_values(output, array);
 }

@@ -1,33 +1,26 @@
 #include "io/number.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
+
+#include "io/decimal.h"
 
 #define COUNT(list) (sizeof(list) / sizeof *(list))
 
 static bool is_digit(char c) { return (unsigned)(c - '0') < 10; }
 
-/* The words are in lower case. */
-static bool is_any_word(const char *at, const char *end, const char *const *words, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    const char *c = at, *letter = words[i];
+bool cell_is_missing(const tnp_cell *cell) {
+  static const char *const words[] = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "nil"};
+  const char *end = cell->text + cell->length;
+  for (size_t i = 0; i < COUNT(words); i++) {
+    const char *c = cell->text, *letter = words[i];
     while (c < end && *letter == (*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c))
       c++, letter++;
     if (c == end && !*letter)
       return true;
   }
   return false;
-}
-
-bool cell_is_missing(const tnp_cell *cell) {
-  static const char *const words[] = {"", "na", "n/a", "#n/a", "<na>", "null", "none", "nil"};
-  return is_any_word(cell->text, cell->text + cell->length, words, COUNT(words));
-}
-
-static bool parse_word(const char *at, const char *end, Number *number) {
-  static const char *const infinities[] = {"inf", "infinity", "\xE2\x88\x9E"};
-  static const char *const nans[] = {"nan", "nan(ind)"};
-  number->kind = is_any_word(at, end, nans, COUNT(nans)) ? NUMBER_NAN : NUMBER_INFINITE;
-  return number->kind == NUMBER_NAN || is_any_word(at, end, infinities, COUNT(infinities));
 }
 
 static bool take(const char **at, const char *end, const char *token) {
@@ -48,24 +41,38 @@ static inline bool take_sign(const char **at, const char *end) {
   return first == '-';
 }
 
-/* Returns how many digits there were. */
-static inline size_t take_digits(const char **position, const char *end, Number *number) {
-  const char *start = *position, *at = start;
-  uint64_t digits = number->digits;
-  for (; at < end && is_digit(*at) && digits < UINT64_MAX / 10; at++)
-    digits = digits * 10 + (*at - '0');
-  for (; at < end && is_digit(*at); at++) {
-    unsigned digit = *at - '0';
-    if (!number->dropped && digits == UINT64_MAX / 10 && digit <= UINT64_MAX % 10) {
-      digits = digits * 10 + digit;
-    } else {
-      number->dropped++;
-      number->truncated |= digit != 0;
-    }
-  }
-  number->digits = digits;
-  *position = at;
-  return at - start;
+static size_t take_digits(const char **at, const char *end) {
+  const char *start = *at;
+  while (*at < end && is_digit(**at))
+    ++*at;
+  return *at - start;
+}
+
+/* Fortran writes a D for the E. */
+static bool is_exponent_mark(char c) { return (c | 0x20) == 'e' || (c | 0x20) == 'd'; }
+
+const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number) {
+  bool negative = take_sign(&at, end);
+  const char *start = at;
+  uint64_t whole = 0;
+  for (; at < end && is_digit(*at); at++)
+    whole = whole * 10 + (*at - '0');
+  char next = at < end ? *at : '\0';
+  bool has_whole_part = at > start, has_fraction = next == decimal;
+  *number = (Number){.traits = has_fraction ? HAS_FRACTION : 0,
+                     .is_integer = has_whole_part && !has_fraction && !is_exponent_mark(next)};
+
+  /* "1." is a number, but the comma of "1," or ",1" is a delimiter. */
+  if (has_fraction && decimal == ',' && !(has_whole_part && at + 1 < end && is_digit(at[1])))
+    return NULL;
+  if (number->is_integer && at - start <= DBL_DIG)
+    number->value = (double)(int64_t)whole;
+  else if (!has_whole_part && (next == '-' || next == '+'))
+    return NULL;
+  else
+    at = decimal_parse(start, end, decimal, &number->value);
+  number->value = copysign(number->value, 0.5 - negative);
+  return at;
 }
 
 /* The thousands separator at `at`, or NULL. */
@@ -85,84 +92,127 @@ static const char *find_separator(const char *at, const char *end, char decimal,
   return NULL;
 }
 
-/* Takes the thousands that follow the leading digits: in threes, or twos and a three as in India.
- */
-static bool take_groups(const char **at, const char *end, const char *separator, Number *number) {
-  size_t leading = *at - number->start;
-  if (leading < 1 || leading > 3 || *number->start == '0')
-    return false;
+/* Takes the thousands after `leading` digits: in threes, or twos and a three as in India. Returns
+ * how many groups there are, or 0 if they are irregular. */
+static size_t take_groups(const char **at, const char *end, const char *separator, size_t leading) {
   size_t count = 0, size = 0, inner_size = 0;
   for (; take(at, end, separator); count++) {
     if (count > 1 && size != inner_size)
-      return false;
+      return 0;
     inner_size = size;
-    size = take_digits(at, end, number);
+    size = take_digits(at, end);
   }
-  if (*separator == '.' || *separator == ',')
-    number->traits = count > 1 ? CERTAIN_GROUP : DOUBTFUL_GROUP;
   bool indian = inner_size == 2 && leading <= 2 && *separator == ',';
-  return size == 3 && (count == 1 || inner_size == 3 || indian);
+  return leading <= 3 && size == 3 && (count == 1 || inner_size == 3 || indian) ? count : 0;
 }
 
-/* Fortran writes a D for the E. */
-static bool is_exponent_mark(char c) { return c == 'e' || c == 'E' || c == 'd' || c == 'D'; }
-
-static inline bool take_exponent(const char **at, const char *end, Number *number) {
-  const int64_t limit = INT64_MAX / 100;
-  bool negative = take_sign(at, end);
-  const char *start = *at;
-  int64_t exponent = 0;
-  for (; *at < end && is_digit(**at); ++*at)
-    exponent = exponent < limit ? exponent * 10 + (**at - '0') : exponent;
-  number->exponent += negative ? -exponent : exponent;
-  return *at > start;
-}
-
-/* Takes what may follow the whole part, and returns where the number ends, or NULL. */
-static inline const char *take_fraction_and_exponent(const char *at, const char *end, char decimal,
-                                                     Number *number) {
-  bool has_whole_part = at > number->start;
-  size_t places = 0;
-  if (at < end && *at == decimal) {
-    at++;
-    places = take_digits(&at, end, number);
-    /* "1." is a number, but the comma of "1," or ",1" is a delimiter. */
-    if (decimal == ',' && !(has_whole_part && places))
-      return NULL;
-    number->traits = HAS_FRACTION | (number->traits ? CERTAIN_GROUP : 0);
+/* Reads an unsigned number that has thousands separators or an unusual exponent, from a plain copy.
+ * Its whole part ends at `whole_end`. */
+static bool parse_respelled(const char *at, const char *whole_end, const char *end, char decimal,
+                            Number *number) {
+  char copy[512], *written = copy;
+  if ((size_t)(end - at) > sizeof copy)
+    return false;
+  for (; at < whole_end; at++) {
+    if (is_digit(*at))
+      *written++ = *at;
   }
-  if (!has_whole_part && !places)
-    return NULL;
-  number->end = at;
-  number->exponent = number->dropped - (int64_t)places;
-  if (at < end && is_exponent_mark(*at)) {
-    at++;
-    /* Nobody groups the thousands of scientific notation. */
-    if (number->traits & (DOUBTFUL_GROUP | CERTAIN_GROUP) || !take_exponent(&at, end, number))
-      return NULL;
+  while (at < end) {
+    if (take(&at, end, "\xE2\x88\x92"))
+      *written++ = '-';
+    else if (take(&at, end, "D") || take(&at, end, "d"))
+      *written++ = 'e';
+    else
+      *written++ = *at++;
   }
-  return at;
-}
-
-static inline const char *take_whole_part(const char *at, const char *end, Number *number) {
-  bool negative = take_sign(&at, end);
-  *number = (Number){.negative = negative, .start = at};
-  take_digits(&at, end, number);
-  return at;
-}
-
-const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number) {
-  return take_fraction_and_exponent(take_whole_part(at, end, number), end, decimal, number);
+  return number_parse_plain(copy, written, decimal, number) == written;
 }
 
 bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *number) {
-  const char *end = cell->text + cell->length, *at = take_whole_part(cell->text, end, number);
-  if (at < end && *at != decimal && !is_exponent_mark(*at)) {
-    if (at == number->start)
-      return parse_word(at, end, number);
-    const char *separator = find_separator(at, end, decimal, delimiter);
-    if (!separator || !take_groups(&at, end, separator, number))
-      return false;
+  const char *at = cell->text, *end = at + cell->length;
+  if (number_parse_plain(at, end, decimal, number) == end)
+    return true;
+  double sign = take_sign(&at, end) ? -1 : 1;
+  const char *start = at;
+  if (take(&at, end, "\xE2\x88\x9E")) {
+    *number = (Number){.value = sign * INFINITY};
+    return at == end;
   }
-  return take_fraction_and_exponent(at, end, decimal, number) == end;
+  size_t leading = take_digits(&at, end);
+  if (at == end || (leading == 0 && *at != decimal))
+    return false;
+
+  uint8_t grouping = 0;
+  if (*at != decimal && !is_exponent_mark(*at)) {
+    const char *separator = find_separator(at, end, decimal, delimiter);
+    size_t groups = separator && *start != '0' ? take_groups(&at, end, separator, leading) : 0;
+    const char *rest = at < end && *at == decimal ? at + 1 : at;
+    take_digits(&rest, end);
+    /* Nobody groups the thousands of scientific notation. */
+    if (groups == 0 || rest != end)
+      return false;
+    if (*separator == '.' || *separator == ',')
+      grouping = groups > 1 || at < end ? CERTAIN_GROUP : DOUBTFUL_GROUP;
+  }
+  if (!parse_respelled(start, at, end, decimal, number))
+    return false;
+  number->value *= sign;
+  number->traits |= grouping;
+  return true;
+}
+
+tnp_cell_kind cell_kind(const tnp_cell *cell, const tnp_dialect *dialect) {
+  Number number;
+  if (cell->length == 0)
+    return TNP_CELL_BLANK;
+  if ((dialect->decimal != ',' && number_parse(cell, '.', dialect->delimiter, &number)) ||
+      (dialect->decimal != '.' && number_parse(cell, ',', dialect->delimiter, &number)))
+    return TNP_CELL_NUMBER;
+  return cell_is_missing(cell) ? TNP_CELL_MISSING : TNP_CELL_TEXT;
+}
+
+int tnp_cell_kind_of(const char *text, size_t length, const tnp_dialect *dialect) {
+  return cell_kind(&(tnp_cell){.text = text, .length = length}, dialect);
+}
+
+/* How many digits stand before the decimal mark, once the exponent has moved it. */
+static int64_t count_whole_digits(const char *at, const char *end, char decimal) {
+  int64_t count = 0, exponent = 0;
+  for (bool in_fraction = false; at < end && !is_exponent_mark(*at); at++) {
+    in_fraction |= *at == decimal;
+    count += is_digit(*at) && !in_fraction;
+  }
+  at += at < end;
+  bool negative = take_sign(&at, end);
+  for (; at < end && exponent < INT64_MAX / 100; at++)
+    exponent = exponent * 10 + (*at - '0');
+  return negative ? count - exponent : count + exponent;
+}
+
+bool number_magnitude(const Number *number, const tnp_cell *cell, char decimal,
+                      uint64_t *magnitude) {
+  double rounded = fabs(number->value);
+  if (!(rounded <= 0x1p64))
+    return false;
+  if (number->is_integer && rounded < 0x1p53) {
+    *magnitude = (uint64_t)rounded;
+    return true;
+  }
+
+  /* The double may have lost digits, so go back to the text. */
+  const char *at = cell->text, *end = at + cell->length;
+  int64_t whole_digits = count_whole_digits(at, end, decimal);
+  uint64_t value = 0;
+  bool is_lost = false;
+  for (; at < end && !is_exponent_mark(*at); at++) {
+    if (is_digit(*at) && whole_digits-- > 0)
+      is_lost |= __builtin_mul_overflow(value, 10, &value) ||
+                 __builtin_add_overflow(value, *at - '0', &value);
+    else
+      is_lost |= is_digit(*at) && *at != '0';
+  }
+  for (; value && !is_lost && whole_digits > 0; whole_digits--)
+    is_lost = __builtin_mul_overflow(value, 10, &value);
+  *magnitude = value;
+  return !is_lost;
 }

@@ -13,18 +13,10 @@ enum {
   CERTAIN_GROUP = 4,  /* as in 1,234.5 or 1,234,567 */
 };
 
-typedef enum NumberKind { NUMBER_FINITE, NUMBER_INFINITE, NUMBER_NAN } NumberKind;
-
-/* The value is digits x 10^exponent, plus whatever digits did not fit. */
 typedef struct Number {
-  NumberKind kind;
-  bool negative;
-  bool truncated;
+  double value; /* correctly rounded */
   uint8_t traits;
-  uint64_t digits;
-  int64_t exponent;
-  int64_t dropped;         /* how many digits did not fit */
-  const char *start, *end; /* of all the digits and the marks between them */
+  bool is_integer; /* it is written with neither a fraction nor an exponent */
 } Number;
 
 /* Whether the whole cell is a number with this decimal mark, in a table with this delimiter. */
@@ -33,13 +25,14 @@ bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *nu
 /* Reads a number with no thousands separator from the start of a text. Returns its end, or NULL. */
 const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number);
 
-/* Correctly rounded. */
-double number_to_double(const Number *number);
-
-/* Fails unless the number is whole and its magnitude fits. */
-bool number_to_magnitude(const Number *number, uint64_t *magnitude);
+/* The exact magnitude of a cell that parsed as `number`. Fails unless that is whole and fits. */
+bool number_magnitude(const Number *number, const tnp_cell *cell, char decimal,
+                      uint64_t *magnitude);
 
 /* Whether the cell is blank, or a word such as NA. */
 bool cell_is_missing(const tnp_cell *cell);
+
+/* A cell is a number if it reads with any decimal mark that the dialect allows. */
+tnp_cell_kind cell_kind(const tnp_cell *cell, const tnp_dialect *dialect);
 
 #endif

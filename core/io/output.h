@@ -1,22 +1,24 @@
-/* What the writers of the formats ask of an output. */
+/* What the writers of the formats ask of an output, and of an array. */
 #ifndef TNP_IO_OUTPUT_H
 #define TNP_IO_OUTPUT_H
 
-#include <stdbool.h>
+#include <stdio.h>
 
 #include "binding/files.h"
 
-/* How many bytes have reached the file. */
-uint64_t output_position(const tnp_output *output);
+/* The file of a new output that is not gzipped, with a buffer for many small writes. */
+FILE *output_buffered_file(tnp_output *output);
 
-/* Overwrites bytes written earlier. */
-tnp_status output_patch(tnp_output *output, uint64_t position, const void *bytes, size_t count);
+/* An array's elements in C order, on the CPU: its own, or a copy's. */
+typedef struct HostValues {
+  const char *bytes;
+  size_t size;
+  tnp_array copy;
+} HostValues;
 
-/* What is written between these two is counted, summed and, if asked, deflated. */
-tnp_status output_begin_member(tnp_output *output, bool compress);
-tnp_status output_end_member(tnp_output *output, uint64_t *size, uint32_t *crc);
+tnp_status host_values_take(const tnp_array *array, HostValues *values);
+void host_values_release(HostValues *values);
 
-/* Writes the elements in C order. */
 tnp_status output_write_values(tnp_output *output, const tnp_array *array);
 
 #endif

@@ -11,7 +11,7 @@
 #include "io/formats.h"
 #include "io/output.h"
 
-enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 16 << 20, ALIGNMENT = 8 };
+enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100000000, ALIGNMENT = 8 };
 
 #define METADATA_KEY "__metadata__"
 
@@ -22,20 +22,41 @@ static tnp_status check_header_length(uint64_t length) {
   return TNP_OK;
 }
 
-static tnp_status parse_header(const Source *source, uint64_t length, json_t **json) {
-  if (length > source->size - LENGTH_BYTES)
-    return FAIL(TNP_INVALID, "it is truncated: its header claims %" PRIu64 " bytes, of %" PRIu64,
-                length, source->size);
+/* Jansson takes no zero in a key, so there it becomes the symbol for one, U+2400. */
+static void replace_zero_escapes(char *text) {
+  for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
+    if (strncmp(at, "\\u0000", 6) == 0)
+      at[2] = '2', at[3] = '4';
+  }
+}
+
+static tnp_status parse_json(const Source *source, uint64_t offset, uint64_t length,
+                             json_t **json) {
+  const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
   TRY(check_header_length(length));
   char *text = heap_allocate(length + 1, 1);
   if (!text)
     return TNP_OUT_OF_MEMORY;
-  tnp_status status = source_read(source, LENGTH_BYTES, text, length);
+  tnp_status status = source_read(source, offset, text, length);
   json_error_t error;
-  if (status == TNP_OK && !(*json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error)))
-    status = FAIL(TNP_INVALID, "its header is not valid JSON: %s", error.text);
+  if (status == TNP_OK && !(*json = json_loadb(text, length, flags, &error)) &&
+      json_error_code(&error) == json_error_null_byte_in_key) {
+    replace_zero_escapes(text);
+    *json = json_loadb(text, length, flags, &error);
+  }
+  if (status == TNP_OK && !json_is_object(*json))
+    status =
+        FAIL(TNP_INVALID, "its header is not valid JSON: %s", *json ? "it is a list" : error.text);
   heap_free(text);
   return status;
+}
+
+tnp_status safetensors_read_index(const Source *source, Directory *directory) {
+  TRY(parse_json(source, 0, source->size, &directory->json));
+  directory->strings = json_object_get(directory->json, "weight_map");
+  if (!json_is_object(directory->strings))
+    return FAIL(TNP_INVALID, "it is JSON, but has no weight_map as an index of shards does");
+  return TNP_OK;
 }
 
 static tnp_status add_member(Directory *directory, const char *name, json_t *description,
@@ -45,16 +66,16 @@ static tnp_status add_member(Directory *directory, const char *name, json_t *des
       end < begin)
     return FAIL(TNP_INVALID, "the data_offsets of \"%.80s\" are not a range of bytes", name);
   Member *member = &directory->members[directory->count++];
-  uint64_t size = end - begin;
-  member->extent = (FileExtent){.offset = values_offset + begin, .stored_size = size, .size = size};
+  member->position = values_offset + begin;
+  member->size = end - begin;
   member->description = description;
   return member_set_name(member, name, strlen(name));
 }
 
 static int compare_extents(const void *first, const void *second) {
-  const FileExtent *a = &((const Member *)first)->extent, *b = &((const Member *)second)->extent;
-  if (a->offset != b->offset)
-    return a->offset < b->offset ? -1 : 1;
+  const Member *a = first, *b = second;
+  if (a->position != b->position)
+    return a->position < b->position ? -1 : 1;
   return (a->size > b->size) - (a->size < b->size);
 }
 
@@ -62,10 +83,10 @@ static tnp_status check_tiling(const Source *source, Directory *directory, uint6
   qsort(directory->members, directory->count, sizeof(Member), compare_extents);
   for (int i = 0; i < directory->count; i++) {
     const Member *member = &directory->members[i];
-    if (member->extent.offset != offset)
+    if (member->position != offset)
       return FAIL(TNP_INVALID, "\"%.80s\" does not start where the array before it ends",
                   member->name);
-    offset += member->extent.size;
+    offset += member->size;
   }
   if (offset != source->size)
     return FAIL(TNP_INVALID,
@@ -77,7 +98,11 @@ static tnp_status check_tiling(const Source *source, Directory *directory, uint6
 tnp_status safetensors_read_directory(const Source *source, Directory *directory) {
   uint64_t length;
   TRY(source_read(source, 0, &length, LENGTH_BYTES));
-  TRY(parse_header(source, length, &directory->json));
+  if (length > source->size - LENGTH_BYTES)
+    return FAIL(TNP_INVALID, "it is truncated: its header claims %" PRIu64 " bytes, of %" PRIu64,
+                length, source->size);
+  TRY(parse_json(source, LENGTH_BYTES, length, &directory->json));
+  directory->strings = json_object_get(directory->json, METADATA_KEY);
   directory->members = heap_allocate(json_object_size(directory->json), sizeof(Member));
   if (!directory->members)
     return TNP_OUT_OF_MEMORY;
@@ -91,11 +116,8 @@ tnp_status safetensors_read_directory(const Source *source, Directory *directory
 }
 
 static tnp_status find_type(const char *name, StoredLayout *layout) {
-  layout->bfloat16 = strcmp(name, "BF16") == 0;
-  const char *loaded_as = layout->bfloat16 ? "F32" : name;
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-    if (stored_types[dtype].safetensors &&
-        strcmp(loaded_as, stored_types[dtype].safetensors) == 0) {
+    if (stored_types[dtype].safetensors && strcmp(name, stored_types[dtype].safetensors) == 0) {
       layout->array.dtype = dtype;
       return TNP_OK;
     }
@@ -115,7 +137,7 @@ tnp_status safetensors_describe(const Member *member, StoredLayout *layout) {
       return FAIL(TNP_INVALID, "its shape is not a list of lengths");
     TRY(layout_add_axis(layout, json_integer_value(length)));
   }
-  return layout_measure(layout, member->extent.size);
+  return layout_measure(layout, member->size);
 }
 
 static tnp_status add_description(json_t *header, const char *name, const tnp_array *array,
@@ -168,8 +190,21 @@ static tnp_status write_in_order(tnp_output *output, const char *const *names,
   return TNP_OK;
 }
 
+static tnp_status add_metadata(json_t *header, const tnp_named_string *entries, int count) {
+  if (count == 0)
+    return TNP_OK;
+  json_t *metadata = json_object();
+  int failed = 0;
+  for (int i = 0; i < count; i++)
+    failed |= json_object_set_new(metadata, entries[i].name,
+                                  json_stringn(entries[i].text, entries[i].length));
+  failed |= json_object_set_new(header, METADATA_KEY, metadata);
+  return failed ? FAIL(TNP_OUT_OF_MEMORY, "out of memory for the header") : TNP_OK;
+}
+
 tnp_status tnp_write_safetensors(tnp_output *output, const char *const *names,
-                                 const tnp_array *const *arrays, int count) {
+                                 const tnp_array *const *arrays, int count,
+                                 const tnp_named_string *metadata, int metadata_count) {
   int *order = heap_allocate(count, sizeof *order);
   if (!order)
     return TNP_OUT_OF_MEMORY;
@@ -184,7 +219,9 @@ tnp_status tnp_write_safetensors(tnp_output *output, const char *const *names,
   }
 
   json_t *header = json_object();
-  tnp_status status = write_in_order(output, names, arrays, order, count, header);
+  tnp_status status = add_metadata(header, metadata, metadata_count);
+  if (status == TNP_OK)
+    status = write_in_order(output, names, arrays, order, count, header);
   json_decref(header);
   heap_free(order);
   return status;

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "tnp.h"
 
@@ -18,37 +17,30 @@ typedef struct Source {
   uint64_t size;
 } Source;
 
+/* Opens a plain file, which the caller closes. */
+tnp_status source_open(const char *path, Source *source);
 tnp_status source_read(const Source *source, uint64_t offset, void *destination, size_t count);
-
-/* An unsigned little-endian integer of up to eight bytes. */
-uint64_t little_endian(const uint8_t *bytes, int count);
 
 #define PICKLE_ADVICE "a Python pickle, which could run code; save it again as .npz or safetensors"
 
 /* Fails with advice if the bytes start a kind of file that people mistake for one of ours. */
 tnp_status refuse_foreign_format(const uint8_t *start, size_t count);
 
-typedef struct FileExtent {
-  uint64_t offset;
-  uint64_t stored_size;
-  uint64_t size; /* once inflated */
-  bool deflated;
-  bool has_crc;
-  uint32_t crc;
-} FileExtent;
+enum { MAX_DEFLATE_RATIO = 1032 }; /* the most that the format can reach */
 
-typedef struct Stream {
-  const Source *source;
-  FileExtent extent;
-  uint64_t consumed; /* of the stored bytes */
+/* A run of bytes to read in order: part of a source, or a member of a ZIP file. */
+typedef struct Stream Stream;
+struct Stream {
+  tnp_status (*read)(Stream *stream, void *destination, size_t count);
+  void (*close)(Stream *stream); /* or NULL */
+  uint64_t size;
   uint64_t remaining;
-  uint32_t crc;
-  z_stream inflater;
-  uint8_t input[1 << 16];
-} Stream;
+  const Source *source;
+  uint64_t end; /* its offset in the source */
+  struct zip_file *member;
+};
 
-/* The stream must be zeroed or have been opened before. Reading its last byte checks its CRC. */
-tnp_status stream_open(Stream *stream, const Source *source, FileExtent extent);
+Stream source_stream(const Source *source, uint64_t offset, uint64_t size);
 tnp_status stream_read(Stream *stream, void *destination, size_t count);
 void stream_close(Stream *stream);
 

@@ -35,10 +35,9 @@ tnp_status layout_measure(StoredLayout *layout, uint64_t available) {
                   shape_text(array->ndim, array->shape).text);
   }
   array->bytes = empty ? 0 : (size_t)bytes;
-  layout->stored_bytes = layout->bfloat16 ? array->bytes / 2 : array->bytes;
-  if (layout->stored_bytes > available)
+  if (array->bytes > available)
     return FAIL(TNP_INVALID, "it is truncated: shape %s needs %zu bytes, and there are %" PRIu64,
-                shape_text(array->ndim, array->shape).text, layout->stored_bytes, available);
+                shape_text(array->ndim, array->shape).text, array->bytes, available);
   return TNP_OK;
 }
 
@@ -52,19 +51,9 @@ static void reverse_words(uint8_t *bytes, size_t count, int word_size) {
   }
 }
 
-/* A bfloat16 is the top half of a float32. Going backwards reads each before it is overwritten. */
-static void widen_bfloat16(uint8_t *bytes, size_t count) {
-  for (size_t i = count; i-- > 0;) {
-    uint16_t half;
-    memcpy(&half, bytes + i * sizeof half, sizeof half);
-    uint32_t word = (uint32_t)half << 16;
-    memcpy(bytes + i * sizeof word, &word, sizeof word);
-  }
-}
-
 void layout_decode(const StoredLayout *layout, void *values) {
   uint8_t *bytes = values;
-  size_t count = layout->stored_bytes;
+  size_t count = layout->array.bytes;
   int dtype = layout->array.dtype;
   if (count == 0)
     return;
@@ -72,8 +61,6 @@ void layout_decode(const StoredLayout *layout, void *values) {
     /* The kernels rely on true being exactly 1. */
     for (size_t i = 0; i < count; i++)
       bytes[i] = bytes[i] != 0;
-  } else if (layout->bfloat16) {
-    widen_bfloat16(bytes, count / 2);
   } else if (layout->big_endian) {
     int parts = dtype == TNP_COMPLEX64 || dtype == TNP_COMPLEX128 ? 2 : 1;
     reverse_words(bytes, count, type_info[dtype].size / parts);

@@ -1,13 +1,15 @@
 /* Reads a table in two passes: one to measure it, so that Lua can allocate, and one to convert. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "io/cells.h"
-#include "io/formats.h"
+#include "io/comments.h"
 #include "io/number.h"
+#include "ir/types.h"
 
 /* A cell and where it is. The line is 0 where there is no such cell. */
 typedef struct CellPosition {
@@ -31,6 +33,13 @@ static tnp_status fail_at(const CellPosition *place, const char *problem) {
 static tnp_status fail_doubtful(const CellPosition *place) {
   return fail_at(place, "may have a decimal mark or a thousands separator; "
                         "pass decimal = \",\" or decimal = \".\"");
+}
+
+static tnp_status fail_commented_out(const tnp_table *table, int64_t line) {
+  return FAIL(TNP_INVALID,
+              "line %" PRId64 " may be a comment or a row; pass comments = \"%s\" to leave out all "
+              "such lines, or comments = false to read them",
+              line, table->dialect.comment);
 }
 
 static tnp_status fail_ragged(const tnp_table *table, int64_t line, int64_t count) {
@@ -62,9 +71,15 @@ static void weigh_decimal_marks(tnp_table *table, const CellPosition *place,
     *doubtful = *place;
 }
 
+/* The places that make the table ambiguous. */
+typedef struct Doubts {
+  CellPosition decimal_mark;
+  int64_t comment_line;
+} Doubts;
+
 /* Takes a row, and returns the end of its filled cells. Leaves `place` just past its last cell. */
 static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *used,
-                           CellPosition *place, CellPosition *doubtful) {
+                           CellPosition *place, Doubts *doubts) {
   place->column = scanner_count_plain_row(scanner);
   if (place->column > 0) {
     table->first_filled = 0;
@@ -72,13 +87,15 @@ static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *us
   }
   int64_t end_filled = 0;
   for (; scanner_next_cell(scanner, &place->cell); place->column++) {
-    if (place->cell.length == 0)
+    if (!cell_is_filled(&place->cell, &table->dialect))
       continue;
+    if (place->column == 0 && may_be_commented_out(&table->dialect, &place->cell))
+      doubts->comment_line = place->line;
     end_filled = place->column + 1;
     if (place->column < table->first_filled)
       table->first_filled = place->column;
     if (!table->dialect.decimal && place->column < table->width && used[place->column])
-      weigh_decimal_marks(table, place, doubtful);
+      weigh_decimal_marks(table, place, &doubts->decimal_mark);
   }
   return end_filled;
 }
@@ -86,7 +103,7 @@ static int64_t measure_row(Scanner *scanner, tnp_table *table, const uint8_t *us
 tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8_t *used) {
   Scanner scanner;
   scanner_start(&scanner, text, &table->dialect, table->start);
-  CellPosition doubtful = {0};
+  Doubts doubts = {0};
   int64_t fewest_cells = table->width, shortest_line = 0;
   table->rows = table->end_filled = table->decimal_line = 0;
   table->first_filled = table->width;
@@ -94,7 +111,9 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
   while (table->rows < table->max_rows && scanner_next_row(&scanner)) {
     CellPosition place = {.line = scanner.line};
     tnp_cursor start = {scanner.at - text->bytes, scanner.lines_passed};
-    int64_t end_filled = measure_row(&scanner, table, used, &place, &doubtful);
+    int64_t end_filled = measure_row(&scanner, table, used, &place, &doubts);
+    if (doubts.comment_line)
+      return fail_commented_out(table, doubts.comment_line);
     if (end_filled == 0)
       continue;
     if (end_filled > table->width)
@@ -111,8 +130,8 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
 
   if (fewest_cells < table->end_filled)
     return fail_ragged(table, shortest_line, fewest_cells);
-  if (!table->dialect.decimal && doubtful.line)
-    return fail_doubtful(&doubtful);
+  if (!table->dialect.decimal && doubts.decimal_mark.line)
+    return fail_doubtful(&doubts.decimal_mark);
   if (!table->dialect.decimal)
     table->dialect.decimal = table->dialect.delimiter == ';' ? ',' : '.';
   return TNP_OK;
@@ -142,7 +161,8 @@ static tnp_status fail_not_a_number(const tnp_table *table, const CellPosition *
   Number number;
   bool point = table->dialect.decimal == '.';
   if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number))
-    return fail_at(place, "is not a number; mend it, or choose other columns with usecols");
+    return fail_at(place, "is not a number; mend it, choose other columns with usecols, or read "
+                          "text with tnp.read_csv");
   char problem[128];
   const char *found = point ? "comma" : "point", *expected = point ? "point" : "comma";
   if (table->decimal_line)
@@ -153,15 +173,17 @@ static tnp_status fail_not_a_number(const tnp_table *table, const CellPosition *
   return fail_at(place, problem);
 }
 
-static bool to_integer(const Number *number, int dtype, uint64_t *integer) {
-  bool is_signed = type_is(dtype, SIGNED);
-  int bits = dtype == TNP_BOOL ? 1 : 8 * type_info[dtype].size - is_signed;
+static bool to_integer(const Reader *reader, const Number *number, const tnp_cell *cell,
+                       uint64_t *integer) {
+  bool is_signed = type_is(reader->dtype, SIGNED), negative = number->value < 0;
+  int bits = reader->dtype == TNP_BOOL ? 1 : 8 * type_info[reader->dtype].size - is_signed;
   uint64_t largest = UINT64_MAX >> (64 - bits);
-  uint64_t limit = !number->negative ? largest : is_signed ? largest + 1 : 0;
+  uint64_t limit = !negative ? largest : is_signed ? largest + 1 : 0;
   uint64_t magnitude;
-  if (!number_to_magnitude(number, &magnitude) || magnitude > limit)
+  if (!number_magnitude(number, cell, reader->table->dialect.decimal, &magnitude) ||
+      magnitude > limit)
     return false;
-  *integer = number->negative ? 0 - magnitude : magnitude;
+  *integer = negative ? 0 - magnitude : magnitude;
   return true;
 }
 
@@ -173,7 +195,7 @@ static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, CellPosi
     place->cell = (tnp_cell){.text = ""};
   if (number_parse(&place->cell, dialect->decimal, dialect->delimiter, number))
     return TNP_OK;
-  *number = (Number){.kind = NUMBER_NAN};
+  *number = (Number){.value = NAN};
   return cell_is_missing(&place->cell) ? TNP_OK : fail_not_a_number(reader->table, place);
 }
 
@@ -187,8 +209,8 @@ static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition
   column->traits |= number.traits;
 
   if (!type_is(reader->dtype, BITS)) {
-    column->value.real = number_to_double(&number);
-  } else if (!to_integer(&number, reader->dtype, &column->value.integer)) {
+    column->value.real = number.value;
+  } else if (!to_integer(reader, &number, &place->cell, &column->value.integer)) {
     char problem[64];
     snprintf(problem, sizeof problem, "does not fit %s; use a float dtype",
              type_info[reader->dtype].name);
@@ -198,8 +220,7 @@ static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition
 }
 
 static tnp_status read_row(const Reader *reader, Scanner *scanner) {
-  while (scanner_next_row(scanner) && scanner_skip_blank_row(scanner))
-    continue;
+  scanner_next_filled_row(scanner);
   CellPosition place = {.line = scanner->line};
   for (; place.column < reader->table->width; place.column++) {
     Column *column = &reader->columns[place.column];

@@ -2,15 +2,19 @@
 #include "io/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <limits.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/error.h"
 #include "base/filesystem.h"
 #include "base/memory.h"
 #include "io/source.h"
 
-enum { PIECE_BYTES = 1 << 16, REPLACEMENT_CHARACTER = 0xFFFD };
+enum { PIECE_BYTES = 1 << 16 };
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* Makes room for `extra` more bytes and a zero. */
 static tnp_status reserve(tnp_text *text, size_t extra) {
@@ -69,135 +73,98 @@ static tnp_status inflate_all(z_stream *inflater, const tnp_text *packed, tnp_te
   }
 }
 
-static tnp_status gunzip(const tnp_text *packed, tnp_text *text) {
+/* Takes the bytes out of a text, which a conversion then fills again. */
+static tnp_text take_bytes(tnp_text *text) {
+  tnp_text taken = *text;
+  *text = (tnp_text){0};
+  return taken;
+}
+
+static tnp_status gunzip(tnp_text *text) {
   enum { GZIP = MAX_WBITS + 16 };
   z_stream inflater = {0};
   if (inflateInit2(&inflater, GZIP) != Z_OK)
     return FAIL(TNP_OUT_OF_MEMORY, "out of memory for unpacking");
-  tnp_status status = inflate_all(&inflater, packed, text);
+  tnp_text packed = take_bytes(text);
+  tnp_status status = inflate_all(&inflater, &packed, text);
   inflateEnd(&inflater);
+  heap_free(packed.bytes);
   return status;
 }
 
-static tnp_status append_character(tnp_text *text, uint32_t code) {
-  static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000))
-    code = REPLACEMENT_CHARACTER;
-  int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  TRY(reserve(text, 1 + following));
-  text->bytes[text->size++] = (char)(leads[following] | code >> 6 * following);
-  while (following-- > 0)
-    text->bytes[text->size++] = (char)(0x80 | (code >> 6 * following & 0x3F));
-  return TNP_OK;
+static size_t line_at(const tnp_text *text, size_t offset) {
+  size_t line = 1;
+  for (size_t i = 0; i < offset; i++)
+    line += text->bytes[i] == '\r' ||
+            (text->bytes[i] == '\n' && (i == 0 || text->bytes[i - 1] != '\r'));
+  return line;
 }
 
-typedef struct Units {
-  int size; /* 1 unless the text is UTF-16 or UTF-32 */
-  bool big_endian;
-} Units;
-
-/* Without a byte order mark, the zeros around the first character show the encoding. */
-static Units find_units(const tnp_text *text) {
-  uint8_t start[4] = {1, 1, 1, 1};
-  memcpy(start, text->bytes, text->size < sizeof start ? text->size : sizeof start);
-  if (!start[0] && !start[1])
-    return (Units){4, true};
-  if (!start[2] && !start[3])
-    return (Units){4, false};
-  if (!start[0] || STARTS_WITH(text, "\xFE\xFF"))
-    return (Units){2, true};
-  return (Units){!start[1] || STARTS_WITH(text, "\xFF\xFE") ? 2 : 1, false};
-}
-
-static uint32_t unit_at(const tnp_text *text, Units units, size_t offset) {
-  uint32_t unit = 0;
-  for (int i = 0; i < units.size; i++)
-    unit = unit << 8 | (uint8_t)text->bytes[offset + (units.big_endian ? i : units.size - 1 - i)];
-  return unit;
-}
-
-static tnp_status from_wide_units(const tnp_text *wide, tnp_text *text) {
-  Units units = find_units(wide);
-  if (wide->size % units.size != 0)
-    return FAIL(TNP_INVALID, "it is not text, or is UTF-%d cut short", 8 * units.size);
-  TRY(reserve(text, wide->size / units.size));
-  for (size_t offset = 0; offset < wide->size; offset += units.size) {
-    uint32_t code = unit_at(wide, units, offset);
-    uint32_t next =
-        offset + units.size < wide->size ? unit_at(wide, units, offset + units.size) : 0;
-    if (code >> 10 == 0xD800 >> 10 && next >> 10 == 0xDC00 >> 10) {
-      code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
-      offset += units.size;
-    }
-    TRY(append_character(text, code));
+static tnp_status convert_all(iconv_t converter, const char *encoding, const tnp_text *encoded,
+                              tnp_text *text) {
+  char *input = encoded->bytes;
+  size_t input_left = encoded->size;
+  for (bool flushed = false; !flushed;) {
+    TRY(reserve(text, input_left + PIECE_BYTES));
+    char *output = text->bytes + text->size;
+    size_t output_left = room(text);
+    /* A last call with no input releases a letter that was held back for a possible accent. */
+    flushed = input_left == 0;
+    size_t result = iconv(converter, flushed ? NULL : &input, &input_left, &output, &output_left);
+    text->size = output - text->bytes;
+    if (result == (size_t)-1 && errno != E2BIG)
+      return FAIL(TNP_INVALID, "line %zu is not valid %s; pass another `encoding`",
+                  line_at(text, text->size), encoding);
   }
   return TNP_OK;
 }
 
-static tnp_status from_windows_1252(const tnp_text *legacy, tnp_text *text) {
-  /* The other bytes are their own code points. */
-  static const uint16_t from_0x80[32] = {
-      0x20AC, 0x0081, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021, 0x02C6, 0x2030, 0x0160,
-      0x2039, 0x0152, 0x008D, 0x017D, 0x008F, 0x0090, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-      0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x009D, 0x017E, 0x0178};
-  TRY(reserve(text, legacy->size + PIECE_BYTES));
-  for (size_t i = 0; i < legacy->size; i++) {
-    uint8_t byte = legacy->bytes[i];
-    TRY(append_character(text, byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80] : byte));
-  }
-  return TNP_OK;
-}
-
-/* Checks only the pattern of leading and following bytes, which legacy text almost never has. */
-static bool looks_like_utf8(const tnp_text *text) {
-  const uint8_t *at = (const uint8_t *)text->bytes, *end = at + text->size;
-  while (at < end) {
-    uint64_t word;
-    if ((size_t)(end - at) >= sizeof word) {
-      memcpy(&word, at, sizeof word);
-      if (!(word & 0x8080808080808080u)) {
-        at += sizeof word;
-        continue;
-      }
-    }
-    uint8_t lead = *at++;
-    if ((lead >= 0x80 && lead < 0xC2) || lead > 0xF4)
-      return false;
-    for (int following = (lead >= 0xC2) + (lead >= 0xE0) + (lead >= 0xF0); following; following--) {
-      if (at == end || (*at++ & 0xC0) != 0x80)
-        return false;
-    }
-  }
-  return true;
-}
-
-static tnp_status convert(tnp_text *text, tnp_status (*conversion)(const tnp_text *, tnp_text *)) {
-  tnp_text before = *text;
-  *text = (tnp_text){0};
-  tnp_status status = conversion(&before, text);
-  heap_free(before.bytes);
+static tnp_status convert_to_utf8(tnp_text *text, const char *encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1)
+    return FAIL(TNP_INVALID, "there is no encoding \"%.40s\"; `iconv -l` lists them", encoding);
+  bool was_marked = STARTS_WITH(text, BYTE_ORDER_MARK);
+  tnp_text encoded = take_bytes(text);
+  tnp_status status = convert_all(converter, encoding, &encoded, text);
+  iconv_close(converter);
+  heap_free(encoded.bytes);
+  if (status == TNP_OK && was_marked && !STARTS_WITH(text, BYTE_ORDER_MARK))
+    return FAIL(TNP_INVALID, "it is marked as UTF-8, not %s; leave out `encoding`", encoding);
   return status;
 }
 
-static tnp_status decode(tnp_text *text) {
+static tnp_status check_utf8(const tnp_text *text) {
+  const char *zero = memchr(text->bytes, '\0', text->size);
+  if (zero)
+    return FAIL(TNP_INVALID,
+                "line %zu has a zero byte, so it is not UTF-8 text; pass its encoding, as in "
+                "encoding = \"UTF-16\", or for .npy and safetensors files, use tnp.load",
+                line_at(text, zero - text->bytes));
+  size_t valid = tnp_utf8_prefix(text->bytes, text->size);
+  if (valid < text->size)
+    return FAIL(
+        TNP_INVALID,
+        "line %zu is not UTF-8; pass the file's encoding, as in encoding = \"WINDOWS-1252\"",
+        line_at(text, valid));
+  return TNP_OK;
+}
+
+static tnp_status decode(tnp_text *text, const char *encoding) {
   enum { DOS_END_OF_FILE = 0x1A };
   if (STARTS_WITH(text, "\x1F\x8B"))
-    TRY(convert(text, gunzip));
+    TRY(gunzip(text));
   TRY(refuse_foreign_format((const uint8_t *)text->bytes, text->size));
   if (STARTS_WITH(text, "PK\3\4"))
     return FAIL(TNP_INVALID,
                 "it is a ZIP file; export a workbook as CSV, or use tnp.load for .npz");
-  if (find_units(text).size > 1)
-    TRY(convert(text, from_wide_units));
-  if (memchr(text->bytes, '\0', text->size))
-    return FAIL(TNP_INVALID, "it is not text; for .npy and safetensors files, use tnp.load");
+  if (encoding)
+    TRY(convert_to_utf8(text, encoding));
+  TRY(check_utf8(text));
 
-  if (STARTS_WITH(text, "\xEF\xBB\xBF")) {
-    text->size -= 3;
-    memmove(text->bytes, text->bytes + 3, text->size);
+  if (STARTS_WITH(text, BYTE_ORDER_MARK)) {
+    text->size -= strlen(BYTE_ORDER_MARK);
+    memmove(text->bytes, text->bytes + strlen(BYTE_ORDER_MARK), text->size);
   }
-  if (!looks_like_utf8(text))
-    TRY(convert(text, from_windows_1252));
   if (text->size > 0 && text->bytes[text->size - 1] == DOS_END_OF_FILE)
     text->size--;
   text->bytes[text->size] = '\0';
@@ -205,9 +172,10 @@ static tnp_status decode(tnp_text *text) {
 }
 
 /* Decodes the bytes that were read with this `status`, and hands them over or frees them. */
-static tnp_status finish(tnp_text *text, tnp_status status, tnp_text **result) {
+static tnp_status finish(tnp_text *text, tnp_status status, const char *encoding,
+                         tnp_text **result) {
   if (status == TNP_OK)
-    status = decode(text);
+    status = decode(text, encoding);
   if (status == TNP_OK && !(*result = heap_allocate(1, sizeof *text)))
     status = TNP_OUT_OF_MEMORY;
   if (status == TNP_OK)
@@ -217,22 +185,23 @@ static tnp_status finish(tnp_text *text, tnp_status status, tnp_text **result) {
   return status;
 }
 
-tnp_status tnp_text_open(const char *path, tnp_text **result) {
+tnp_status tnp_text_open(const char *path, const char *encoding, tnp_text **result) {
   FILE *file = file_open_to_read(path);
   if (!file)
     return FAIL(TNP_INVALID, "%s", strerror(errno));
   tnp_text text = {0};
   tnp_status status = read_all(file, &text);
   fclose(file);
-  return finish(&text, status, result);
+  return finish(&text, status, encoding, result);
 }
 
-tnp_status tnp_text_open_bytes(const void *bytes, size_t count, tnp_text **result) {
+tnp_status tnp_text_open_bytes(const void *bytes, size_t count, const char *encoding,
+                               tnp_text **result) {
   tnp_text text = {0};
   TRY(reserve(&text, count));
   memcpy(text.bytes, bytes, count);
   text.size = count;
-  return finish(&text, TNP_OK, result);
+  return finish(&text, TNP_OK, encoding, result);
 }
 
 void tnp_text_close(tnp_text *text) {

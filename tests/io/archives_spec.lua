@@ -26,6 +26,21 @@ describe("load", function()
     assert_array("uint8", { 7, 8 }, tnp.loads(support.npy(header, "\7\8")))
   end)
 
+  it("reads a type by any of NumPy's names", function()
+    local header = "{'descr': '%s', 'fortran_order': False, 'shape': (1,)}"
+    for descr, dtype in pairs {
+      ["<d"] = "float64",
+      ["|?"] = "bool",
+      float64 = "float64",
+      [">h"] = "int16",
+      B = "uint8",
+      single = "float32",
+      D = "complex128",
+    } do
+      assert.equal(dtype, tnp.loads(support.npy(header:format(descr), ("\0"):rep(16))).dtype.name)
+    end
+  end)
+
   it("makes every true byte 1", function()
     local header = "{'descr': '|b1', 'fortran_order': False, 'shape': (3,)}"
     assert.equal("\0\1\1", tnp.loads(support.npy(header, "\0\2\255")):tobytes())

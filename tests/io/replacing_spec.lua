@@ -54,7 +54,7 @@ describe("replacing a file", function()
       tnp.save_safetensors(path, named)
       tnp.load(path)
       tnp.loadtxt(support.fixture_path "table.csv.gz")
-      tnp.loadtxt(support.fixture_path "utf16.csv")
+      tnp.loadtxt(support.fixture_path "utf16.csv", { encoding = "UTF-16" })
     end
     round_trips()
     collectgarbage()
@@ -88,6 +88,25 @@ describe("replacing a file", function()
   it("writes straight into a pipe", function()
     local script = [[require("tnp").savetxt("/dev/stdout", { { 1, 2 } }, "%d")]]
     assert.equal("1 2", shell(("luajit -e '%s'"):format(script)))
+  end)
+
+  it("writes to a redirected standard output in its turn", function()
+    local script = [[io.write "a " require("tnp").savetxt("%s", { 1 }, "%%d") print "b"]]
+    for _, name in ipairs { "/dev/stdout", "/dev/fd/1" } do
+      support.write(path, "old ")
+      shell(("luajit -e '%s' >>%s"):format(script:format(name), path))
+      assert.equal("old a 1\nb\n", support.read(path))
+      shell(("luajit -e '%s' >%s"):format(script:format(name), path))
+      assert.equal("a 1\nb\n", support.read(path))
+    end
+  end)
+
+  it("writes an .npz to a standard output only if that can seek", function()
+    local command = [[luajit -e 'require("tnp").savez("/dev/stdout", { x = 1 })' 2>&1 %s]] .. path
+    assert.matches("cannot be piped or appended", shell(command:format ">>"))
+    assert_untouched()
+    shell(command:format ">")
+    assert.equal(1, tnp.load(path).x:item())
   end)
 
   it("reports a missing folder, and will not replace one", function()

@@ -50,6 +50,34 @@ describe("savetxt", function()
     assert.equal("\x1F\x8B", support.read(path .. ".gz"):sub(1, 2))
   end)
 
+  it("writes a name so that it stays one, in a spreadsheet and when read back", function()
+    assert.equal(
+      '"\'=1+1",b\n1,2\n',
+      text_of({ { 1, 2 } }, { header = { "=1+1", "b" }, delimiter = ",", fmt = "%d" })
+    )
+    -- stylua: ignore
+    local names = {
+      "2019", "1e5", "-1", "nan", "NA", "1,5", "1 234", "2x", "%", "#", "#N/A", "=A1", "+x", "-x", "@x", "\t=x",
+      "'=A1", "''7", "'x", "'", "a;=1",
+    }
+    for _, name in ipairs(names) do
+      for _, delimiter in ipairs { ",", ";", "\t", " " } do
+        for _, header in ipairs { { name }, { name, name } } do
+          local text = text_of(tnp.ones { 2, #header }, { header = header, delimiter = delimiter })
+          local x, found = tnp.loadtxt(path)
+          assert.same({ 2, header }, { #x, found }, text)
+          assert.not_matches('^"?%s*[=+@-]', text)
+        end
+      end
+    end
+  end)
+
+  it("leaves no formula in a header of free text", function()
+    local keywords = { header = "x,=A1", footer = "-1,-b\n---", comments = "", delimiter = ",", fmt = "%d" }
+    assert.equal('x,"\'=A1"\n1,2\n-1,"\'-b"\n---\n', text_of({ { 1, 2 } }, keywords))
+    assert.equal("# a = b\n1\n", text_of({ 1 }, { header = "a = b", fmt = "%d" }))
+  end)
+
   it("reads and writes points under a locale of decimal commas", function()
     local script = [[
       local tnp = require "tnp"

@@ -18,17 +18,32 @@ function handles.check(fail, status)
   if status ~= lib.TNP_OK then fail("%s", ffi.string(lib.tnp_last_error())) end
 end
 
+---@param subject string
+---@return tnp.io.Fail
+function handles.fail_about(subject)
+  return function(format, ...) return errors.raise("%s: %s", subject, format:format(...)) end
+end
+
+---@param bytes any
+---@return tnp.io.Fail
+function handles.check_bytes(bytes)
+  if type(bytes) ~= "string" then
+    errors.raise("expected a file's contents as a string, not %s", errors.show(bytes))
+  end
+  return handles.fail_about(("the string of %d bytes"):format(#bytes))
+end
+
 ---@param path any
 ---@return tnp.io.Fail
 function handles.check_path(path)
   if type(path) ~= "string" or path == "" or path:find("\0", 1, true) then
     errors.raise("the first argument must be the path of a file, not %s", errors.show(path))
   end
-  return function(format, ...) return errors.raise("%s: %s", path, format:format(...)) end
+  return handles.fail_about(path)
 end
 
 ---Calls `use(handle)` between `open(slot)`, which puts a handle in its slot, and closing it.
----@param kind "archive"|"text"|"output"
+---@param kind "archive"|"text"|"image"|"output"
 ---@param fail tnp.io.Fail
 ---@param open fun(slot: ffi.cdata*): integer
 ---@param use fun(handle: ffi.cdata*): any, any

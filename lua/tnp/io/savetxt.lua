@@ -5,6 +5,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local handles = require "tnp.io.handles"
 local lib = require "tnp.base.ffi"
+local names = require "tnp.io.text.names"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
 local values = require "tnp.array.values"
@@ -66,24 +67,23 @@ end
 
 ---@param text string
 ---@param marker string
+---@param delimiter string
 ---@param newline string
 ---@return string
-local function comment_lines(text, marker, newline)
+local function comment_lines(text, marker, delimiter, newline)
   if text == "" then return "" end
-  return marker .. text:gsub("\n", { ["\n"] = "\n" .. marker }) .. newline
+  return names.without_formulas(marker .. text:gsub("\n", { ["\n"] = "\n" .. marker }), delimiter) .. newline
 end
 
----@param names string[]
+---@param header string[]
 ---@param count integer
 ---@param delimiter string
 ---@return string
-local function name_row(names, count, delimiter)
-  if #names ~= count then errors.raise("`header` has %d names for %d columns", #names, count) end
+local function name_row(header, count, delimiter)
+  if #header ~= count then errors.raise("`header` has %d names for %d columns", #header, count) end
   local cells = {}
   for column = 1, count do
-    local name = text_or(names[column], "header", "")
-    local plain = name:find '^[^%s"#]+$' and not name:find(delimiter, 1, true)
-    cells[column] = plain and name or '"' .. name:gsub('"', '""') .. '"'
+    cells[column] = names.to_cell(text_or(header[column], "header", ""), delimiter)
   end
   return table.concat(cells, delimiter)
 end
@@ -142,8 +142,8 @@ function M.savetxt(path, x, fmt, delimiter, newline, header, footer, comments)
   delimiter, newline = text_or(delimiter, "delimiter", " "), text_or(newline, "newline", "\n")
   comments = text_or(comments, "comments", "# ")
   local top = type(header) == "table" and name_row(header, count, delimiter) .. newline
-    or comment_lines(text_or(header, "header", ""), comments, newline)
-  local bottom = comment_lines(text_or(footer, "footer", ""), comments, newline)
+    or comment_lines(text_or(header, "header", ""), comments, delimiter, newline)
+  local bottom = comment_lines(text_or(footer, "footer", ""), comments, delimiter, newline)
   local formatters = {}
   for column, format in
     ipairs(column_formats(fmt or dtype.inexact and "%.18e" or "%d", count, delimiter, newline))

@@ -1,5 +1,6 @@
 -- Tables that would read without a fault, but probably not as their author meant.
-local sample = require "tnp.io.sample"
+local lib = require "tnp.base.ffi"
+local sample = require "tnp.io.text.sample"
 
 local doubts = {}
 
@@ -42,6 +43,38 @@ function doubts.check_totals(text, measured, fail)
       count - 1,
       count
     )
+  end
+end
+
+---Negatives as accountants write them, full-width digits, and a spreadsheet's errors.
+local SPOILT_NUMBERS = {
+  "^%([%d., ]+%)$",
+  "^[%d., ]+%-$",
+  "^%-?\239\188[\141\144-\153][%d.,\239\188\140-\153]*$",
+  "^#%u[%u%d/]*[!?]$",
+}
+
+---A column that is text only because of such cells was meant as numbers.
+---@param cells string[]
+---@param column integer
+---@param dialect any
+---@param fail tnp.io.Fail
+function doubts.check_spoilt_numbers(cells, column, dialect, fail)
+  local first
+  for row, cell in ipairs(cells) do
+    if lib.tnp_cell_kind_of(cell, #cell, dialect) == lib.TNP_CELL_TEXT then
+      local is_spoilt = false
+      for _, pattern in ipairs(SPOILT_NUMBERS) do
+        is_spoilt = is_spoilt or cell:find(pattern) ~= nil
+      end
+      if not is_spoilt then return end
+      first = first or row
+    end
+  end
+  if first then
+    local format =
+      "row %d, column %d: %q is not a plain number, as the others are; mend it, or pass strings = { %d }"
+    fail(format, first, column, cells[first], column)
   end
 end
 
