@@ -147,6 +147,7 @@ static tnp_status infer_shape(const tnp_operation *operation, const tnp_array *c
 
   switch (operation->code) {
   case OP_IOTA: shape->lengths[shape->ndim++] = operation->values[0]; return TNP_OK;
+  case OP_CHECK: break;
   case OP_CONCATENATE: return shape_of_concatenate(operation->axis, operands, count, shape);
   case OP_UPDATE: return shape_of_update(operation, operands, shape);
   case OP_MATMUL: return shape_of_matmul(operands, shape);
@@ -171,9 +172,13 @@ static tnp_status shared_dtype(Opcode code, const tnp_array *const *operands, in
   if (!(info->types >> *dtype & 1))
     return FAIL(TNP_INVALID, "%s is not defined for %s", info->name, type_info[*dtype].name);
 
+  const uint32_t widens_to_float32 = NARROW | 1 << TNP_FLOAT32;
   for (int i = 0; i < count; i++) {
     tnp_dtype own = operands[i]->dtype;
-    if (code == OP_WHERE && i == 0) {
+    if (code == OP_MATMUL && own != *dtype && type_is(own, widens_to_float32) &&
+        type_is(*dtype, widens_to_float32)) {
+      *dtype = TNP_FLOAT32;
+    } else if (code == OP_WHERE && i == 0) {
       if (own != TNP_BOOL)
         return FAIL(TNP_INVALID, "the condition must be bool, not %s", type_info[own].name);
     } else if (indexes && i == 1) {

@@ -10,8 +10,9 @@
 
 enum { ALL_TEXT_BYTES = 1 << 16, LONGEST_TEXT = 512 };
 
-static const char unknown_text[] = "an array holds a value that is not allowed; call the function "
-                                   "without compile or a map to see which";
+static const char unknown_text[] =
+    "an array holds a value that is not allowed, such as a fractional position; call the function "
+    "without compile or a map to see which";
 
 /* One after another, each with its terminator. They are only ever added to. */
 static char texts[ALL_TEXT_BYTES];

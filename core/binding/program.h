@@ -49,6 +49,13 @@ TNP_API double tnp_program_bytes(const tnp_program *program);
 /* Writes the optimised program as text, as snprintf does, and returns its whole length. */
 TNP_API size_t tnp_program_explain(const tnp_program *program, char *text, size_t capacity);
 
+/* From now on, runs time each kernel by itself. */
+TNP_API tnp_status tnp_program_start_profile(tnp_program *program);
+
+/* Writes a table of the times so far, as tnp_program_explain writes. */
+TNP_API size_t tnp_program_profile(const tnp_program *program, char *text, size_t capacity);
+TNP_API void tnp_program_stop_profile(tnp_program *program);
+
 TNP_API void tnp_program_free(tnp_program *program);
 
 #endif

@@ -1,9 +1,11 @@
 /* The compiler's form of a program, and its passes in order:
  *
  *   simplify  graph -> blocks of nodes, with views folded into operands   simplify/simplify.c
+ *   hoist     checks positions before the caller's arrays are written     simplify/hoist_checks.c
  *   prune     drops what no output needs                                  simplify/prune.c
  *   fuse      nodes -> steps, each elementwise node inside its consumer   schedule/fuse.c
- *   merge     joins steps that walk the same shape                        schedule/merge.c
+ *   merge     joins steps that walk the same shape, or can be made to     schedule/merge.c
+ *   polish    fits each step to its device, and drops the unused ones     schedule/polish.c
  *   plan      gives each stored value a place                             schedule/plan_memory.c
  *   link      steps -> kernels and commands                               schedule/link.c, emit.c
  *
@@ -54,10 +56,12 @@ struct Value {
 
   /* What the simplifier knows of it */
   const View *fusible;                 /* the same elements, computed elementwise */
+  const struct Pieces *pieces;         /* the arrays that it is joined or padded from */
   const struct SummedProduct *product; /* the matmul that it is the result of */
   const Node *negative_zeros_in;       /* an update, outside whose target it holds no -0 */
   bool has_no_negative_zeros;
 
+  bool reaches_caller; /* it is written back to a CPU array of the caller's, or starts what is */
   bool live;
   Value *next_live;
 
@@ -78,16 +82,25 @@ struct Value {
 };
 
 typedef enum NodeKind {
-  NODE_MAP,    /* elementwise or iota; the operands have its shape, without axes of length 1 */
+  NODE_MAP,    /* one instruction; the operands have its shape, without axes of length 1 */
   NODE_REDUCE, /* likewise, over the `reduced` axes */
-  NODE_UPDATE, /* likewise, copies its operand to `target` in the result */
+  NODE_UPDATE, /* likewise, copies its operand to `target` in the result. Without an `initial`,
+ the rest is left for later updates to fill */
   NODE_MATMUL,
   NODE_LOWERED, /* `operation` as it would run eagerly; a scatter's base is `initial` instead */
-  NODE_BLANK,   /* memory for updates to fill */
   NODE_TRANSFER,
   NODE_ROUTINE,
   NODE_CONTROL
 } NodeKind;
+
+/* What a node's instruction needs besides its operands. */
+typedef union Parameters {
+  struct {
+    int64_t extent, step; /* OP_GATHER */
+  };
+  Interval interval; /* OP_WITHIN */
+  uint32_t message;  /* OP_CHECK */
+} Parameters;
 
 struct Node {
   NodeKind kind;
@@ -96,6 +109,8 @@ struct Node {
   Shape shape; /* of the loop; of the result from NODE_MATMUL on */
   Axes reduced;
   const Access *target;
+  Parameters parameters;
+  const char *label; /* of a gather: the user's function, to name in an error */
   const tnp_operation *operation;
   const GraphValue *described; /* the results of a routine, a shader or a composite */
   View *operands;
@@ -106,11 +121,16 @@ struct Node {
 
   bool fallible; /* it can fail on the values that it is given */
   bool effects;  /* it must run even if its results are unused */
-  bool early;    /* it copies an input, and runs first: before that is overwritten, and between no
-                    kernels */
+  bool early;    /* it runs before all others, and so before any input is overwritten */
+  bool can_run_early;
   bool live;
-  int position;       /* from 1 */
+  int position;        /* from 1 */
+  int expression_size; /* roughly, the instructions that it takes with all that it could inline */
+
+  /* Fusion */
   int recompute_cost; /* of making it again from what is in memory anyway */
+  bool may_fail;      /* it is fallible, or could inline a node that is */
+  int next_write;     /* the position of the next node whose result reaches the caller */
 };
 
 /* The elements of `value` that `access` picks at each point of a step: loaded, or computed from
@@ -118,15 +138,19 @@ struct Node {
 typedef struct Term {
   Value *value;
   Access access;
-  uint8_t code;
-  uint8_t inputs[3];
+  uint8_t code; /* an instruction's, or TERM_SOURCE */
+  uint16_t inputs[3];
 } Term;
+
+/* The memory that a gather or a masked load reads: the second operand of its node, and the second
+ * input of its term. */
+enum { TERM_SOURCE = OP_STORE + 1 };
+static inline bool has_source(int code) { return code == OP_GATHER || code == OP_LOAD_IF; }
 
 typedef struct Store {
   Value *value;
   Access access;
-  uint8_t code; /* OP_STORE or a reduction */
-  uint8_t term;
+  int term;
   bool further; /* an earlier store of the step writes another part of the value */
 } Store;
 
@@ -136,11 +160,12 @@ struct Step {
   Node *node;
   int device;
   int position;
-  Shape shape; /* without axes of length 1 */
-  Axes reduced;
+  Shape shape;  /* without axes of length 1 */
+  Axes reduced; /* by all of its reductions */
   Term *terms;
   Store *stores;
   int term_count, store_count;
+  int term_capacity, store_capacity;
 };
 
 typedef struct WriteBack {
@@ -156,7 +181,7 @@ struct Block {
   Node **nodes;
   Step **steps; /* by position - 1; NULL where fusion left nothing */
   int port_count, node_count;
-  int last_fallible; /* the position of the last node that can fail, where that matters */
+  int last_fallible; /* the position of the last step that can fail */
 
   WriteBack *late_copies; /* the write-backs that could not be made in place */
   int late_copy_count;
@@ -203,13 +228,26 @@ static inline int64_t value_bytes(const Value *value) {
 /* Whether it outlives its block's run. */
 static inline bool value_escapes(const Value *value) { return value->slot || value->replaces; }
 
+static inline bool runs_wide_form(int device) { return device == CPU; }
+
+/* The longest axis that is worth unrolling into separate values. A GPU loads such an axis with few
+ * wide loads, while the CPU's vectors must pick out every element. */
+static inline int64_t longest_unrolled(int device) {
+  return !runs_wide_form(device) ? 1 : device == CPU ? 4 : 16;
+}
+
 Block *simplify(Compiler *compiler, const tnp_graph *graph);
+void hoist_checks(Compiler *compiler, Block *root);
 void prune(Compiler *compiler, Block *root);
 void fuse(Compiler *compiler, Block *block);
 void merge(Compiler *compiler, Block *block);
+void polish(Compiler *compiler, Block *block);
 void plan_memory(Compiler *compiler, Block *block);
 
-/* Takes a pruned block, and the bodies inside it, through the remaining passes. */
+/* Takes a pruned block through the four passes above. */
+void schedule(Compiler *compiler, Block *block);
+
+/* Links a scheduled block. The bodies inside it are scheduled and linked on the way. */
 struct Procedure *link_block(Compiler *compiler, Block *block);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "device/workspace.h"
 
 /* An entry is written before the count that covers it, and never again. */
 static Device *devices[MAX_DEVICES];
@@ -55,8 +56,10 @@ tnp_status tnp_synchronize(void) {
 }
 
 void tnp_trim_pools(void) {
-  for (int i = 0; i < registered; i++)
+  for (int i = 0; i < registered; i++) {
+    workspace_trim(i);
     devices[i]->backend->trim(devices[i]);
+  }
   pool_trim();
 }
 

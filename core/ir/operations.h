@@ -112,7 +112,8 @@ typedef enum ResultType {
  *              along `axis`, the last in C order winning. Positions and patch broadcast on every
  *              axis, and base with them off `axis`. The result has base's shape.
  * scatter_add  is the same, but accumulates.
- * matmul       of two stacks of matrices, whose leading axes broadcast.
+ * matmul       of two stacks of matrices, whose leading axes broadcast. Narrow floats may mix with
+ *              each other and with float32, which gives float32. They are summed in float32.
  * routine      calls `routine`, which gives `values` their meaning.
  * shader       runs `shader` on values[0..2] workgroups. Its bindings are the operands, then the
  *              results, all contiguous. Each further value is one word of push constants.
@@ -148,7 +149,7 @@ typedef enum ResultType {
   X(GATHER, gather, 2, ANY_TYPE, SAME, GATHER)                                                     \
   X(SCATTER, scatter, 3, ANY_TYPE, SAME, SCATTER)                                                  \
   X(SCATTER_ADD, scatter_add, 3, COMPUTED, SAME, SCATTER)                                          \
-  X(MATMUL, matmul, 2, COMPUTED, SAME, MATMUL)                                                     \
+  X(MATMUL, matmul, 2, ANY_TYPE, SAME, MATMUL)                                                     \
   X(ROUTINE, routine, -1, ANY_TYPE, GIVEN, ROUTINE)                                                \
   X(SHADER, shader, -1, ANY_TYPE, GIVEN, SHADER)                                                   \
   X(COMPOSITE, composite, -1, ANY_TYPE, GIVEN, COMPOSITE)                                          \
@@ -204,6 +205,11 @@ typedef struct OperationInfo {
 } OperationInfo;
 
 extern const OperationInfo operation_info[OPERATION_COUNT];
+
+/* The user's function, or else the operation's own name, for an error that surfaces later. */
+static inline const char *operation_label(const tnp_operation *operation) {
+  return operation->label[0] ? operation->label : operation_info[operation->code].name;
+}
 
 /* The type that a rule other than RESULT_GIVEN gives, for operands of type `dtype`. */
 static inline tnp_dtype result_dtype(ResultType rule, tnp_dtype dtype) {

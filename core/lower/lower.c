@@ -23,7 +23,7 @@ static void begin_kernel(Kernel *kernel, Family family, Opcode code, int ndim,
 }
 
 static void set_label(Kernel *kernel, const tnp_operation *operation) {
-  const char *label = operation->label[0] ? operation->label : operation_info[operation->code].name;
+  const char *label = operation_label(operation);
   for (size_t i = 0; i < sizeof kernel->label - 1 && label[i]; i++)
     kernel->label[i] = label[i];
 }
@@ -122,7 +122,8 @@ tnp_status lower_copy(const tnp_array *target, const tnp_array *source, Emitter 
 static tnp_status lower_fill(const tnp_array *result, double number, Emitter *emitter) {
   Kernel kernel;
   Instruction constant = {.code = OP_CONSTANT, .dtype = result->dtype};
-  store_number(result->dtype, number, constant.constant);
+  if (number != 0)
+    store_number(result->dtype, number, constant.constant);
   begin_map(&kernel, OP_CAST, result);
   return finish_map(&kernel, add_instruction(&kernel, constant), result, emitter);
 }
@@ -146,6 +147,16 @@ static tnp_status lower_iota(const tnp_array *result, Emitter *emitter) {
   begin_map(&kernel, OP_IOTA, result);
   add_still_operand(&kernel, &no_memory)[0] = result->shape[0] > 1;
   return finish_map(&kernel, add_instruction(&kernel, iota), result, emitter);
+}
+
+static tnp_status lower_check(const tnp_operation *operation, const tnp_array *holds,
+                              const tnp_array *result, Emitter *emitter) {
+  Kernel kernel;
+  Instruction check = {.code = OP_CHECK, .dtype = TNP_BOOL};
+  check.message = label_message(operation->label, (uint32_t)operation->values[0]);
+  begin_map(&kernel, OP_CHECK, result);
+  check.inputs[0] = add_load(&kernel, holds, result);
+  return finish_map(&kernel, add_instruction(&kernel, check), result, emitter);
 }
 
 static tnp_status lower_reshape(const tnp_array *operand, const tnp_array *result,
@@ -298,6 +309,7 @@ tnp_status lower_operation(const tnp_operation *operation, const tnp_array *cons
   switch (code) {
   case OP_RESHAPE: return lower_reshape(operands[0], result, emitter);
   case OP_IOTA: return lower_iota(result, emitter);
+  case OP_CHECK: return lower_check(operation, operands[0], result, emitter);
   case OP_UPDATE: return lower_update(operation, operands, result, emitter);
   case OP_CONCATENATE:
     return lower_concatenate(operation->axis, operands, operand_count, result, emitter);

@@ -1,32 +1,11 @@
 -- What each pass does, as `explain` shows it. Every function is also checked against eager results.
+local kernels = require "tests.compiler.kernels"
 local support = require "tests.support"
 local tnp = require "tnp"
 
+local compiled, count, expect = kernels.compiled, kernels.count, kernels.expect
 local noise = support.noise
-local last_axis = { axis = -1, keepdims = true }
-
--- Returns the kind of each kernel in order, the bytes of temporaries, and the whole text.
-local function compiled(fn, ...)
-  local eager_arguments, arguments = tnp.tree.map(tnp.copy, { ... }), tnp.tree.map(tnp.copy, { ... })
-  local program = tnp.compile(fn)
-  support.close({ fn(unpack(eager_arguments)) }, { program(unpack(arguments)) })
-  support.close(eager_arguments, arguments)
-
-  local text, kinds = program:explain(...), {}
-  for kind in text:gmatch "kernel %d+: ([%w_]+)" do
-    kinds[#kinds + 1] = kind
-  end
-  return { kernels = table.concat(kinds, " "), temporaries = tonumber(text:match "(%d+) bytes"), text = text }
-end
-
-local function count(program, word) return select(2, program.text:gsub("= " .. word .. " ", "")) end
-
-local function expect(kernels, temporaries, fn, ...)
-  local program = compiled(fn, ...)
-  assert.are.equal(kernels, program.kernels, program.text)
-  if temporaries then assert.are.equal(temporaries, program.temporaries, program.text) end
-  return program
-end
+local first_axis = { axis = 1, keepdims = true }
 
 local x, y = noise({ 40, 16 }, 1), noise({ 40, 16 }, 2)
 local row, w = noise({ 16 }, 3), noise({ 16, 16 }, 4)
@@ -131,12 +110,12 @@ describe("fusing", function()
 
   it("fuses into reductions, which store what is needed later", function()
     expect("sum", 0, function(a, b) return tnp.sum(tnp.square(a - b), 1) end, x, y)
-    local softmax = expect("max sum map", nil, function(a)
-      local e = tnp.exp(a - tnp.max(a, last_axis))
-      return e / tnp.sum(e, last_axis)
-    end, x)
-    assert.are.equal(1, count(softmax, "exp"))
-    assert.is_true(softmax.temporaries < x.size * 8)
+    local columns = expect("max sum map", nil, function(a)
+      local e = tnp.exp(a - tnp.max(a, first_axis))
+      return e / tnp.sum(e, first_axis)
+    end, noise { 100, 16 })
+    assert.are.equal(1, count(columns, "exp"))
+    assert.is_true(columns.temporaries < 100 * 16 * 8)
   end)
 
   it("fuses into the epilogue of a matmul", function()
@@ -190,7 +169,7 @@ describe("planning memory", function()
   end)
 
   it("updates and scatters in place", function()
-    expect("map map map scatter_add", 0, function(a, positions)
+    expect("map map scatter_add", 0, function(a, positions)
       local result = tnp.sin(a)
       result[1] = 5
       result["3:4"] = result["3:4"] * 2
@@ -235,10 +214,8 @@ describe("control flow", function()
   end
 
   it("hoists what a loop does not change, and keeps state and rows in place", function()
-    local program = compiled(recurrence, row, x)
-    local before, inside = program.text:match "(.*)scan of(.*)"
-    assert.is_truthy(before:find "= exp")
-    assert.are.equal(1, select(2, inside:gsub("kernel %d", "")), program.text)
+    local program = expect("map map loop", nil, recurrence, row, x)
+    assert.is_truthy(program.text:find "= exp.*loop over", program.text)
     assert.are.equal(row.size * 8, program.temporaries)
   end)
 

@@ -6,7 +6,8 @@ local lib = require("tests.eager.raw").lib
 local shape_of = machines.shape
 local BOOL, INT8, INT64 = lib.TNP_BOOL, lib.TNP_INT8, lib.TNP_INT64
 local NUMERIC = { lib.TNP_INT32, INT64, lib.TNP_FLOAT32, lib.TNP_FLOAT32, lib.TNP_FLOAT64 }
-local LENGTHS = { 1, 2, 2, 3, 3, 3, 4, 4, 6, 13 }
+local LENGTHS = { 1, 2, 2, 3, 3, 3, 4, 4, 6, 13, 37 }
+local NARROW = { lib.TNP_FLOAT16, lib.TNP_BFLOAT16 }
 local MAX_SIZE, MAX_DEPTH = 3000, 2
 
 local Writer = {}
@@ -39,6 +40,7 @@ function Writer:any_shape()
   for axis = 1, self:draw(4) - 1 do
     shape[axis] = self:one_in(60) and 0 or self:choose(LENGTHS)
   end
+  if self:one_in(5) then return { self:choose { 33, 70, 300 }, self:choose { 2, 3, 4, 9 } } end
   return shape
 end
 
@@ -109,7 +111,29 @@ end
 
 function Writer:positions(shape, extent)
   local offsets = self:apply("remainder", { self:exactly(shape, INT64), self:number(extent, INT64) })
-  return self:apply("add", { offsets, self:number(1, INT64) })
+  return self:apply("add", { offsets, self:number(self:one_in(4) and -extent or 1, INT64) })
+end
+
+-- The parameters of a slice that is whole but along one axis.
+local function along(shape, axis, start, length, step)
+  local parameters = {}
+  for i, whole in ipairs(shape) do
+    local range = i == axis and { start, length, step } or { 0, whole, 1 }
+    parameters[3 * i - 2], parameters[3 * i - 1], parameters[3 * i] = unpack(range)
+  end
+  return parameters
+end
+
+function Writer:part(x, axis, start, length)
+  return self:apply("slice", { x }, along(shape_of(x), axis, start, length, 1))
+end
+
+function Writer:roll(x)
+  local axis = self:draw(x.ndim)
+  local length = shape_of(x)[axis]
+  local cut = self:draw(length) - 1
+  local parts = { self:part(x, axis, cut, length - cut), self:part(x, axis, 0, cut) }
+  return self:apply("concatenate", parts, { axis = axis - 1 })
 end
 
 -- Each makes a value from `x`, or returns nothing if it does not apply.
@@ -178,11 +202,7 @@ move(2, function(w, x, shape)
   local axis = w:draw(x.ndim)
   local extent = table.remove(shape, axis)
   for _ = 1, 3 do
-    local parameters = {}
-    for i, length in ipairs(shape_of(x)) do
-      local range = i == axis and { w:draw(extent) - 1, 1, 0 } or { 0, length, 1 }
-      parameters[3 * i - 2], parameters[3 * i - 1], parameters[3 * i] = unpack(range)
-    end
+    local parameters = along(shape_of(x), axis, w:draw(extent) - 1, 1, 0)
     x = w:apply("update", { x, w:partner(shape, x.dtype) }, parameters)
   end
   return x
@@ -235,6 +255,83 @@ move(2, function(w, x, shape)
   if name == "gather" then return w:apply(name, { x, positions }, { axis = axis - 1 }) end
   local base = name == "scatter" and x or w:small(x)
   return w:apply(name, { base, positions, w:small(w:exactly(shape, x.dtype)) }, { axis = axis - 1 })
+end)
+
+-- A stencil of rolls.
+move(3, function(w, x)
+  if x.ndim == 0 or x.size == 0 then return end
+  return w:apply("subtract", { w:roll(x), w:one_in(3) and w:roll(w:roll(x)) or w:roll(x) })
+end)
+
+-- A stencil over a padded array.
+move(2, function(w, x, shape)
+  if x.ndim == 0 or x.size == 0 then return end
+  local axis, before = w:draw(x.ndim), w:draw(3) - 1
+  local length = shape[axis]
+  shape[axis] = length + 2
+  local border = w:apply("broadcast", { w:number(w:choose { 0, 5 }, x.dtype) }, { unpack(shape) })
+  local padded = w:apply("update", { border, x }, along(shape, axis, before, length, 1))
+  if w:one_in(3) then padded = w:roll(padded) end
+  return w:apply("subtract", { w:part(padded, axis, 0, length), w:part(padded, axis, 2, length) })
+end)
+
+-- Reductions along the same axes, with work between them and after.
+move(4, function(w, x)
+  if x.ndim == 0 or x.size == 0 then return end
+  local axes = w:one_in(3) and w:draw(2 ^ x.ndim - 1) or 2 ^ (x.ndim - 1)
+  local function reduced(y)
+    local name = w:choose { "sum", "max", "min", axes == 2 ^ (x.ndim - 1) and "argmax" or "sum" }
+    return w:cast(w:apply(name, { w:small(y) }, { axes, 1 }), x.dtype)
+  end
+  local row = reduced(x)
+  for _ = 1, w:draw(3) do
+    x = w:one_in(3) and x or w:apply("subtract", { x, row })
+    w.pool[#w.pool + 1] = w:choose { x, row }
+    row = w:apply("add", { reduced(x), row })
+  end
+  return w:one_in(3) and row or w:apply("add", { x, row })
+end)
+
+-- Components of the last axis, combined and stacked again.
+move(3, function(w, x, shape)
+  if x.ndim == 0 or x.size == 0 then return end
+  local parts = {}
+  for i = 1, w:draw(3) + 1 do
+    local a, b = w:draw(shape[x.ndim]) - 1, w:draw(shape[x.ndim]) - 1
+    parts[i] = w:apply("subtract", { w:part(x, x.ndim, a, 1), w:part(x, x.ndim, b, 1) })
+  end
+  return w:apply("concatenate", parts, { axis = x.ndim - 1 })
+end)
+
+-- A stack of tiny products.
+move(2, function(w, x, shape)
+  if x.ndim == 0 or x.size == 0 or x.size > 600 then return end
+  local inner = shape[x.ndim]
+  local left = w:apply("reshape", { x }, { x.size / inner, 1, inner })
+  return w:apply(
+    "matmul",
+    { w:small(left), w:small(w:exactly({ x.size / inner, inner, w:draw(3) }, x.dtype)) }
+  )
+end)
+
+-- A product of narrow floats, widened by the product itself or by casts.
+move(2, function(w, x, shape)
+  if x.ndim < 2 then return end
+  local narrow, factors =
+    w.options.device and NARROW[1] or w:choose(NARROW),
+    { x, w:exactly({ shape[#shape], w:choose(LENGTHS) }, x.dtype) }
+  for i, factor in ipairs(factors) do
+    factors[i] = w:cast(w:small(factor), narrow)
+    if w:one_in(2) or w.options.device then factors[i] = w:cast(factors[i], lib.TNP_FLOAT32) end
+  end
+  local rounded = w:cast(w:apply("matmul", factors), narrow)
+  return w:cast(rounded.size > 0 and w:one_in(2) and w:roll(rounded) or rounded, lib.TNP_FLOAT32)
+end)
+
+move(1, function(w, x)
+  if w.options.device then return end
+  local holds = w:apply("less", { w:small(x), w:number(200, x.dtype) })
+  return w:apply("where", { w:apply("check", { holds }), x, w:number(0, x.dtype) })
 end)
 
 function Writer:extend(count)
@@ -300,6 +397,22 @@ control(function(w, x, shape)
   local steps, stacks = shape[1] or w:draw(3) - 1, shape[1] and { x } or {}
   if steps > 13 then return {} end
   return w.machine:scan(w:body(#state, w:draw(3) - 1), steps, state, stacks, w:several(3))
+end)
+
+-- A scan whose body is elementwise. Its two parts of state may trade places.
+control(function(w, x, shape)
+  if x.ndim == 0 then return {} end
+  local steps, swaps = table.remove(shape, 1), w:one_in(2)
+  local function body(machine, inputs)
+    local a, b, row = unpack(inputs)
+    local difference = machine:apply("subtract", { row, a })
+    return swaps and { b, difference, a } or { difference, machine:apply("add", { a, b }), difference }
+  end
+  local state = {}
+  for i = 1, 2 do
+    state[i] = w.machine:apply("cast", { w:exactly(shape, x.dtype) }, { device = x.device })
+  end
+  return w.machine:scan(body, steps, state, { x }, {})
 end)
 
 control(function(w)

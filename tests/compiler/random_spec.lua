@@ -4,17 +4,37 @@ local random_program = require "tests.compiler.random_program"
 
 local scale = os.getenv "TNP_TEST_LONG" == "1" and 30 or 1
 
-describe("a random program", function()
-  it("gives exactly what eager evaluation does", function()
-    for seed = 1, 400 * scale do
-      compare("seed " .. seed, random_program(seed, {}))
+-- How `explain` shows each form of kernel that the programs must come to use.
+local FORMS = {
+  "rows over",
+  "= gather ",
+  "= load [^\n]* if v",
+  "= check ",
+  "%+%d+ %b[] = store v%d+\n[^\n]*%+%d+ %b[] = store", -- an unrolled axis
+  "reads float16",
+}
+local CPU_FORMS = { "= carry ", "reads bfloat16", "writes b?float16", unpack(FORMS) }
+
+local function try_programs(count, options, device_name, forms)
+  local seen = {}
+  for seed = 1, count * scale do
+    local text = compare("seed " .. seed, random_program(seed, options)):explain()
+    for kernel in (text .. "\n"):gmatch("kernel %d+: [^\n]* on " .. device_name .. ".-\n\n") do
+      for _, form in ipairs(forms) do
+        seen[form] = seen[form] or kernel:find(form)
+      end
     end
-  end)
+  end
+  for _, form in ipairs(forms) do
+    assert(seen[form], "no kernel matches " .. form)
+  end
+end
+
+describe("a random program", function()
+  it("gives exactly what eager evaluation does", function() try_programs(400, {}, "CPU", CPU_FORMS) end)
 
   it("does so across the CPU and a GPU", function()
     if lib.tnp_discover_devices() < 2 then return pending "there is no GPU" end
-    for seed = 1, 12 * scale do
-      compare("seed " .. seed, random_program(seed, { device = 1 }))
-    end
+    try_programs(12, { device = 1 }, "GPU", {})
   end)
 end)

@@ -108,6 +108,6 @@ describe("scan", function()
   it("is not unrolled, nor is its gradient", function()
     local f = tnp.compile(tnp.grad(recurrent))
     local function lines(steps) return select(2, f:explain(tnp.zeros { steps, 2 }):gsub("\n", "")) end
-    assert.are.equal(lines(10), lines(10000))
+    assert.are.equal(lines(1000), lines(100000))
   end)
 end)

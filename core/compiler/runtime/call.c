@@ -109,7 +109,10 @@ static tnp_status run(tnp_program *program, tnp_array *const *inputs, tnp_array 
   if (program->writes)
     TRY(check_written(program, inputs));
   TRY(bind_outputs(program, outputs));
-  tnp_status status = run_bound(program, inputs);
+  tnp_status status = borrow_workspaces(program);
+  if (status == TNP_OK)
+    status = run_bound(program, inputs);
+  return_workspaces(program);
   /* Callers try again after running out of memory, which would send messages twice. */
   return status == TNP_OUT_OF_MEMORY && program->communicates ? TNP_DEVICE_FAILED : status;
 }

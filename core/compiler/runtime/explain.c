@@ -1,18 +1,15 @@
 /* A program as text, written from the commands and kernels that really run. */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "binding/runtime.h"
-#include "compiler/runtime/program.h"
+#include "compiler/runtime/report.h"
 
 typedef struct Printer {
+  Text text;
   const tnp_program *program;
-  char *text;
-  size_t capacity, length;
   int depth;
   int kernels;
 } Printer;
@@ -24,18 +21,7 @@ typedef struct Scope {
   const struct Scope *caller;
 } Scope;
 
-#ifdef __GNUC__
-__attribute__((format(printf, 2, 3)))
-#endif
-static void
-print(Printer *printer, const char *format, ...) {
-  bool room = printer->length < printer->capacity;
-  va_list arguments;
-  va_start(arguments, format);
-  printer->length += vsnprintf(room ? printer->text + printer->length : NULL,
-                               room ? printer->capacity - printer->length : 0, format, arguments);
-  va_end(arguments);
-}
+#define print(printer, ...) text_append(&(printer)->text, __VA_ARGS__)
 
 static void begin_line(Printer *printer, int extra_depth) {
   print(printer, "\n%*s", 2 * (printer->depth + extra_depth), "");
@@ -66,12 +52,29 @@ static void print_held(Printer *printer, Location at) {
   print(printer, "nothing");
 }
 
+/* Returns false if the slot is not one of a workspace. */
+static bool print_borrowed(Printer *printer, const Location *slot, uintptr_t offset) {
+  for (int i = 0; i < printer->program->workspace_count; i++) {
+    const Workspace *workspace = &printer->program->workspaces[i];
+    for (int k = 0; k < workspace->part_count; k++) {
+      if (workspace->parts[k].slot == slot) {
+        print(printer, "workspace%d", i + 1);
+        print_offset(printer, (uintptr_t)workspace->parts[k].offset + offset);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 static void print_place(Printer *printer, const Scope *scope, SlotOffset place) {
   int inputs = printer->program->input_count;
   if (!place.slot) {
     print_held(printer, place.at);
     return;
   }
+  if (print_borrowed(printer, &scope->procedure->slots[place.slot], place.at.address))
+    return;
   if (scope->call) {
     const Binding *binding = scope->call->bindings;
     while (binding->slot != place.slot)
@@ -93,9 +96,13 @@ static void print_strides(Printer *printer, const Kernel *kernel, int index) {
   print(printer, "]");
 }
 
-static void print_operand(Printer *printer, const Scope *scope, const Kernel *kernel, int index) {
-  print_place(printer, scope,
-              (SlotOffset){kernel->operands[index].at, kernel->operands[index].slot});
+/* Where an operand is, `offset` elements further on, and its strides. */
+static void print_operand(Printer *printer, const Scope *scope, const Kernel *kernel, int index,
+                          int64_t offset) {
+  const Operand *operand = &kernel->operands[index];
+  SlotOffset place = {operand->at, operand->slot};
+  place.at.address += (uintptr_t)(offset * type_info[operand->dtype].size);
+  print_place(printer, scope, place);
   print_strides(printer, kernel, index);
 }
 
@@ -125,55 +132,74 @@ static void print_literal(Printer *printer, const Instruction *instruction) {
   }
 }
 
+static void print_load(Printer *printer, const Scope *scope, const Kernel *kernel,
+                       const Instruction *load) {
+  const Operand *operand = &kernel->operands[load->operand];
+  print(printer, load->code == OP_GATHER ? "gather " : "load ");
+  print_operand(printer, scope, kernel, load->operand, load->offset);
+  if (load->code == OP_LOAD_IF)
+    print(printer, " if v%d", load->inputs[0] + 1);
+  if (load->code == OP_GATHER)
+    print(printer, " at v%d of %" PRId64 ", %" PRId64 " apart", load->inputs[0] + 1,
+          operand->extent, operand->step);
+}
+
+static void print_value(Printer *printer, const Kernel *kernel, const Instruction *instruction) {
+  switch (instruction->code) {
+  case OP_CONSTANT: print_literal(printer, instruction); break;
+  case OP_IOTA:
+  case OP_WITHIN:
+    print(printer, "iota");
+    print_strides(printer, kernel, instruction->operand);
+    if (instruction->code == OP_WITHIN)
+      print(printer, " within [%" PRId64 ", %" PRId64 ")", instruction->interval.low,
+            instruction->interval.high);
+    break;
+  case OP_CARRY:
+    print(printer, "carry v%d, then v%d", instruction->inputs[0] + 1, instruction->carried + 1);
+    break;
+  default:
+    print(printer, "%s", operation_info[instruction->code].name);
+    for (int i = 0; i < input_count(instruction->code); i++)
+      print(printer, "%s v%d", i ? "," : "", instruction->inputs[i] + 1);
+  }
+}
+
 static void print_instruction(Printer *printer, const Scope *scope, const Kernel *kernel,
                               int index) {
   const Instruction *instruction = &kernel->instructions[index];
   int code = instruction->code;
   begin_line(printer, 1);
-  if (code == OP_STORE ||
-      (code < OPERATION_COUNT && operation_info[code].family == FAMILY_REDUCE)) {
-    print_operand(printer, scope, kernel, instruction->operand);
+  if (is_store(kernel, code)) {
+    print_operand(printer, scope, kernel, instruction->operand, instruction->offset);
     print(printer, " = %s v%d", code == OP_STORE ? "store" : operation_info[code].name,
           instruction->inputs[0] + 1);
     return;
   }
-
   print(printer, "v%d: %s = ", index + 1, type_info[instruction->dtype].name);
-  if (code == OP_CONSTANT) {
-    print_literal(printer, instruction);
-  } else if (code == OP_LOAD) {
-    print(printer, "load ");
-    print_operand(printer, scope, kernel, instruction->operand);
-  } else if (code == OP_IOTA) {
-    print(printer, "iota");
-    print_strides(printer, kernel, instruction->operand);
-  } else {
-    print(printer, "%s", operation_info[code].name);
-    for (int i = 0; i < operation_info[code].operand_count; i++)
-      print(printer, "%s v%d", i ? "," : "", instruction->inputs[i] + 1);
-  }
+  if (is_load(code))
+    print_load(printer, scope, kernel, instruction);
+  else
+    print_value(printer, kernel, instruction);
 }
 
 static void print_kernel(Printer *printer, const Scope *scope, const Command *command,
                          const Kernel *kernel) {
-  const char *name = kernel->family == FAMILY_MAP ? "map" : operation_info[kernel->code].name;
-  if (kernel->family == FAMILY_COMPOSITE)
-    name = composite_names[kernel->composite.kind];
   begin_paragraph(printer);
-  print(printer, "kernel %d: %s over %s on %s", ++printer->kernels, name,
+  print(printer, "kernel %d: %s over %s on %s", ++printer->kernels, kernel_name(kernel),
         shape_text(kernel->ndim, kernel->shape).text, command->device->name);
   if (command->kind == COMMAND_FALLBACK)
     print(printer, ", which lacks %s: runs on the CPU",
           command->device->backend->lacks(command->device, kernel));
 
-  if (kernel->family != FAMILY_MAP && kernel->family != FAMILY_REDUCE) {
+  if (!is_program(kernel->family)) {
     int count = kernel->family == FAMILY_MATMUL ? 3 : kernel->operand_count;
     uint32_t written = kernel_writes(kernel);
     for (int i = 0; i < count; i++) {
       begin_line(printer, 1);
       print(printer, "%s %s ", written >> i & 1 ? "writes" : "reads",
             type_info[kernel->operands[i].dtype].name);
-      print_operand(printer, scope, kernel, i);
+      print_operand(printer, scope, kernel, i, 0);
     }
   }
   for (int i = 0; i < kernel->instruction_count; i++)
@@ -203,7 +229,7 @@ static void print_body(Printer *printer, const Scope *scope, const Call *call, c
 }
 
 static void print_command(Printer *printer, const Scope *scope, const Command *command) {
-  if (command->kind == COMMAND_KERNELS || command->kind == COMMAND_FALLBACK) {
+  if (runs_kernels(command)) {
     const Kernel *kernels = &scope->procedure->kernels[command->kernels.first];
     for (int i = 0; i < command->kernels.count; i++)
       print_kernel(printer, scope, command, &kernels[i]);
@@ -248,13 +274,15 @@ static void print_ports(Printer *printer, const char *name, const Port *ports, i
 }
 
 size_t tnp_program_explain(const tnp_program *program, char *text, size_t capacity) {
-  Printer printer = {.program = program, .text = text, .capacity = capacity};
+  Printer printer = {.text = {text, capacity, 0}, .program = program};
   int kernels = 0;
   for (const Procedure *procedure = program->procedures; procedure; procedure = procedure->next)
     kernels += procedure->kernel_count;
   size_t bytes[2] = {0};
   for (int i = 0; i < program->holding_count; i++)
     bytes[program->holdings[i].is_constant] += program->holdings[i].buffer->bytes;
+  for (int i = 0; i < program->workspace_count; i++)
+    bytes[false] += (size_t)program->workspaces[i].bytes;
 
   print(&printer, "%d kernel%s, %zu bytes of temporaries, %zu of constants", kernels,
         kernels == 1 ? "" : "s", bytes[false], bytes[true]);
@@ -262,5 +290,5 @@ size_t tnp_program_explain(const tnp_program *program, char *text, size_t capaci
   print_ports(&printer, "output", program->outputs, program->output_count);
   print_procedure(&printer, &(Scope){program->main, NULL, NULL});
   print(&printer, "\n");
-  return printer.length;
+  return printer.text.length;
 }

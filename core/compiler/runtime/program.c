@@ -2,9 +2,11 @@
 #include "compiler/runtime/program.h"
 
 #include "array/array.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "compiler/compiler.h"
 #include "device/buffer.h"
+#include "device/workspace.h"
 
 void require_ok(Compiler *compiler, tnp_status status) {
   if (status == TNP_OK)
@@ -31,6 +33,25 @@ static Port *describe_ports(Compiler *compiler, const tnp_graph *graph, const in
   return ports;
 }
 
+tnp_status borrow_workspaces(const tnp_program *program) {
+  for (int i = 0; i < program->workspace_count; i++) {
+    Workspace *workspace = &program->workspaces[i];
+    TRY(workspace_borrow(workspace->device, (size_t)workspace->bytes, &workspace->borrowed));
+    for (int k = 0; k < workspace->part_count; k++)
+      *workspace->parts[k].slot = (Location){
+          workspace->borrowed, workspace->borrowed->base + (uintptr_t)workspace->parts[k].offset};
+  }
+  return TNP_OK;
+}
+
+void return_workspaces(const tnp_program *program) {
+  for (int i = 0; i < program->workspace_count; i++) {
+    if (program->workspaces[i].borrowed)
+      workspace_return(program->workspaces[i].borrowed);
+    program->workspaces[i].borrowed = NULL;
+  }
+}
+
 static void run_passes(Compiler *compiler, const tnp_graph *graph) {
   if (setjmp(compiler->on_failure))
     return;
@@ -42,8 +63,14 @@ static void run_passes(Compiler *compiler, const tnp_graph *graph) {
   program->output_count = graph->output_count;
 
   Block *root = simplify(compiler, graph);
+  hoist_checks(compiler, root);
   prune(compiler, root);
+  schedule(compiler, root);
   program->main = link_block(compiler, root);
+
+  /* A program that can never have its memory fails now. */
+  compiler->status = borrow_workspaces(program);
+  return_workspaces(program);
 }
 
 tnp_status tnp_compile(const tnp_graph *graph, tnp_program **program) {
@@ -82,11 +109,14 @@ static void discard_procedure(const Procedure *procedure) {
 void tnp_program_free(tnp_program *program) {
   if (!program)
     return;
+  tnp_program_stop_profile(program);
   for (const Procedure *procedure = program->procedures; procedure; procedure = procedure->next)
     discard_procedure(procedure);
   for (int i = 0; i < program->holding_count; i++)
     if (program->holdings[i].buffer)
       buffer_release(program->holdings[i].buffer);
+  for (int i = 0; i < program->workspace_count; i++)
+    workspace_forget(program->workspaces[i].device, (size_t)program->workspaces[i].bytes);
   for (int i = 0; i < program->input_count; i++)
     tnp_release(&program->inputs[i].staging);
   region_free(&program->region);

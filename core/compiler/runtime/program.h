@@ -63,6 +63,15 @@ typedef struct Command {
   };
 } Command;
 
+static inline bool runs_kernels(const Command *command) {
+  return command->kind == COMMAND_KERNELS || command->kind == COMMAND_FALLBACK;
+}
+
+static inline bool runs_bodies(const Command *command) {
+  return command->kind == COMMAND_COND || command->kind == COMMAND_WHILE ||
+         command->kind == COMMAND_SCAN;
+}
+
 /* The whole program, or a body of control flow. */
 typedef struct Procedure {
   Location *slots;
@@ -70,6 +79,7 @@ typedef struct Procedure {
   int command_count;
   Kernel *kernels; /* on the heap */
   int kernel_count, kernel_capacity;
+  struct Timing *timings; /* one for each kernel, while it is being profiled */
   struct Procedure *next; /* in its program */
 } Procedure;
 
@@ -85,6 +95,21 @@ typedef struct Holding {
   bool is_constant;
 } Holding;
 
+/* An arena in a workspace, and the slot through which its procedure finds it. */
+typedef struct WorkspacePart {
+  Location *slot;
+  int64_t offset;
+} WorkspacePart;
+
+/* The memory that each run borrows from one device, for the large arenas. */
+typedef struct Workspace {
+  int device;
+  int64_t bytes;
+  WorkspacePart *parts;
+  int part_count;
+  tnp_buffer *borrowed; /* during a run */
+} Workspace;
+
 struct tnp_program {
   Procedure *main;
   Port *inputs, *outputs;
@@ -97,6 +122,8 @@ struct tnp_program {
   Procedure *procedures;
   Holding *holdings;
   int holding_count;
+  Workspace *workspaces;
+  int workspace_count;
   Region region;
 };
 
@@ -106,6 +133,15 @@ static inline Location locate(const Location *slots, SlotOffset place) {
   return (Location){slots[place.slot].buffer, slots[place.slot].address + place.at.address};
 }
 
+/* Points the slots of the large arenas at borrowed memory. Whether or not that succeeds, the caller
+ * then returns it. */
+tnp_status borrow_workspaces(const tnp_program *program);
+void return_workspaces(const tnp_program *program);
+
 tnp_status run_procedure(const Procedure *procedure);
+
+/* Runs a command's kernels one by one, and adds to their timings. */
+tnp_status time_kernels(const Procedure *procedure, const Command *command);
+tnp_status run_fallback(const Procedure *procedure, const Command *command);
 
 #endif

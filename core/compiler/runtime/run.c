@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "compiler/runtime/program.h"
 
-static tnp_status run_fallback(const Procedure *procedure, const Command *command) {
+tnp_status run_fallback(const Procedure *procedure, const Command *command) {
   Kernel kernel = procedure->kernels[command->kernels.first];
   for (Operand *operand = kernel.operands; operand < kernel.operands + kernel.operand_count;
        operand++) {
@@ -76,7 +76,9 @@ static tnp_status run_command(const Procedure *procedure, const Command *command
 tnp_status run_procedure(const Procedure *procedure) {
   for (int i = 0; i < procedure->command_count; i++) {
     const Command *command = &procedure->commands[i];
-    if (command->kind == COMMAND_KERNELS)
+    if (procedure->timings && runs_kernels(command))
+      TRY(time_kernels(procedure, command));
+    else if (command->kind == COMMAND_KERNELS)
       TRY(command->device->backend->run(command->device, command->kernels.plan, procedure->slots));
     else
       TRY(run_command(procedure, command));

@@ -1,5 +1,4 @@
-/* Bringing two steps to walk one shape in one order. A step does the same work afterwards, whether
- * or not they then merge. */
+/* Bringing two steps to walk one shape in one order. */
 #include "compiler/schedule/align.h"
 
 /* Those of the terms, then those of the stores. */
@@ -10,33 +9,15 @@ static Access *access_at(Step *step, int index) {
 
 /* Has the terms and stores walk another shape of the same size. */
 static bool change_shape(Step *step, const Shape *shape) {
-  Access order = contiguous_access(shape), changed[MAX_INSTRUCTIONS];
+  Access order = contiguous_access(shape), changed;
   int count = step->term_count + step->store_count;
   for (int i = 0; i < count; i++)
-    if (!access_compose(shape, &order, &step->shape, access_at(step, i), &changed[i]))
+    if (!access_compose(shape, &order, &step->shape, access_at(step, i), &changed))
       return false;
   for (int i = 0; i < count; i++)
-    *access_at(step, i) = changed[i];
+    access_compose(shape, &order, &step->shape, access_at(step, i), access_at(step, i));
   step->shape = *shape;
   return true;
-}
-
-/* How the host walks a value that it makes. */
-static Access written_access(const Step *host, const Value *value) {
-  const Store *store = step_find_store(host, value);
-  return store ? store->access : contiguous_access(&host->shape);
-}
-
-static bool loads_from(const Term *term, const Step *host) {
-  return term->code == OP_LOAD && term->value->step == host;
-}
-
-/* The guest's first load of something that the host makes, or NULL. */
-static const Term *find_link(const Step *guest, const Step *host) {
-  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++)
-    if (loads_from(term, host))
-      return term;
-  return NULL;
 }
 
 static void reorder(Step *step, Order order) {
@@ -49,50 +30,67 @@ static void reorder(Step *step, Order order) {
   step->reduced = reduced;
 }
 
-/* Reorders the guest's axes so that it reads the link just as the host writes it. */
-static bool follow_host(Step *guest, const Step *host, const Term *link) {
-  Access written = written_access(host, link->value);
-  if (guest->shape.ndim != host->shape.ndim || accesses_equal(&link->access, &written))
+/* Reorders the guest's axes so that it walks a value just as the host does, if that is a change. */
+static bool follow(Step *guest, const Access *own, const Step *host, const Access *hosts) {
+  if (guest->shape.ndim != host->shape.ndim || accesses_equal(own, hosts))
     return false;
   Order order = {0};
-  for (int axis = 0; axis < host->shape.ndim; axis++)
-    for (int own = 0; own < guest->shape.ndim && order.count == axis; own++)
-      if (written.strides[axis] && link->access.strides[own] == written.strides[axis] &&
-          guest->shape.lengths[own] == host->shape.lengths[axis])
-        order.axes[order.count++] = own;
+  Axes taken = 0;
+  for (int axis = 0; axis < host->shape.ndim; axis++) {
+    for (int mine = 0; mine < guest->shape.ndim && order.count == axis; mine++) {
+      if (!(taken >> mine & 1) && own->strides[mine] == hosts->strides[axis] &&
+          guest->shape.lengths[mine] == host->shape.lengths[axis]) {
+        order.axes[order.count++] = mine;
+        taken |= 1U << mine;
+      }
+    }
+  }
   if (order.count < host->shape.ndim)
     return false;
   reorder(guest, order);
   return true;
 }
 
-static bool agree_on_shape(Step *host, Step *guest) {
-  if (shape_size(&host->shape) != shape_size(&guest->shape))
-    return false;
-  const Term *link = guest->shape.ndim > 1 ? find_link(guest, host) : NULL;
-  return (link && follow_host(guest, host, link)) || shapes_equal(&host->shape, &guest->shape) ||
-         (step_is_map(guest) && change_shape(guest, &host->shape)) ||
-         (step_is_map(host) && change_shape(host, &guest->shape));
+/* Follows the host in the guest's first load of something that the host makes. */
+static bool follow_host(Step *guest, const Step *host, const Step *maker) {
+  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
+    if (term->code != OP_LOAD || term->value->step != maker)
+      continue;
+    const Store *store = step_find_store(host, term->value, NULL);
+    Access own = term->access, written = store ? store->access : contiguous_access(&host->shape);
+    return follow(guest, &own, host, &written);
+  }
+  return false;
 }
 
-/* Whether the guest needs, at each point, only what the host makes at that point. */
-static bool reads_pointwise(const Step *guest, const Step *host) {
-  for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
-    if (!loads_from(term, host))
-      continue;
-    const Store *store = step_find_store(host, term->value);
-    Access written = written_access(host, term->value);
-    if ((store && (store->code != OP_STORE || store->value->initial)) ||
-        !accesses_equal(&term->access, &written))
-      return false;
-  }
+/* Has a map that works once for each of the host's rows repeat along them. */
+static bool spread_along_rows(Step *map, const Step *host) {
+  Order kept = natural_order(long_axes(&host->shape) & ~host->reduced);
+  Shape rows = shape_arrange(&host->shape, kept);
+  if (!change_shape(map, &rows))
+    return false;
+  for (int i = 0; i < map->term_count + map->store_count; i++)
+    *access_at(map, i) = access_spread(access_at(map, i), kept);
+  map->shape = host->shape;
   return true;
 }
 
-bool steps_are_linked(const Step *host, const Step *guest) {
-  return find_link(guest, host) != NULL;
+static int64_t size_without(const Step *step, Axes axes) {
+  Shape rest = shape_select(&step->shape, ~axes);
+  return shape_size(&rest);
 }
 
-bool align_steps(Step *host, Step *guest) {
-  return agree_on_shape(host, guest) && reads_pointwise(guest, host);
+bool sizes_can_align(const Step *host, Axes host_unrolled, const Step *guest, Axes guest_unrolled) {
+  int64_t size = size_without(guest, guest_unrolled);
+  return size == size_without(host, host_unrolled) ||
+         (step_is_map(guest) && size == size_without(host, host_unrolled | host->reduced));
+}
+
+bool align_steps(Step *host, Step *guest, const Step *maker) {
+  if (shape_size(&host->shape) != shape_size(&guest->shape))
+    return spread_along_rows(guest, host);
+  if (follow_host(guest, host, maker) || shapes_equal(&host->shape, &guest->shape))
+    return !host->reduced || !guest->reduced || host->reduced == guest->reduced;
+  return (step_is_map(guest) && change_shape(guest, &host->shape)) ||
+         (step_is_map(host) && change_shape(host, &guest->shape));
 }

@@ -14,7 +14,8 @@ typedef struct Hole {
 typedef struct Arena {
   int device;
   int64_t bytes;
-  tnp_buffer *buffer; /* once linked */
+  tnp_buffer *buffer; /* once linked, if the program keeps it */
+  int slot;           /* or else, where each run puts it */
   int hole_count;
   Hole holes[MAX_HOLES]; /* in no order, and never adjacent */
 } Arena;

@@ -1,39 +1,49 @@
 /* Turning steps into kernels. */
+#include <stdio.h>
 #include <string.h>
 
+#include "compiler/schedule/limits.h"
 #include "compiler/schedule/linker.h"
-#include "compiler/schedule/step.h"
 #include "compiler/simplify/builder.h"
-#include "lower/lower.h"
 
 typedef struct Writer {
   const Linker *linker;
   const Step *step;
   Kernel *kernel;
-  int kernel_axis[TNP_MAX_DIMS];     /* for each axis of the step */
-  int instruction[MAX_INSTRUCTIONS]; /* for each term, counting from 1; 0 until it is written */
+  OperandList operands;
+  int kernel_axis[TNP_MAX_DIMS]; /* for each axis of the step */
+  int operand[MAX_OPERANDS];     /* for each of `operands`, counting from 1; 0 until it is added */
+  int instruction[MAX_TERMS];    /* likewise for each term */
 } Writer;
 
-static void place_operand(Operand *operand, SlotOffset place) {
-  operand->at = place.at;
-  operand->slot = place.slot;
-}
-
-static int add_strides(Writer *writer, tnp_dtype dtype, const Access *access) {
+static int add_operand(Writer *writer, const OperandUse *use, int64_t offset) {
   Operand *operand = &writer->kernel->operands[writer->kernel->operand_count];
-  operand->dtype = dtype;
+  operand->dtype = use->value ? use->value->dtype : TNP_INT64;
   for (int axis = 0; axis < writer->step->shape.ndim; axis++)
-    operand->strides[writer->kernel_axis[axis]] = access->strides[axis];
+    operand->strides[writer->kernel_axis[axis]] = use->access->strides[axis];
+  operand->extent = use->extent;
+  operand->step = use->step;
+  if (use->value)
+    place_operand(operand, place_of(writer->linker, use->value, offset));
+  if (use->code == OP_LOAD_IF)
+    operand->bounds = (Interval){0, use->value->size};
   return writer->kernel->operand_count++;
 }
 
-static int add_operand(Writer *writer, Value *value, const Access *access) {
+/* Sets the instruction's operand and offset. */
+static void connect(Writer *writer, Instruction *instruction, const OperandUse *use) {
   const Node *matmul = writer->step->node;
-  if (matmul && value->home == matmul->results[0]->home && value->step == writer->step)
-    return 0;
-  int index = add_strides(writer, value->dtype, access);
-  place_operand(&writer->kernel->operands[index], place_of(writer->linker, value, access->offset));
-  return index;
+  const Value *value = use->value;
+  if (matmul && value && value->home == matmul->results[0]->home && value->step == writer->step)
+    return;
+  int index = find_operand(&writer->operands, use, writer->step->device);
+  /* A masked load's walk may start outside its array. */
+  bool from_start = !value || use->code == OP_LOAD_IF;
+  int64_t base = from_start ? 0 : writer->operands.uses[index].access->offset;
+  if (!writer->operand[index])
+    writer->operand[index] = add_operand(writer, use, base) + 1;
+  instruction->operand = writer->operand[index] - 1;
+  instruction->offset = value ? use->access->offset - base : 0;
 }
 
 static int add_instruction(Writer *writer, Instruction instruction) {
@@ -47,37 +57,49 @@ static int add_literal(Writer *writer, tnp_dtype dtype, const void *element) {
   return add_instruction(writer, literal);
 }
 
-static int add_iota(Writer *writer, const Access *access) {
-  Instruction iota = {.code = OP_IOTA, .dtype = TNP_INT64};
-  iota.operand = add_strides(writer, TNP_INT64, access);
-  int index = add_instruction(writer, iota);
-  if (access->offset == 0)
-    return index;
-  int offset = add_literal(writer, TNP_INT64, &access->offset);
-  return add_instruction(
-      writer, (Instruction){.code = OP_ADD, .dtype = TNP_INT64, .inputs = {index, offset}});
+static int add_offset(Writer *writer, int position, int64_t offset) {
+  if (offset == 0)
+    return position;
+  Instruction sum = {.code = OP_ADD, .dtype = TNP_INT64, .inputs = {position}};
+  sum.inputs[1] = add_literal(writer, TNP_INT64, &offset);
+  return add_instruction(writer, sum);
 }
 
 static int write_term(Writer *writer, int index);
 
 static int write_new_term(Writer *writer, const Term *term) {
-  Instruction instruction = {.code = term->code, .dtype = term->value->dtype};
-  if (term->code == OP_IOTA)
-    return add_iota(writer, &term->access);
+  const Value *value = term->value;
+  const int64_t offset = term->access.offset;
   if (term->code == OP_CONSTANT)
-    return add_literal(writer, instruction.dtype,
-                       (const char *)term->value->data +
-                           term->access.offset * type_info[instruction.dtype].size);
-  if (term->code == OP_LOAD) {
-    instruction.operand = add_operand(writer, term->value, &term->access);
-    return add_instruction(writer, instruction);
-  }
+    return add_literal(writer, value->dtype,
+                       (const char *)value->data + offset * type_info[value->dtype].size);
 
-  for (int i = 0; i < operation_info[term->code].operand_count; i++)
+  Instruction instruction = {.code = term->code, .dtype = value->dtype};
+  for (int i = 0; i < input_count(term->code); i++)
     instruction.inputs[i] = write_term(writer, term->inputs[i]);
-  bool only_copies = term->code == OP_CAST &&
-                     writer->kernel->instructions[instruction.inputs[0]].dtype == instruction.dtype;
-  return only_copies ? instruction.inputs[0] : add_instruction(writer, instruction);
+  OperandUse use;
+  if (operand_use_of_term(writer->step, term, &use))
+    connect(writer, &instruction, &use);
+
+  switch (term->code) {
+  case OP_IOTA: return add_offset(writer, add_instruction(writer, instruction), offset);
+  case OP_CAST:
+    if (writer->kernel->instructions[instruction.inputs[0]].dtype == instruction.dtype)
+      return instruction.inputs[0];
+    break;
+  case OP_WITHIN:
+    instruction.interval = value->producer->parameters.interval;
+    instruction.interval.low -= offset;
+    instruction.interval.high -= offset;
+    break;
+  case OP_CHECK: instruction.message = value->producer->parameters.message; break;
+  case OP_GATHER:
+    (void)snprintf(writer->kernel->label, sizeof writer->kernel->label, "%s",
+                   value->producer->label);
+    break;
+  default: break;
+  }
+  return add_instruction(writer, instruction);
 }
 
 /* Recursion is bounded by the size of a kernel. */
@@ -87,17 +109,31 @@ static int write_term(Writer *writer, int index) {
   return writer->instruction[index] - 1;
 }
 
-static void write_store(Writer *writer, const Store *store) {
-  Instruction instruction = {.code = store->code, .dtype = store->value->dtype};
-  instruction.inputs[0] = write_term(writer, store->term);
-  instruction.operand = add_operand(writer, store->value, &store->access);
+/* In the family REDUCE, a reduction is its own store. */
+static bool is_final_reduction(const Writer *writer, const Store *store) {
+  return writer->kernel->family == FAMILY_REDUCE &&
+         is_reduction(writer->step->terms[store->term].code);
+}
+
+static int write_stored_term(Writer *writer, const Store *store) {
+  const Term *term = &writer->step->terms[store->term];
+  return write_term(writer, is_final_reduction(writer, store) ? term->inputs[0] : store->term);
+}
+
+static void write_store(Writer *writer, const Store *store, Opcode code) {
+  Instruction instruction = {.code = code, .dtype = store->value->dtype};
+  OperandUse use = operand_use_of_store(store);
+  instruction.inputs[0] = write_stored_term(writer, store);
+  connect(writer, &instruction, &use);
   add_instruction(writer, instruction);
 }
 
 static void begin_map(Writer *writer) {
   const Step *step = writer->step;
   Kernel *kernel = writer->kernel;
-  kernel->family = step->reduced ? FAMILY_REDUCE : FAMILY_MAP;
+  kernel->family = !step->reduced              ? FAMILY_MAP
+                   : step_is_row_program(step) ? FAMILY_ROWS
+                                               : FAMILY_REDUCE;
   for (Axes reduced = 0; reduced <= 1; reduced++) {
     for (int axis = 0; axis < step->shape.ndim; axis++) {
       if ((step->reduced >> axis & 1) != reduced)
@@ -132,94 +168,57 @@ static void begin_matmul(Writer *writer) {
     Operand *operand = &kernel->operands[kernel->operand_count++];
     operand->dtype = views[i].base->dtype;
     place_operand(operand, place_of(writer->linker, views[i].base, views[i].access.offset));
-    for (int axis = 0; axis < inner; axis++)
-      operand->strides[axis < row ? axis : matrix_axes[i][axis - row]] =
-          views[i].access.strides[axis];
+    for (int axis = 0; axis < row; axis++)
+      operand->strides[axis] = views[i].access.strides[axis];
+    operand->strides[matrix_axes[i][0]] = views[i].access.strides[row];
+    operand->strides[matrix_axes[i][1]] = views[i].access.strides[column];
   }
 }
 
-void emit_fused(const Linker *linker, const Step *step) {
-  Kernel kernel = {0};
-  Writer writer = {.linker = linker, .step = step, .kernel = &kernel};
+static void write_plain_gather(Writer *writer) {
+  const Step *step = writer->step;
+  const Term *gather = &step->terms[step->stores[0].term];
+  OperandUse uses[3] = {operand_use_of_store(&step->stores[0])};
+  operand_use_of_term(step, gather, &uses[1]);
+  operand_use_of_term(step, &step->terms[gather->inputs[0]], &uses[2]);
+  for (int i = 0; i < 3; i++)
+    add_operand(writer, &uses[i], uses[i].access->offset);
+
+  Kernel *kernel = writer->kernel;
+  kernel->family = FAMILY_GATHER;
+  kernel->code = OP_GATHER;
+  kernel->extent = uses[1].extent;
+  kernel->step = uses[1].step;
+  (void)snprintf(kernel->label, sizeof kernel->label, "%s", gather->value->producer->label);
+}
+
+static void write_instructions(Writer *writer) {
+  const Step *step = writer->step;
+  step_list_operands(step, &writer->operands);
+  const Store *reduction = NULL, *end = step->stores + step->store_count;
+  for (const Store *store = step->stores; store < end; store++)
+    write_stored_term(writer, store);
+  for (const Store *store = step->stores; store < end; store++) {
+    if (is_final_reduction(writer, store))
+      reduction = store;
+    else
+      write_store(writer, store, OP_STORE);
+  }
+  if (reduction) {
+    writer->kernel->code = step->terms[reduction->term].code;
+    write_store(writer, reduction, writer->kernel->code);
+  }
+}
+
+void write_kernel(const Linker *linker, const Step *step, Kernel *kernel) {
+  *kernel = (Kernel){0};
+  Writer writer = {.linker = linker, .step = step, .kernel = kernel};
   if (step->node)
     begin_matmul(&writer);
   else
     begin_map(&writer);
-
-  const Store *reduction = NULL, *end = step->stores + step->store_count;
-  for (const Store *store = step->stores; store < end; store++)
-    write_term(&writer, store->term);
-  for (const Store *store = step->stores; store < end; store++) {
-    if (store->code == OP_STORE)
-      write_store(&writer, store);
-    else
-      reduction = store;
-  }
-  if (reduction) {
-    kernel.code = reduction->code;
-    write_store(&writer, reduction);
-  }
-  add_kernel(linker, step->device, &kernel);
-}
-
-/* Lowering knows nothing of slots, so each stand-in's `buffer` points at its place instead. */
-typedef struct Collector {
-  Emitter emitter;
-  const Linker *linker;
-  int device;
-} Collector;
-
-static tnp_status collect(Emitter *emitter, Kernel *kernel) {
-  const Collector *collector = (const Collector *)emitter;
-  for (Operand *operand = kernel->operands; operand < kernel->operands + kernel->operand_count;
-       operand++) {
-    if (!operand->at.buffer)
-      continue;
-    SlotOffset place = *(const SlotOffset *)operand->at.buffer;
-    place.at.address += operand->at.address;
-    place_operand(operand, place);
-  }
-  add_kernel(collector->linker, collector->device, kernel);
-  return TNP_OK;
-}
-
-static const tnp_array *stand_in(const Linker *linker, View view) {
-  tnp_array *array = NEW(linker->compiler, tnp_array, 1);
-  SlotOffset *place = NEW(linker->compiler, SlotOffset, 1);
-  view_describe(linker->compiler, &view, array);
-  *place = place_of(linker, view.base, 0);
-  array->buffer = (tnp_buffer *)place;
-  return array;
-}
-
-void emit_lowered(const Linker *linker, const Node *node) {
-  Compiler *compiler = linker->compiler;
-  const tnp_array **results = NEW(compiler, const tnp_array *, node->result_count);
-  for (int i = 0; i < node->result_count; i++) {
-    Shape shape = node->described ? graph_shape(&node->described[i]) : node->shape;
-    results[i] = stand_in(linker, view_of(node->results[i], &shape));
-  }
-
-  const tnp_array **operands = NEW(compiler, const tnp_array *, node->operand_count + 1);
-  int count = 0;
-  if (operation_info[node->code].family == FAMILY_SCATTER)
-    operands[count++] = results[0];
-  for (int i = 0; i < node->operand_count; i++)
-    operands[count++] = stand_in(linker, node->operands[i]);
-
-  Collector collector = {{collect}, linker, node->device};
-  if (node->described)
-    require_ok(compiler, lower_described(keep_operation(linker, node->operation), operands, count,
-                                         results, node->result_count, &collector.emitter));
+  if (step_is_plain_gather(step))
+    write_plain_gather(&writer);
   else
-    require_ok(compiler,
-               lower_operation(node->operation, operands, count, results[0], &collector.emitter));
-}
-
-void emit_copy(const Linker *linker, Value *target, Value *source) {
-  Shape flat = shape_of(1, &target->size);
-  Collector collector = {{collect}, linker, target->device};
-  require_ok(linker->compiler,
-             lower_copy(stand_in(linker, view_of(target, &flat)),
-                        stand_in(linker, view_of(source, &flat)), &collector.emitter));
+    write_instructions(&writer);
 }

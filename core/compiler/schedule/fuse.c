@@ -1,7 +1,9 @@
 /* Fusing elementwise nodes into their consumers. Going backwards, every load of a node's result is
  * known by the time that the node is reached. Either each load is replaced by the computation, or
  * the node starts a step of its own. */
-#include "compiler/schedule/step.h"
+#include <limits.h>
+
+#include "compiler/schedule/limits.h"
 
 enum {
   EXPENSIVE = 100,
@@ -16,10 +18,20 @@ typedef struct Use {
   int term;
 } Use;
 
+/* Whether it is made from the kernel's position alone, as the mask of a box is. */
+static bool only_counts(const Node *node) {
+  if (node->code != OP_BITWISE_AND)
+    return is_counter(node->code);
+  const Node *last = node->operands[1].base->producer;
+  return last && last->code == OP_WITHIN;
+}
+
 static int operation_cost(const Node *node) {
+  if (only_counts(node))
+    return 0;
   switch (node->code) {
   case OP_CAST: return node->operands[0].base->dtype != node->results[0]->dtype;
-  case OP_IOTA: return 0;
+  case OP_LOAD_IF:
   case OP_NEGATIVE:
   case OP_INVERT:
   case OP_ADD:
@@ -65,86 +77,125 @@ static void require_stored(Value *value) {
   value->readers++;
 }
 
-static void survey(const Block *block) {
-  for (int i = 0; i < block->node_count; i++) {
-    const Node *node = block->nodes[i];
-    for (int k = 0; k < node->operand_count && !has_terms(node); k++)
+static bool is_source(const Node *node, int operand) {
+  return node->kind == NODE_MAP && has_source(node->code) && operand == 1;
+}
+
+static bool may_fail(const Node *node) {
+  for (int i = 0; i < node->operand_count; i++) {
+    const Value *operand = node->operands[i].base;
+    if (!operand->stored && operand->producer && operand->producer->may_fail &&
+        moving_axes(&node->operands[i].access) == long_axes(&node->shape))
+      return true;
+  }
+  return node->fallible;
+}
+
+static void survey_node(const Node *node) {
+  for (int k = 0; k < node->operand_count; k++) {
+    if (!has_terms(node))
       require_stored(node->operands[k].base);
-    for (int k = 0; k < node->result_count; k++) {
-      Value *result = node->results[k];
-      if (!result)
-        continue;
-      result->stored |= value_escapes(result);
-      if (result->initial && result->initial->kind != VALUE_CONSTANT) {
-        require_stored(result->initial);
-        result->initial->overwritten_at = node->position;
-      }
-      if (result->replaces && !result->replaces->overwritten_at)
-        result->replaces->overwritten_at = node->position;
+    node->operands[k].base->stored |= is_source(node, k);
+  }
+  for (int k = 0; k < node->result_count; k++) {
+    Value *result = node->results[k];
+    if (!result)
+      continue;
+    result->stored |= value_escapes(result);
+    if (node->effects)
+      require_stored(result);
+    if (result->initial && result->initial->kind != VALUE_CONSTANT) {
+      require_stored(result->initial);
+      result->initial->overwritten_at = node->position;
+    }
+    if (result->replaces && !result->replaces->overwritten_at)
+      result->replaces->overwritten_at = node->position;
+  }
+}
+
+static void survey(const Block *block) {
+  for (int i = 0; i < block->node_count; i++)
+    survey_node(block->nodes[i]);
+  for (int i = 0; i < block->node_count; i++) {
+    Node *node = block->nodes[i];
+    if (node->kind == NODE_MAP) {
+      node->recompute_cost = recompute_cost(node);
+      node->may_fail = may_fail(node);
     }
   }
-  for (int i = 0; i < block->node_count; i++)
-    if (block->nodes[i]->kind == NODE_MAP)
-      block->nodes[i]->recompute_cost = recompute_cost(block->nodes[i]);
-}
-
-static bool is_literal(const Value *value, const Access *access) {
-  return value->kind == VALUE_CONSTANT && !moving_axes(access);
-}
-
-static int add_load(Compiler *compiler, Step *step, Value *value, const Access *access) {
-  int index = step_find_term(step, value, access);
-  if (index >= 0)
-    return index;
-  Term term = {value, *access, is_literal(value, access) ? OP_CONSTANT : OP_LOAD, {0}};
-  APPEND(compiler, step->terms, step->term_count, term);
-  value->readers++;
-  if (value->producer) {
-    Use *use = NEW(compiler, Use, 1);
-    *use = (Use){value->uses, step, step->term_count - 1};
-    value->uses = use;
+  for (int i = block->node_count - 1, next_write = INT_MAX; i >= 0; i--) {
+    Node *node = block->nodes[i];
+    for (int k = 0; k < node->result_count; k++)
+      if (node->results[k] && node->results[k]->reaches_caller)
+        next_write = node->position;
+    node->next_write = next_write;
   }
-  return step->term_count - 1;
 }
 
+static int add_input_term(Compiler *compiler, Step *step, const Node *node, int operand,
+                          const Access *access) {
+  Term term = load_term(node->operands[operand].base, access);
+  if (is_source(node, operand))
+    term.code = TERM_SOURCE;
+  int index = step_find_term(step, &term);
+  return index >= 0 ? index : step_add_term(compiler, step, &term);
+}
+
+/* Turns a load into the computation of its value, from operands that are walked like this. */
 static void compute_term(Compiler *compiler, Step *step, int index, const Access *accesses) {
   const Node *node = step->terms[index].value->producer;
   step->terms[index].code = node->code;
-  node->results[0]->readers--;
   for (int i = 0; i < node->operand_count; i++) {
-    int input = add_load(compiler, step, node->operands[i].base, &accesses[i]);
+    int input = add_input_term(compiler, step, node, i, &accesses[i]);
     step->terms[index].inputs[i] = input;
   }
 }
 
+/* Tells the values that the terms from `first` on read about those reads. */
+static void note_uses(Compiler *compiler, Step *step, int first) {
+  for (int i = first; i < step->term_count; i++) {
+    Value *value = step->terms[i].value;
+    value->readers += term_reads(&step->terms[i]);
+    if (step->terms[i].code == OP_LOAD && value->producer) {
+      Use *use = NEW(compiler, Use, 1);
+      *use = (Use){value->uses, step, i};
+      value->uses = use;
+    }
+  }
+}
+
 /* Whether reading `value` as late as `step` would cost a copy of it, made before it changes. */
-static bool reads_too_late(const Step *step, const Node *node, const Value *value,
-                           const Access *access) {
+static bool reads_too_late(const Step *step, const Node *node, int operand, const Access *access) {
+  const Value *value = node->operands[operand].base;
   if (value->overwritten_at < node->position || value->overwritten_at > step->position)
     return false;
   if (value->overwritten_at < step->position)
     return true;
-  return step->stores[0].value->initial && !accesses_equal(access, &step->stores[0].access);
+  const Store *store = &step->stores[0];
+  bool in_step = accesses_equal(access, &store->access) ||
+                 accesses_are_disjoint(access, &store->access, &step->shape);
+  return store->value->initial && (is_source(node, operand) || !in_step);
 }
 
 static bool try_inline(Compiler *compiler, const Node *node, const Use *use) {
   Step *step = use->step;
   Access accesses[3];
-  int instructions = node->code == OP_IOTA ? 2 : 0, operands = node->code == OP_IOTA ? 0 : -1;
   for (int i = 0; i < node->operand_count; i++) {
     const View *operand = &node->operands[i];
     if (!access_compose(&step->shape, &step->terms[use->term].access, &operand->shape,
                         &operand->access, &accesses[i]) ||
-        reads_too_late(step, node, operand->base, &accesses[i]))
+        reads_too_late(step, node, i, &accesses[i]))
       return false;
-    if (step_find_term(step, operand->base, &accesses[i]) < 0) {
-      instructions++;
-      operands += !is_literal(operand->base, &accesses[i]);
-    }
   }
-  if (!step_fits(step, instructions, operands))
-    return false;
+  int first_new = step->term_count;
   compute_term(compiler, step, use->term, accesses);
+  if (!step_fits(step)) {
+    step->terms[use->term].code = OP_LOAD;
+    step->term_count = first_new;
+    return false;
+  }
+  node->results[0]->readers--;
+  note_uses(compiler, step, first_new);
   return true;
 }
 
@@ -166,16 +217,23 @@ static bool worth_inlining(const Node *node) {
     return false;
 
   int uses = 0;
-  double points = 0;
+  double points = 0, size = (double)value->size;
   bool stretched = false;
   for (const Use *use = value->uses; use; use = use->next, uses++) {
+    /* A failure must come before the caller's arrays are written. */
+    if (node->may_fail && use->step->position >= node->next_write)
+      return false;
     points += (double)shape_size(&use->step->shape);
     stretched |= is_stretched(node, use);
   }
-  bool only_moves = operation_cost(node) == 0;
-  bool cheap = node->recompute_cost <= MAX_RECOMPUTE_COST && uses <= MAX_RECOMPUTATIONS;
-  if (points <= (double)value->size || node->code == OP_IOTA)
+  if (node->fallible && points < size)
+    return false; /* what is not used must still be checked */
+  if (points <= size || only_counts(node))
     return true;
+
+  bool only_moves = operation_cost(node) == 0;
+  bool cheap = node->recompute_cost <= MAX_RECOMPUTE_COST &&
+               (uses <= MAX_RECOMPUTATIONS || points <= MAX_RECOMPUTATIONS * size);
   if (stretched)
     return cheap && (only_moves || node->device != CPU);
   return uses == 1 || cheap;
@@ -191,29 +249,29 @@ static bool inline_node(Compiler *compiler, const Node *node) {
   return true;
 }
 
+/* How a step that starts from the node walks its result. */
+static Access result_access(const Node *node) {
+  if (node->kind == NODE_UPDATE)
+    return *node->target;
+  Order kept = natural_order(long_axes(&node->shape) & ~node->reduced);
+  Shape shape = shape_arrange(&node->shape, kept);
+  Access dense = contiguous_access(&shape);
+  return access_spread(&dense, kept);
+}
+
 static void add_root_store(Compiler *compiler, Step *step, const Node *node) {
-  Store store = {
-      .value = node->results[0], .access = contiguous_access(&node->shape), .code = OP_STORE};
-  if (node->kind == NODE_MAP) {
+  Store store = {.value = node->results[0], .access = result_access(node)};
+  if (node->kind == NODE_UPDATE) {
+    add_input_term(compiler, step, node, 0, &node->operands[0].access);
+  } else {
     Access accesses[3];
     for (int i = 0; i < node->operand_count; i++)
       accesses[i] = node->operands[i].access;
-    add_load(compiler, step, store.value, &store.access);
+    step_add_term(compiler, step, &(Term){.value = store.value, .access = store.access});
     compute_term(compiler, step, 0, accesses);
-  } else {
-    add_load(compiler, step, node->operands[0].base, &node->operands[0].access);
   }
-
-  if (node->kind == NODE_UPDATE) {
-    store.access = *node->target;
-  } else if (node->kind == NODE_REDUCE) {
-    Order kept = natural_order(long_axes(&node->shape) & ~node->reduced);
-    Shape shape = shape_arrange(&node->shape, kept);
-    Access dense = contiguous_access(&shape);
-    store.access = access_spread(&dense, kept);
-    store.code = node->code;
-  }
-  APPEND(compiler, step->stores, step->store_count, store);
+  step_add_store(compiler, step, store);
+  note_uses(compiler, step, 0);
 }
 
 static Step *start_step(Compiler *compiler, Node *node) {

@@ -59,7 +59,9 @@ SlotOffset place_of(const Linker *linker, Value *value, int64_t offset) {
     const Arena *arena = linker->block->arenas;
     while (arena->device != value->device)
       arena++;
-    place.at = (Location){arena->buffer, arena->buffer->base + value->home->offset};
+    place.slot = arena->slot;
+    place.at =
+        (Location){arena->buffer, (arena->buffer ? arena->buffer->base : 0) + value->home->offset};
   }
   place.at.address += (uintptr_t)(offset * type_info[value->dtype].size);
   return place;
@@ -152,6 +154,10 @@ static Call link_call(const Linker *linker, Block *body) {
 }
 
 static void link_control(const Linker *linker, const Node *node) {
+  for (int i = 0; i < 2 && node->bodies[i]; i++)
+    schedule(linker->compiler, node->bodies[i]);
+  if (node->code == OP_SCAN && emit_loop(linker, node))
+    return;
   Command *command = add_command(linker, COMMAND_SCAN, CPU);
   if (node->code == OP_COND) {
     command->kind = COMMAND_COND;
@@ -166,6 +172,12 @@ static void link_control(const Linker *linker, const Node *node) {
     command->control.calls[i] = link_call(linker, node->bodies[i]);
 }
 
+static void link_fused(const Linker *linker, const Step *step) {
+  Kernel kernel;
+  write_kernel(linker, step, &kernel);
+  add_kernel(linker, step->device, &kernel);
+}
+
 static void link_step(const Linker *linker, const Step *step) {
   for (int i = 0; i < step_write_count(step); i++) {
     Value *result = step_write(step, i);
@@ -173,12 +185,11 @@ static void link_step(const Linker *linker, const Step *step) {
       emit_copy(linker, result, result->initial);
   }
   switch (step->node ? step->node->kind : NODE_MAP) {
-  case NODE_BLANK: break;
   case NODE_LOWERED: emit_lowered(linker, step->node); break;
   case NODE_TRANSFER: link_transfer(linker, step->node); break;
   case NODE_ROUTINE: link_routine(linker, step->node); break;
   case NODE_CONTROL: link_control(linker, step->node); break;
-  default: emit_fused(linker, step);
+  default: link_fused(linker, step);
   }
 }
 
@@ -195,20 +206,47 @@ static void prepare_plans(const Linker *linker) {
   }
 }
 
-Procedure *link_block(Compiler *compiler, Block *block) {
+static Workspace *workspace_on(const Linker *linker, int device) {
+  tnp_program *program = linker->compiler->program;
+  for (int i = 0; i < program->workspace_count; i++)
+    if (program->workspaces[i].device == device)
+      return &program->workspaces[i];
+  APPEND_IN(linker->compiler, &program->region, program->workspaces, program->workspace_count,
+            (Workspace){.device = device});
+  return &program->workspaces[program->workspace_count - 1];
+}
+
+/* A program keeps a small arena for itself, since borrowing would add to a short call's time. */
+static void provide_arena(const Linker *linker, Arena *arena, int slot) {
+  enum { LARGEST_KEPT_ARENA = 64 << 10 };
+  if (arena->bytes <= LARGEST_KEPT_ARENA) {
+    arena->buffer = hold_buffer(linker, arena->device, arena->bytes, NULL, false);
+    return;
+  }
+  Workspace *workspace = workspace_on(linker, arena->device);
+  APPEND_IN(linker->compiler, &linker->compiler->program->region, workspace->parts,
+            workspace->part_count,
+            ((WorkspacePart){&linker->procedure->slots[slot], workspace->bytes}));
+  if (__builtin_add_overflow(workspace->bytes, arena->bytes, &workspace->bytes))
+    require_ok(linker->compiler, fail_allocation((double)arena->bytes));
+  arena->slot = slot;
+}
+
+void schedule(Compiler *compiler, Block *block) {
   fuse(compiler, block);
   merge(compiler, block);
+  polish(compiler, block);
   plan_memory(compiler, block);
+}
 
+Procedure *link_block(Compiler *compiler, Block *block) {
   Linker linker = {compiler, block, NULL};
   Procedure *procedure = linker.procedure = KEEP(&linker, Procedure, 1);
   procedure->next = compiler->program->procedures;
   compiler->program->procedures = procedure;
-  procedure->slots = KEEP(&linker, Location, block->port_count + 1);
-  for (int i = 0; i < block->arena_count; i++) {
-    Arena *arena = &block->arenas[i];
-    arena->buffer = hold_buffer(&linker, arena->device, arena->bytes, NULL, false);
-  }
+  procedure->slots = KEEP(&linker, Location, 1 + block->port_count + block->arena_count);
+  for (int i = 0; i < block->arena_count; i++)
+    provide_arena(&linker, &block->arenas[i], 1 + block->port_count + i);
 
   for (int i = 0; i < block->node_count; i++)
     if (block->steps[i])

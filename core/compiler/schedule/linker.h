@@ -1,4 +1,4 @@
-/* What link.c, which makes commands, shares with emit.c, which makes kernels. */
+/* What link.c, which makes commands, shares with the files that make kernels. */
 #ifndef TNP_COMPILER_SCHEDULE_LINKER_H
 #define TNP_COMPILER_SCHEDULE_LINKER_H
 
@@ -20,9 +20,19 @@ void add_kernel(const Linker *linker, int device, Kernel *kernel);
 /* A copy of the operation that lasts as long as the program. */
 const tnp_operation *keep_operation(const Linker *linker, const tnp_operation *operation);
 
-/* The kernel of a step with terms, or of a matmul. */
-void emit_fused(const Linker *linker, const Step *step);
+static inline void place_operand(Operand *operand, SlotOffset place) {
+  operand->at = place.at;
+  operand->slot = place.slot;
+}
+
+/* emit.c: the kernel of a step with terms, or of a matmul. */
+void write_kernel(const Linker *linker, const Step *step, Kernel *kernel);
+
+/* emit_lowered.c */
 void emit_lowered(const Linker *linker, const Node *node);
 void emit_copy(const Linker *linker, Value *target, Value *source);
+
+/* emit_loop.c: a scan as one kernel. Returns false if its scheduled body does not allow that. */
+bool emit_loop(const Linker *linker, const Node *scan);
 
 #endif

@@ -12,8 +12,8 @@ static bool can_overwrite(const Step *step, const Value *result, const Value *va
   if (value->size != result->size || value->device != result->device ||
       type_info[value->dtype].size != type_info[result->dtype].size)
     return false;
-  const Store *store = step_find_store(step, result);
-  if (result->initial ? result->initial != value : !store || step->reduced)
+  const Store *store = step_find_store(step, result, NULL);
+  if (result->initial ? result->initial != value : !store)
     return false;
   if (step_is_matmul(step) && value->step == step && value->dtype != result->dtype)
     return false;
@@ -28,19 +28,16 @@ static bool can_overwrite(const Step *step, const Value *result, const Value *va
     if (other && other != result && other->initial == value)
       return false;
   }
-  for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
-    if (term->code == OP_LOAD && term->value == value && store &&
-        !accesses_equal(&term->access, &store->access))
-      return false;
-  return true;
+  return !store || step_can_store_over(step, result, value);
 }
 
 /* Whether writing the value over the input would destroy nothing that is still needed, by the
  * program or, should that fail, by its caller. A scatter checks its positions before it writes. */
 static bool can_live_in(const Block *block, const Value *value, const Value *input) {
   const Step *step = value->step;
+  bool must_survive_failure = !block->parent && input->device == CPU;
   bool checks_first = step->node && step->node->kind == NODE_LOWERED && value->initial == input;
-  if (step->position < block->last_fallible + !checks_first)
+  if (must_survive_failure && step->position < block->last_fallible + !checks_first)
     return false;
   return step->position > input->last_read ||
          (step->position == input->last_read && can_overwrite(step, value, input));
@@ -71,7 +68,7 @@ static void share_memory(Compiler *compiler, Block *block, Value *result) {
 
   if (result->initial) {
     offer_memory(block, result, result->initial);
-  } else if (step_find_store(step, result)) {
+  } else if (step_find_store(step, result, NULL)) {
     if (step->node && offer_memory(block, result, step->node->results[0]))
       return;
     for (int i = 0; i < step->term_count; i++)
@@ -133,6 +130,7 @@ static void find_last_reads(const Block *block) {
 
 void plan_memory(Compiler *compiler, Block *block) {
   find_last_reads(block);
+  find_last_fallible(block);
   for (int i = 0; i < block->port_count; i++)
     if (block->ports[i])
       block->ports[i]->home = block->ports[i];

@@ -1,4 +1,4 @@
-/* What the passes ask about steps. */
+/* Building steps, and what the passes ask about them. */
 #ifndef TNP_COMPILER_SCHEDULE_STEP_H
 #define TNP_COMPILER_SCHEDULE_STEP_H
 
@@ -7,20 +7,50 @@
 /* A kernel of at most this many points costs more to start than to run. */
 enum { SMALL_KERNEL = 128 };
 
-/* Whether a kernel has room for the step, and for this much more. */
-bool step_fits(const Step *step, int more_instructions, int more_operands);
+/* No step that fits a kernel has more terms, as at most every other one is a source. */
+enum { MAX_TERMS = 2 * MAX_INSTRUCTIONS };
 
-/* The index of the term, or -1. */
-int step_find_term(const Step *step, const Value *value, const Access *access);
+static inline int term_input_count(const Term *term) {
+  return term->code == TERM_SOURCE ? 0 : has_source(term->code) ? 2 : input_count(term->code);
+}
 
-/* The store of `value`, or NULL. */
-const Store *step_find_store(const Step *step, const Value *value);
+static inline bool term_reads(const Term *term) {
+  return term->code == OP_LOAD || term->code == TERM_SOURCE;
+}
+
+/* A load, or a literal where it would read just one element of a constant. */
+Term load_term(Value *value, const Access *access);
+
+/* Returns the index of the new term. */
+int step_add_term(Compiler *compiler, Step *step, const Term *term);
+void step_add_store(Compiler *compiler, Step *step, Store store);
+
+/* Makes `step` like `model`, but with no terms or stores. It keeps its memory for them. */
+void step_restart(Step *step, const Step *model);
+void step_copy(Compiler *compiler, Step *step, const Step *model);
+
+/* The index of a term that has the same elements as `wanted`, however it gets them, or -1. */
+int step_find_term(const Step *step, const Term *wanted);
+
+/* A store of `value`, or NULL: with this access, or with any if that is NULL. */
+const Store *step_find_store(const Step *step, const Value *value, const Access *access);
 
 static inline bool step_is_map(const Step *step) { return !step->node && !step->reduced; }
 
 static inline bool step_is_matmul(const Step *step) {
   return step->node && step->node->kind == NODE_MATMUL;
 }
+
+/* Whether it is one gather from positions in memory, for which back ends have a family. */
+bool step_is_plain_gather(const Step *step);
+
+/* Whether it reduces, and does more than store one reduction at its end. */
+bool step_is_row_program(const Step *step);
+
+bool step_can_fail(const Step *step);
+
+/* Whether the step can store `result` in the memory of `value`, as far as its terms go. */
+bool step_can_store_over(const Step *step, const Value *result, const Value *value);
 
 /* The values in memory that a step writes, and those that it reads, constants and its own product
  * apart. Some entries are NULL, and some repeat. */
@@ -31,5 +61,10 @@ Value *step_read(const Step *step, int index);
 
 /* Makes the step the latest reader of all that it reads, unless there is a later one. */
 void step_note_reads(const Step *step);
+
+/* Adds `change` to the `readers` of what its terms read and of what its stores start from. */
+void step_count_readers(const Step *step, int change);
+
+void find_last_fallible(Block *block);
 
 #endif

@@ -101,6 +101,7 @@ static uint64_t hash_node(const NodeKey *key) {
   const Node *draft = key->draft;
   uint64_t hash = hash_word(hash_word(draft->code, (uintptr_t)key->block), (uintptr_t)key->initial);
   hash = hash_word(hash, shape_size(&draft->shape));
+  hash = hash_word(hash, draft->parameters.extent);
   hash = hash_word(hash, draft->target ? draft->target->offset : 0);
   for (int i = 0; i < draft->operand_count; i++)
     hash = hash_view(hash, &draft->operands[i]);
@@ -120,6 +121,7 @@ static bool same_node(const void *item, const void *wanted) {
   if (node->kind != draft->kind || node->code != draft->code || node->device != draft->device ||
       node->block != key->block || node->reduced != draft->reduced || result->dtype != key->dtype ||
       origin(result->initial) != key->initial || !shapes_equal(&node->shape, &draft->shape) ||
+      memcmp(&node->parameters.interval, &draft->parameters.interval, sizeof(Interval)) != 0 ||
       (node->target && !accesses_equal(node->target, draft->target)) ||
       (node->operation && !same_parameters(node->operation, draft->operation)))
     return false;
@@ -147,6 +149,18 @@ static Block *outermost_block(Block *block, const Node *draft, const Value *init
   return block;
 }
 
+static int expression_size(const Node *node) {
+  int size = 1;
+  for (int i = 0; i < node->operand_count; i++) {
+    const View *operand = &node->operands[i];
+    const Node *producer = operand->base->producer;
+    if (moving_axes(&operand->access) == long_axes(&node->shape) &&
+        (i == 0 || !views_equal(operand, operand - 1)))
+      size += producer && producer->kind == NODE_MAP ? producer->expression_size : 1;
+  }
+  return size < MAX_INSTRUCTIONS ? size : MAX_INSTRUCTIONS;
+}
+
 View add_pure(Compiler *compiler, const Node *draft, tnp_dtype dtype, const Shape *shape,
               Value *initial) {
   Block *block = outermost_block(compiler->block, draft, initial);
@@ -155,6 +169,7 @@ View add_pure(Compiler *compiler, const Node *draft, tnp_dtype dtype, const Shap
   Node *node = table_find(&compiler->nodes, hash, &key, same_node);
   if (!node) {
     node = new_node(compiler, block, draft);
+    node->expression_size = expression_size(node);
     append_node(compiler, node);
     Value *result = add_result(compiler, node, dtype, draft->device, shape_size(shape));
     result->initial = initial ? localise(compiler, block, initial) : NULL;

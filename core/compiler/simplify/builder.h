@@ -82,10 +82,25 @@ Value *add_write_back(Compiler *compiler, Value *input, const View *view);
 View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
                        const Shape *shape, const View *operands);
 
-/* contract.c */
+/* The operand of the elementwise node that computed the view, as seen through that view. */
+bool look_through(const View *view, Opcode code, View *operand);
 
-/* The same elements, from a node that fuses into its consumer if there is one. */
-View prefer_fusible(const View *view);
+/* The same elements, from nodes that fuse into their consumer if there are such. */
+View prefer_fusible(Compiler *compiler, const View *view);
+
+/* indirect.c */
+
+/* A gather or a masked load, whose `draft` has the two operands in its shape. */
+View add_indirect(Compiler *compiler, const Node *draft);
+
+/* `source` stands still along the axis that the positions index. */
+View gather_along(Compiler *compiler, const View *positions, const View *source, int64_t extent,
+                  int64_t step, const char *label);
+
+/* pieces.c */
+
+/* The value that has these pieces, computed by masked loads from them. */
+View build_from_pieces(Compiler *compiler, const struct Pieces *pieces);
 
 /* simplify.c and control.c */
 

@@ -7,48 +7,42 @@ typedef struct SummedProduct {
   View result, left, right;
 } SummedProduct;
 
-/* A sum starts from 0, so that a sum of -0 alone is 0. */
-static View sum_of_one(Compiler *compiler, const View *term) {
-  tnp_dtype dtype = term->base->dtype;
-  int device = term->base->device;
-  if (!(INEXACT >> dtype & 1))
-    return *term;
-  View operands[] = {*term, zeros(compiler, dtype, device, &term->shape)};
-  return build_elementwise(compiler, OP_ADD, dtype, device, &term->shape, operands);
+View start_from_zero(Compiler *compiler, const View *sum) {
+  tnp_dtype dtype = sum->base->dtype;
+  int device = sum->base->device;
+  if (!type_is(dtype, INEXACT))
+    return *sum;
+  View operands[] = {*sum, zeros(compiler, dtype, device, &sum->shape)};
+  return build_elementwise(compiler, OP_ADD, dtype, device, &sum->shape, operands);
 }
 
-/* With an inner length of 1, a matmul is a multiplication, which fuses. But one that has only to be
- * stored is faster as a matmul, so a large one is built both ways for its consumers to choose. */
-static View build_outer_product(Compiler *compiler, const Node *matmul) {
+/* A large outer product that has only to be stored is faster as a matmul on the CPU, so it is built
+ * both ways for its consumers to choose. */
+static View build_product(Compiler *compiler, const Node *matmul, tnp_dtype dtype) {
   enum { SMALL_PRODUCT = 512 };
   const Shape *shape = &matmul->shape;
-  tnp_dtype dtype = matmul->operands[0].base->dtype;
-  View *fusible = NEW(compiler, View, 1);
-  *fusible =
-      build_elementwise(compiler, OP_MULTIPLY, dtype, matmul->device, shape, matmul->operands);
-  *fusible = sum_of_one(compiler, fusible);
-  if (matmul->device != CPU || shape_size(shape) <= SMALL_PRODUCT ||
+  View unrolled;
+  if (!unroll_product(compiler, matmul, dtype, &unrolled))
+    return add_pure(compiler, matmul, dtype, shape, NULL);
+  bool is_outer = matmul->operands[0].shape.lengths[shape->ndim - 1] == 1;
+  if (!is_outer || matmul->device != CPU || shape_size(shape) <= SMALL_PRODUCT ||
       long_axes(shape) >> (shape->ndim - 2) != 3)
-    return *fusible;
+    return unrolled;
 
   View stored = add_pure(compiler, matmul, dtype, shape, NULL);
   if (!stored.base->fusible)
-    stored.base->fusible = fusible;
+    stored.base->fusible =
+        require_memory(compiler, region_copy(&compiler->region, &unrolled, 1, sizeof unrolled));
   return stored;
 }
 
-View prefer_fusible(const View *view) {
-  const View *fusible = view->base->fusible;
-  View result = *view;
-  if (fusible && access_compose(&view->shape, &view->access, &fusible->shape, &fusible->access,
-                                &result.access))
-    result.base = fusible->base;
-  return result;
+static tnp_dtype computing_type(tnp_dtype dtype) {
+  return type_is(dtype, NARROW) ? TNP_FLOAT32 : dtype;
 }
 
 static View multiply_matrices(Compiler *compiler, View left, View right, const Shape *shape) {
   const int column = shape->ndim - 1, row = column - 1;
-  const tnp_dtype dtype = left.base->dtype;
+  const tnp_dtype dtype = computing_type(left.base->dtype);
   View factors[] = {left, right};
   Node draft = {.kind = NODE_MATMUL,
                 .code = OP_MATMUL,
@@ -67,27 +61,34 @@ static View multiply_matrices(Compiler *compiler, View left, View right, const S
     if (in_right)
       factors[1].shape.lengths[axis] = 1;
   }
-  bool is_outer = left.shape.lengths[column] == 1 && !(COMPLEXES >> dtype & 1);
-  View result = is_outer ? build_outer_product(compiler, &draft)
-                         : add_pure(compiler, &draft, dtype, &draft.shape, NULL);
+  View result = build_product(compiler, &draft, dtype);
   return view_broadcast(&result, shape);
 }
 
+/* A product widens narrow floats as it loads them, so a cast in front of it is not needed. */
+static View before_widening(const View *factor) {
+  View narrow;
+  bool was_narrow = factor->base->dtype == TNP_FLOAT32 && look_through(factor, OP_CAST, &narrow) &&
+                    type_is(narrow.base->dtype, NARROW);
+  return was_narrow && runs_wide_form(factor->base->device) ? narrow : *factor;
+}
+
 View build_matmul(Compiler *compiler, const Work *work) {
-  const View *a = &work->operands[0], *b = &work->operands[1];
+  const View a = before_widening(&work->operands[0]), b = before_widening(&work->operands[1]);
   const int column = work->shape.ndim - 1, row = column - 1;
   Shape left = work->shape, right = work->shape;
-  left.lengths[column] = right.lengths[row] = a->shape.lengths[a->shape.ndim - 1];
+  left.lengths[column] = right.lengths[row] = a.shape.lengths[a.shape.ndim - 1];
   if (left.lengths[column] == 0)
     return zeros(compiler, work->dtype, work->device, &work->shape);
 
-  SummedProduct product = {.left = view_broadcast(a, &left), .right = view_broadcast(b, &right)};
+  SummedProduct product = {.left = view_broadcast(&a, &left), .right = view_broadcast(&b, &right)};
   product.result = multiply_matrices(compiler, product.left, product.right, &work->shape);
   Value *value = product.result.base;
   if (row > 0 && value->block == compiler->block && work->dtype != TNP_BOOL)
     value->product =
         require_memory(compiler, region_copy(&compiler->region, &product, 1, sizeof product));
-  return product.result;
+  return build_elementwise(compiler, OP_CAST, work->dtype, work->device, &work->shape,
+                           &product.result);
 }
 
 /* A factor with the `summed` stack axes made part of its `inner` axis. */
@@ -159,10 +160,11 @@ View build_reduction(Compiler *compiler, const Work *work) {
     source =
         build_elementwise(compiler, OP_CAST, work->dtype, work->device, &source.shape, &source);
   if (!reduced) {
-    result = code == OP_SUM && requested ? sum_of_one(compiler, &source) : source;
+    result = code == OP_SUM && requested ? start_from_zero(compiler, &source) : source;
   } else if (code != OP_SUM || !sum_products(compiler, &source, reduced, &result)) {
-    source = prefer_fusible(&source);
-    result = reduce(compiler, work, &source, reduced);
+    source = prefer_fusible(compiler, &source);
+    if (!unroll_reduction(compiler, code, &source, reduced, &result))
+      result = reduce(compiler, work, &source, reduced);
     result = view_select(&result, ~requested);
   }
   return add_reshape(compiler, &result, &work->shape);

@@ -101,7 +101,8 @@ static void sweep_node(Compiler *compiler, Node *node) {
 static bool sweep(Compiler *compiler, Block *block) {
   sweep_ports(block);
   Node **kept = NEW(compiler, Node *, block->node_count);
-  int count = 0, last_fallible = 0;
+  int count = 0;
+  bool fallible = false;
   for (int early = 1; early >= 0; early--) {
     for (int i = 0; i < block->node_count; i++) {
       Node *node = block->nodes[i];
@@ -110,15 +111,12 @@ static bool sweep(Compiler *compiler, Block *block) {
       sweep_node(compiler, node);
       kept[count] = node;
       node->position = ++count;
-      if (node->fallible)
-        last_fallible = count;
+      fallible |= node->fallible;
     }
   }
   block->nodes = kept;
   block->node_count = count;
-  /* Only the caller's own arrays have to survive a failure. */
-  block->last_fallible = block->parent ? 0 : last_fallible;
-  return last_fallible > 0;
+  return fallible;
 }
 
 void prune(Compiler *compiler, Block *root) {

@@ -32,8 +32,7 @@ static bool is_zero(const View *view, bool negative) {
   return number == 0 && (!(FLOATS >> view->base->dtype & 1) || !signbit(number) == !negative);
 }
 
-/* The operand of the node that computed the view, as seen through that view. */
-static bool look_through(const View *view, Opcode code, View *operand) {
+bool look_through(const View *view, Opcode code, View *operand) {
   const Node *node = view->base->producer;
   if (!node || node->kind != NODE_MAP || node->code != code)
     return false;
@@ -112,6 +111,17 @@ static Order choose_order(const View *operands, int count) {
   return chosen;
 }
 
+View prefer_fusible(Compiler *compiler, const View *view) {
+  const Value *value = view->base;
+  if (!value->fusible && !value->pieces)
+    return *view;
+  View fusible = value->pieces ? build_from_pieces(compiler, value->pieces) : *value->fusible;
+  View result = *view;
+  if (access_compose(&view->shape, &view->access, &fusible.shape, &fusible.access, &result.access))
+    result.base = fusible.base;
+  return result;
+}
+
 View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
                        const Shape *shape, const View *operands) {
   int count = operation_info[code].operand_count;
@@ -124,7 +134,7 @@ View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int dev
     return *identity;
   choose_cheaper_operation(compiler, &work);
   for (int i = 0; i < count; i++)
-    work.operands[i] = prefer_fusible(&work.operands[i]);
+    work.operands[i] = prefer_fusible(compiler, &work.operands[i]);
 
   Order order = choose_order(work.operands, count);
   bool constant = true;

@@ -33,7 +33,12 @@ View add_update(Compiler *compiler, const Work *work, const View *target, View p
                 .target = access,
                 .operands = &patch,
                 .operand_count = 1};
-  return add_pure(compiler, &draft, work->dtype, &work->shape, target->base);
+  if (target->base)
+    return add_pure(compiler, &draft, work->dtype, &work->shape, target->base);
+  /* Sharing or hoisting a value that is only partly filled would cost a copy of all of it. */
+  Value *begun = add_result(compiler, add_node(compiler, &draft), work->dtype, work->device,
+                            shape_size(&work->shape));
+  return view_of(begun, &work->shape);
 }
 
 static View build_update(Compiler *compiler, const Work *work) {
@@ -49,15 +54,14 @@ static View build_update(Compiler *compiler, const Work *work) {
     return add_reshape(compiler, &filled, &work->shape);
   }
   target.base = make_initial(compiler, base);
-  return add_update(compiler, work, &target, *patch);
+  View updated = add_update(compiler, work, &target, *patch);
+  return offer_padded_pieces(compiler, work, &updated);
 }
 
 /* As a run of updates, each part is computed straight into its place. */
 static View build_concatenation(Compiler *compiler, const Work *work) {
   int axis = work->operation->axis;
-  Node *blank = add_node(compiler, &(Node){.kind = NODE_BLANK, .device = work->device});
-  Value *joined = add_result(compiler, blank, work->dtype, work->device, shape_size(&work->shape));
-  View result = view_of(joined, &work->shape);
+  View result = view_of(NULL, &work->shape);
 
   int64_t start = 0;
   for (const View *part = work->operands; part < work->operands + work->operand_count; part++) {
@@ -71,7 +75,7 @@ static View build_concatenation(Compiler *compiler, const Work *work) {
     result = add_update(compiler, work, &target, *part);
     start += length;
   }
-  return result;
+  return offer_joined_pieces(compiler, work, &result);
 }
 
 static View build_scatter(Compiler *compiler, const Work *work) {
@@ -112,6 +116,10 @@ static View build_work(Compiler *compiler, const Work *work) {
     draft.shape = shape_select(&work->shape, long_axes(&work->shape));
     return add_pure(compiler, &draft, work->dtype, &work->shape, NULL);
   }
+  case OP_CHECK: return build_check(compiler, work);
+  case OP_GATHER:
+    return runs_wide_form(work->device) ? build_gather(compiler, work)
+                                        : build_lowered(compiler, work);
   case OP_CONCATENATE: return build_concatenation(compiler, work);
   case OP_UPDATE: return build_update(compiler, work);
   case OP_MATMUL: return build_matmul(compiler, work);
@@ -207,6 +215,17 @@ View *translate_graph(Compiler *compiler, const tnp_graph *graph, const View *in
   return views;
 }
 
+static void mark_what_reaches_caller(const Block *root) {
+  for (int i = root->node_count - 1; i >= 0; i--) {
+    for (int k = 0; k < root->nodes[i]->result_count; k++) {
+      Value *result = root->nodes[i]->results[k];
+      result->reaches_caller |= result->replaces && result->device == CPU;
+      if (result->reaches_caller && result->initial)
+        result->initial->reaches_caller = true;
+    }
+  }
+}
+
 Block *simplify(Compiler *compiler, const tnp_graph *graph) {
   Block *root = open_block(compiler, false);
   View *inputs = NEW(compiler, View, graph->input_count);
@@ -228,5 +247,6 @@ Block *simplify(Compiler *compiler, const tnp_graph *graph) {
     View output = move_to(compiler, &views[value], graph->values[value].device);
     add_output(compiler, &output);
   }
+  mark_what_reaches_caller(root);
   return root;
 }

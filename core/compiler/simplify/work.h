@@ -1,4 +1,4 @@
-/* What simplify.c shares with accumulate.c and contract.c. */
+/* What simplify.c shares with the files that build one kind of operation. */
 #ifndef TNP_COMPILER_SIMPLIFY_WORK_H
 #define TNP_COMPILER_SIMPLIFY_WORK_H
 
@@ -19,8 +19,27 @@ Node draft_node(const Work *work, NodeKind kind);
 /* The operation as it would run eagerly. */
 View build_lowered(Compiler *compiler, const Work *work);
 
-/* The base of `target`, in the work's shape, with the patch broadcast into that view of it. */
+/* The base of `target`, in the work's shape, with the patch broadcast into that view of it.
+ * If there is no base, the other elements are left for later updates. */
 View add_update(Compiler *compiler, const Work *work, const View *target, View patch);
+
+View build_gather(Compiler *compiler, const Work *work);
+View build_check(Compiler *compiler, const Work *work);
+
+/* Note how the result of a concatenation or an update could also be made by masked loads, and
+ * return the form that suits consumers that need it in memory. */
+View offer_joined_pieces(Compiler *compiler, const Work *work, const View *joined);
+View offer_padded_pieces(Compiler *compiler, const Work *work, const View *padded);
+
+/* A reduction as elementwise work on the slices of its axes, if those are short enough. */
+bool unroll_reduction(Compiler *compiler, Opcode code, const View *source, Axes reduced,
+                      View *result);
+
+/* Likewise for the inner axis of a product, whose factors have the result's stack axes. */
+bool unroll_product(Compiler *compiler, const Node *matmul, tnp_dtype dtype, View *result);
+
+/* A sum starts from 0, so that a sum of -0 alone is 0. */
+View start_from_zero(Compiler *compiler, const View *sum);
 
 View build_addition(Compiler *compiler, const Work *work);
 View build_reduction(Compiler *compiler, const Work *work);
