@@ -143,6 +143,20 @@ function Compiled:explain(...)
   return variant.program:explain()
 end
 
+compiled_takes.profile = "f, ..."
+---Calls the function, and gives a table of each kernel's time and rate, as text, in place of its results.
+---@return string
+function Compiled:profile(...)
+  check_self(self)
+  local context = scopes.current()
+  if context.stack then
+    errors.raise "a program cannot be profiled inside a transform; call this outside it"
+  end
+  local variant, _traced = find_or_trace(self, context.device, ...)
+  if context.memory then keep_closed_over(variant) end
+  return (variant.program:profile(streams.lend, variant.ticks, variant.run, variant.constants))
+end
+
 compiled_takes.free = "f"
 ---Drops its programs now, with the memory that they hold. A later call traces again.
 function Compiled:free()

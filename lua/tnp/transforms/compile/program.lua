@@ -116,12 +116,29 @@ function Program:run()
   if self.uses_gpu then devices.warn_of_fallback() end
 end
 
+---@param describe fun(handle: ffi.cdata*, text: ffi.cdata*?, capacity: integer): integer like snprintf
+---@param handle ffi.cdata*
 ---@return string
-function Program:explain()
-  local length = tonumber(lib.tnp_program_explain(self.handle, nil, 0))
+local function text_from(describe, handle)
+  local length = tonumber(describe(handle, nil, 0))
   local text = ffi.new("char[?]", length + 1)
-  lib.tnp_program_explain(self.handle, text, length + 1)
+  describe(handle, text, length + 1)
   return ffi.string(text)
+end
+
+---@return string
+function Program:explain() return text_from(lib.tnp_program_explain, self.handle) end
+
+---Calls `run(...)`, which runs this program, and gives the times of its kernels.
+---@param run function
+---@return string
+function Program:profile(run, ...)
+  check(lib.tnp_program_start_profile(self.handle))
+  local ok, problem = pcall(run, ...)
+  local text = text_from(lib.tnp_program_profile, self.handle)
+  lib.tnp_program_stop_profile(self.handle)
+  if not ok then error(problem, 0) end
+  return text
 end
 
 function Program:free()
