@@ -11,7 +11,8 @@ local INTRODUCTION = [[
 A parameter marked `?` is optional, and may come by keyword in a last table; those after a `*` come only
 by keyword. A function whose first parameter is `a`, `x`, `x1`, `m`, `v`, `y` or `condition`, and that
 stands directly in `tnp`, is also a method of arrays. [tnp for NumPy users](numpy-users.md) has the rules
-that all of them follow.
+that all of them follow, and the keywords that whole families take: `dtype`, `where`, `casting`, `order` and
+`device`.
 
 | Constants | |
 | --- | --- |
@@ -27,18 +28,20 @@ local SECTIONS = {
   { "Making arrays", "array/creation", "numpy/creation", "numpy/ranges" },
   { "Methods of arrays", "array/methods" },
   { "Types", "numpy/types" },
-  { "Shapes", "numpy/shaping" },
+  { "Shapes", "numpy/shaping", "numpy/strides" },
   { "Joining, splitting and rearranging", "numpy/joining", "numpy/rearranging", "numpy/padding" },
   { "Diagonals and triangles", "numpy/matrices" },
-  { "Selecting", "numpy/selecting", "numpy/indices" },
-  { "Arithmetic and rounding", "numpy/arithmetic", "numpy/rounding" },
+  { "Selecting", "numpy/selecting", "numpy/indices", "numpy/writing", "numpy/applying" },
+  { "Arithmetic and rounding", "numpy/arithmetic", "numpy/rounding", "numpy/floats" },
   { "Exponentials and trigonometry", "numpy/transcendental" },
-  { "Logic and bits", "numpy/logic" },
+  { "Logic and bits", "numpy/logic", "numpy/bits" },
   { "Reductions", "numpy/reductions" },
   { "Statistics", "numpy/statistics", "numpy/quantiles", "numpy/histograms" },
-  { "Sorting and searching", "numpy/sorting" },
+  { "Sorting and searching", "numpy/sorting", "numpy/partitioning", "numpy/sets" },
   { "Products", "numpy/products", "numpy/einsum", "numpy/convolution" },
-  { "Differences and interpolation", "numpy/calculus" },
+  { "Differences and interpolation", "numpy/calculus", "numpy/sequences" },
+  { "Polynomials", "polynomial" },
+  { "Special functions and windows", "special", "numpy/windows" },
   { "Random numbers", "random" },
   { "Linear algebra", "linalg" },
   { "Fourier transforms", "fft" },

@@ -15,6 +15,7 @@ local raw_pairs = require "tnp.base.raw_pairs"
 local types = require "tnp.numpy.types"
 
 require "tnp.array.metatable"
+require "tnp.numpy.keywords"
 
 ---@class tnp
 ---@field random tnp.random
@@ -93,6 +94,7 @@ local LAZY_NAMESPACES = {
   nn = "tnp.nn",
   optim = "tnp.optim",
   random = "tnp.random",
+  special = "tnp.special",
 }
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
@@ -107,23 +109,16 @@ local LAZY_FUNCTIONS = {
   loadtxt = "tnp.io.loadtxt",
   read_csv = "tnp.io.read_csv",
   savetxt = "tnp.io.savetxt",
-
-  diff = "tnp.numpy.calculus",
-  gradient = "tnp.numpy.calculus",
-  interp = "tnp.numpy.calculus",
-  trapezoid = "tnp.numpy.calculus",
-  convolve = "tnp.numpy.convolution",
-  correlate = "tnp.numpy.convolution",
-  einsum = "tnp.numpy.einsum",
-  bincount = "tnp.numpy.histograms",
-  histogram = "tnp.numpy.histograms",
-  pad = "tnp.numpy.padding",
-  median = "tnp.numpy.quantiles",
-  percentile = "tnp.numpy.quantiles",
-  quantile = "tnp.numpy.quantiles",
 }
 
+for module, names in raw_pairs(require "tnp.numpy.lazy") do
+  for name in names:gmatch "%S+" do
+    LAZY_FUNCTIONS[name] = module
+  end
+end
+
 api.export(tnp, "tnp.", require("tnp.runtime.devices").public)
+api.export(tnp, "tnp.", require("tnp.array.printing").public)
 for _, name in ipairs(MODULES) do
   api.export(tnp, "tnp.", require(name))
 end

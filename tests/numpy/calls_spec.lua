@@ -42,10 +42,9 @@ describe("the NumPy functions", function()
 
   it("refuse what they do not support", function()
     raises("assign", tnp.sum, matrix(), { out = tnp.zeros(3) })
-    raises('unknown keyword "order"', tnp.zeros, 3, { order = "F" })
-    raises('unknown keyword "copy"', tnp.meshgrid, { 1 }, { 2 }, { copy = false })
+    raises('unknown keyword "like"', tnp.zeros, 3, { like = matrix() })
+    raises('unknown keyword "order"', tnp.meshgrid, { 1 }, { 2 }, { order = "C" })
     raises("does not take `constant_values`", tnp.pad, { 1 }, 1, "edge", { constant_values = 2 })
-    raises("always copies", tnp.nan_to_num, { 1 }, { copy = false })
   end)
 
   it("do not mistake a position after NumPy's `out` for another argument", function()

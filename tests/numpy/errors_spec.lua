@@ -52,7 +52,7 @@ local MISTAKES = {
   { "pad", 'mode must be one of "constant", "edge"', v, 1, "zeros" },
   { "pad", "a pair for each of 2 axes", x, { { 1, 1 }, { 1, 1 }, { 1, 1 } } },
   { "dot", "(2, 3) and (2, 3) do not align: 3 ~= 2", x, x },
-  { "cross", "must have length 3", { 1, 2 }, { 3, 4 } },
+  { "cross", "must have length 2 or 3", { 1 }, { 3 } },
   { "einsum", "has 2 terms, but there are 1 operands", "ij,jk", x },
   { "einsum", '"j" has the lengths 3 and 2', "ij,jk", x, x },
   { "einsum", "does not fit operand 1, of shape (2, 3)", "i", x },

@@ -35,9 +35,12 @@ describe("each listed function", function()
         tested[group.name] = group[1].results ~= nil
       end
     end
-    for name in read("tests/oracle/random_spec.lua"):gmatch "random%.[%w_]+" do
+    local statistical = read "tests/oracle/random_spec.lua" .. read "tests/oracle/distributions_spec.lua"
+    for name in (statistical .. read "tests/numpy/generators_spec.lua"):gmatch "random%.[%w_]+" do
       tested[name] = true
     end
+    -- These are about memory and text, which a case cannot describe. tests/numpy has their specs.
+    tested.shares_memory, tested.set_printoptions = true, true
     assert.same({}, lacking(function(name) return tested[name] end))
   end)
 end)

@@ -149,6 +149,17 @@ cases.eigh = of_matrices(function(a)
   return vectors ^ 2 * values:expand_dims(-2) / 4
 end)
 
+cases.eig = of_matrices(function(a)
+  local values, vectors = linalg.eig(a + { { 0, -12 }, { 3, 0 } })
+  return (vectors ^ 2 * values:expand_dims(-2)).real / 4
+end)
+
+require "tnp.primitives.partition"
+
+local function three_apart(x, y) return tnp.stack({ bounded(x) + 2, bounded(y), bounded(x * y) - 2 }, -1) end
+function cases.partition(x, y) return (ops.partition(three_apart(x, y), { 1 }) * { 0.1, 0.2, 0.3 }):sum(-1) end
+function cases.argpartition(x, y) return ops.argpartition(three_apart(x, y), { 1 }):sum(-1) * bounded(x) / 8 end
+
 cases.svd = of_matrices(function(a)
   local u, s, vh = linalg.svd(a)
   return u ^ 2 * s:expand_dims(-2) * vh ^ 2 / 4

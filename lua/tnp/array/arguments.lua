@@ -76,6 +76,15 @@ function arguments.count(value, name, default)
   return count
 end
 
+---The `size` keyword, which fixes the length of a result that would otherwise depend on values.
+---@param size any
+---@param fill_value any
+---@return integer?
+function arguments.result_size(size, fill_value)
+  if type(size) ~= "nil" then return arguments.count(size, "size") end
+  if type(fill_value) ~= "nil" then raise "`fill_value` needs `size`" end
+end
+
 ---A real number that is needed in Lua, and so may not be traced.
 ---@param value any
 ---@param name string

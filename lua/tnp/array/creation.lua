@@ -14,6 +14,13 @@ local values = require "tnp.array.values"
 ---@class tnp
 local M, takes = api.module()
 
+---@param copy any
+local function check_copy(copy)
+  if type(copy) ~= "nil" and type(copy) ~= "boolean" then
+    errors.raise("copy must be true or false, not %s", errors.show(copy))
+  end
+end
+
 takes.array = "object, dtype?, copy?, ndmin?"
 ---A new array with the values of an array, a number or a nested list.
 ---@param object tnp.ArrayLike
@@ -22,6 +29,7 @@ takes.array = "object, dtype?, copy?, ndmin?"
 ---@param ndmin? integer axes of length 1 are put first until there are this many
 ---@return tnp.Array
 function M.array(object, dtype, copy, ndmin)
+  check_copy(copy)
   local x = M.asarray(object, dtype)
   if copy ~= false and rawequal(x, object) then x = ops.copy(x) end
   return ndmin and ops.pad_rank(x, math.min(shapes.whole(ndmin, "ndmin"), shapes.MAX_DIMS + 1)) or x
@@ -34,6 +42,7 @@ takes.asarray = "object, dtype?, copy?"
 ---@param copy? boolean true to copy in any case
 ---@return tnp.Array
 function M.asarray(object, dtype, copy)
+  check_copy(copy)
   local x = convert.asarray(object, type(dtype) ~= "nil" and dtypes.parse(dtype) or nil)
   if not storage.is_array(object) then return convert.placed(x) end
   return copy and rawequal(x, object) and ops.copy(x) or x

@@ -8,6 +8,7 @@ local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local weak = require "tnp.runtime.weak"
 
@@ -54,6 +55,13 @@ function positions.offsets(x, length)
   return ops.take(ops.zeros_view(x, { length }), x, 1) + ops.where(ops.less(x, 0), x + length, x - 1)
 end
 
+---The first `count` true positions of a vector, followed by `filler`.
+local function ranked_positions(flat, count, filler)
+  local ranks = ops.where(flat, ops.minimum(ops.cumsum(ops.cast(flat, int64), 1), count + 1), count + 1)
+  local blank = ops.stretch(convert.asarray(filler, int64), { count + 1 })
+  return ops.narrow(ops.scatter(blank, ranks, ops.iota(flat._size, flat) + 1, 1), 1, 1, count)
+end
+
 local function true_positions(mask)
   local flat = ops.ravel(mask)
   local count = ops.sum(flat):item()
@@ -62,9 +70,7 @@ local function true_positions(mask)
     errors.check(lib.tnp_list_true(flat, listed))
     return listed
   end
-  local ranks = ops.where(flat, ops.cumsum(ops.cast(flat, int64), 1), count + 1)
-  local found = ops.scatter(ops.zeros_view(ranks, { count + 1 }), ranks, ops.iota(flat._size, flat) + 1, 1)
-  return ops.narrow(found, 1, 1, count)
+  return ranked_positions(flat, count, 0)
 end
 
 ---The positions, in C order and from 1, at which a bool array is true. Their number depends on its
@@ -74,6 +80,24 @@ end
 function positions.of_true(mask)
   dispatch.check_readable(mask, "a shape that depends on data")
   return convert.settled(scopes.aside(true_positions, mask))
+end
+
+---As `of_true`, but cut or padded to a length, so that the mask may be traced or mapped.
+---@param mask tnp.Array
+---@param size integer
+---@param filler integer
+---@return tnp.Array
+function positions.first_true(mask, size, filler) return ranked_positions(ops.ravel(mask), size, filler) end
+
+---As `ops.take`, but an empty axis gives `filler` for each position.
+---@param x tnp.Array
+---@param chosen tnp.Array a vector
+---@param axis integer
+---@param filler integer
+---@return tnp.Array
+function positions.take_or_fill(x, chosen, axis, filler)
+  if shapes.length(x, axis) > 0 then return ops.take(x, chosen, axis) end
+  return ops.full(shapes.splice(shapes.of(x), axis, 1, { #chosen }), filler, dtypes.of(x), x._device)
 end
 
 return positions

@@ -1,4 +1,6 @@
 -- Arrays as text, in NumPy's layout.
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
@@ -10,7 +12,28 @@ local values = require "tnp.array.values"
 
 local printing = {}
 
-local LINE_WIDTH, SHORTEN_ABOVE, EDGE, MOST_DECIMALS = 75, 1000, 3, 8
+local options = { precision = 8, threshold = 1000, edgeitems = 3, linewidth = 75, suppress = false }
+
+---@class tnp
+local M, takes = api.module()
+printing.public = M
+
+takes.set_printoptions = "precision?, threshold?, edgeitems?, linewidth?, suppress?"
+---Changes how arrays print. What is not given stays as it is.
+---@param precision? integer|table the most decimals; 8 at first
+---@param threshold? number an array with more elements (1000) loses its middle
+---@param edgeitems? integer how many are then shown at each end of an axis; 3 at first
+---@param linewidth? integer 75 at first
+---@param suppress? boolean true to print small numbers without an exponent
+function M.set_printoptions(precision, threshold, edgeitems, linewidth, suppress)
+  options = {
+    precision = math.min(arguments.count(precision, "precision", options.precision), 99),
+    threshold = arguments.number(threshold, "threshold", options.threshold),
+    edgeitems = arguments.count(edgeitems, "edgeitems", options.edgeitems),
+    linewidth = arguments.count(linewidth, "linewidth", options.linewidth),
+    suppress = arguments.flag(suppress, "suppress", options.suppress),
+  }
+end
 
 local function is_finite(number) return number - number == 0 end
 
@@ -65,7 +88,7 @@ local function needs_exponents(numbers)
       least, greatest = math.min(least, math.abs(number)), math.max(greatest, math.abs(number))
     end
   end
-  return greatest >= 1e8 or least < 1e-4 or greatest / least > 1e3
+  return greatest >= 1e8 or not options.suppress and (least < 1e-4 or greatest / least > 1e3)
 end
 
 ---Floats in one style, padded on the right so that their points line up.
@@ -77,7 +100,7 @@ end
 local function float_column(numbers, dtype, suffix, signed)
   local style, parts, most = needs_exponents(numbers) and "e" or "f", {}, 0
   for i, number in ipairs(numbers) do
-    parts[i] = is_finite(number) and { shortest(number, dtype, style, MOST_DECIMALS) }
+    parts[i] = is_finite(number) and { shortest(number, dtype, style, options.precision) }
     most = math.max(most, parts[i] and #parts[i][2] or 0)
   end
   local texts = {}
@@ -147,12 +170,12 @@ end
 ---@param x tnp.Array
 ---@return tnp.Array, boolean[]
 local function shortened(x)
-  local is_cut, is_large = {}, x._size > SHORTEN_ABOVE
+  local is_cut, is_large, edge = {}, x._size > options.threshold, options.edgeitems
   for axis, length in ipairs(shapes.of(x)) do
-    is_cut[axis] = is_large and length > 2 * EDGE
+    is_cut[axis] = is_large and length > 2 * edge
     if is_cut[axis] then
       x =
-        ops.concatenate({ ops.narrow(x, axis, 1, EDGE), ops.narrow(x, axis, length - EDGE + 1, EDGE) }, axis)
+        ops.concatenate({ ops.narrow(x, axis, 1, edge), ops.narrow(x, axis, length - edge + 1, edge) }, axis)
     end
   end
   return x, is_cut
@@ -164,7 +187,7 @@ end
 local function wrapped(words, indent)
   local lines, line = {}, nil
   for _, word in ipairs(words) do
-    if line and indent + #line + 1 + #word > LINE_WIDTH - indent then
+    if line and indent + #line + 1 + #word > options.linewidth - indent then
       lines[#lines + 1], line = line:gsub("%s+$", ""), nil
     end
     line = line and line .. " " .. word or word
@@ -190,7 +213,7 @@ local function array_text(x)
     for i = 1, shapes.length(shown, axis) do
       parts[i] = block(axis + 1)
     end
-    if is_cut[axis] then table.insert(parts, EDGE + 1, "...") end
+    if is_cut[axis] then table.insert(parts, options.edgeitems + 1, "...") end
     if axis == x._ndim then return "[" .. wrapped(parts, axis) .. "]" end
     return "[" .. table.concat(parts, ("\n"):rep(x._ndim - axis) .. (" "):rep(axis)) .. "]"
   end

@@ -85,13 +85,13 @@ function api.keywords(keywords, allowed)
   return keywords
 end
 
----Splits `...` into a list, and the keywords in a last table.
+---Splits `...` into a list, and the keywords in a last table, for which nil may stand.
 ---@param allowed string[]
 ---@return any[] values, table<string, any> keywords
 function api.variadic(allowed, ...)
   local values, count = { ... }, select("#", ...)
   local keywords = {}
-  if count > 0 and is_keywords(values[count]) then
+  if count > 0 and (is_keywords(values[count]) or type(values[count]) == "nil") then
     keywords = api.keywords(values[count], allowed)
     values[count], count = nil, count - 1
   end
@@ -163,6 +163,44 @@ local function arrange(signature, values, count)
   return values
 end
 
+---Makes a call that has some of an extension's keywords. `values` are the function's own arguments.
+---@alias tnp.Extension fun(fn: function, values: { n: integer, [integer]: any }, given: table<string, any>): ...
+
+---@type table<string, { keywords: string, call: tnp.Extension }>
+local extensions = {}
+
+---Gives more keywords to functions that have yet to be exported.
+---@param names string without "tnp.", and with spaces between them
+---@param keywords string as in a signature
+---@param call tnp.Extension
+function api.extend(names, keywords, call)
+  local extension = { keywords = keywords, call = call }
+  for name in names:gmatch "%S+" do
+    extensions["tnp." .. name] = extension
+  end
+end
+
+---`fn`, taking the arguments of a signature that has keywords after the function's own.
+---@param fn function
+---@param own_count integer
+---@param signature tnp.Signature
+---@param call tnp.Extension
+---@return function
+local function extended(fn, own_count, signature, call)
+  return function(...)
+    local given
+    for position = own_count + 1, #signature.names do
+      local value = select(position, ...)
+      if type(value) ~= "nil" then
+        given = given or {}
+        given[signature.names[position]] = value
+      end
+    end
+    if not given then return fn(...) end
+    return call(fn, { n = own_count, ... }, given)
+  end
+end
+
 ---The public form of one function.
 ---@param name string as errors show it
 ---@param takes string
@@ -172,7 +210,12 @@ function api.wrap(name, takes, fn)
   if takes:find "%.%.%.$" and not takes:find "%-> %.%.%.$" then
     return errors.named(name, function(...) return pass(fn(...)) end)
   end
-  local signature = parse_signature(takes)
+  local signature, extension = parse_signature(takes), extensions[name]
+  if extension then
+    local longer = parse_signature(takes .. ", *, " .. extension.keywords)
+    local with_keywords = extended(fn, #signature.names, longer, extension.call)
+    return errors.named(name, wrappers.new(fn, longer, arrange, with_keywords))
+  end
   if not takes:find "%-> %.%.%.$" then return errors.named(name, wrappers.new(fn, signature, arrange)) end
   return errors.named(
     name,

@@ -9,12 +9,12 @@ local CHUNK_NAME = debug.getinfo(1, "S").source
 
 -- The call is no tail call, so that an error finds the wrapper on the stack, and its name.
 local TEMPLATE = [[
-local fn, signature, arrange, type = ...
+local fn, with_keywords, signature, arrange, type = ...
 return function($parameters)
   local r1, r2, r3, r4
   if $is_unusual then
     local v = arrange(signature, { $parameters }, $count)
-    r1, r2, r3, r4 = fn($arranged)
+    r1, r2, r3, r4 = with_keywords($arranged)
   else
     r1, r2, r3, r4 = fn($positional)
   end
@@ -63,12 +63,13 @@ local bytecodes = {}
 ---@param fn function
 ---@param signature tnp.Signature
 ---@param arrange fun(signature: tnp.Signature, values: any[], count: integer): any[]
+---@param with_keywords? function stands in for `fn` in a call that may have keywords
 ---@return function
-function wrappers.new(fn, signature, arrange)
+function wrappers.new(fn, signature, arrange, with_keywords)
   local required, positional, total = signature.required, signature.positional, #signature.names
   local key = ("%d %d %d"):format(required, positional, total)
   bytecodes[key] = bytecodes[key] or compile(required, positional, total)
-  return assert(load(bytecodes[key]))(fn, signature, arrange, type)
+  return assert(load(bytecodes[key]))(fn, with_keywords or fn, signature, arrange, type)
 end
 
 return wrappers

@@ -140,6 +140,23 @@ takes.irfft = takes.fft
 ---@type tnp.FFT
 M.irfft = over_one_axis(INVERSE, true)
 
+local OTHER_WAY = { backward = "forward", ortho = "ortho", forward = "backward" }
+
+---@return tnp.FFTNorm
+local function swapped(norm)
+  return OTHER_WAY[arguments.choice(norm, "norm", { "backward", "ortho", "forward" })]
+end
+
+takes.hfft = takes.fft
+---The real spectrum, of length `n`, of a signal with Hermitian symmetry that is given by its first half.
+---@type tnp.FFT
+function M.hfft(a, n, axis, norm) return M.irfft(ops.conjugate(a), n, axis, swapped(norm)) end
+
+takes.ihfft = takes.fft
+---The inverse of `hfft`.
+---@type tnp.FFT
+function M.ihfft(a, n, axis, norm) return ops.conjugate(M.rfft(a, n, axis, swapped(norm))) end
+
 takes.fft2 = "a, s?, axes?, norm?"
 ---`fft` along two axes, the last by default, with the lengths `s`.
 ---@type tnp.FFTN

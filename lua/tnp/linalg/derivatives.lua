@@ -5,7 +5,7 @@ local errors = require "tnp.base.errors"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.primitives"
 
-local adjoint, column, row = matrix.adjoint, matrix.column, matrix.row
+local adjoint, column, mirrored, row = matrix.adjoint, matrix.column, matrix.mirrored, matrix.row
 local matmul, transposed, where = ops.matmul, ops.matrix_transpose, ops.where
 
 ---@type table<string, tnp.VJP>
@@ -47,13 +47,6 @@ local function conjugated(rule)
     end
     return { matrix.conjugate(rule(conjugates, operands[1], results)) }
   end
-end
-
----The Hermitian matrix that has the lower triangle of `x`.
----@param x tnp.Array
-local function mirrored(x)
-  local on, below = matrix.masks(x)
-  return where(below, x, where(on, ops.real(x), adjoint(x)))
 end
 
 ---`x` times the inverse of the adjoint of `upper`.
@@ -104,6 +97,28 @@ derivatives.eigh = conjugated(function(g, a, results)
   if g[2] then left = left + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values)) end
   return matmul(left, adjoint(vectors))
 end)
+
+---The gradient of eigenvectors before LAPACK scales each to length 1, with its largest entry real.
+---@param g tnp.Array
+---@param vectors tnp.Array
+local function before_scaling(g, vectors)
+  local axis = vectors._ndim - 1
+  local along = ops.sum(g * vectors, { axis }, true)
+  local real_sizes = where(ops.equal(ops.imag(vectors), 0), ops.absolute(vectors), 0)
+  local is_pivot =
+    ops.equal(column(ops.iota((matrix.sides(g)), g) + 1), ops.argmax(real_sizes, { axis }, true))
+  local by_phase = where(is_pivot, (ops.real(along) - along) / where(is_pivot, vectors, 1), 0)
+  return g - ops.real(along) * ops.conjugate(vectors) + by_phase
+end
+
+function derivatives.eig(g, operands, results)
+  local a, values, vectors = operands[1], results[1], results[2] or select(2, ops.eig(operands[1], "full"))
+  local basis = transposed(vectors)
+  local inner = where(matrix.masks(a), row(g[1] or ops.zeros_view(values)), 0)
+  if g[2] then inner = inner + over_gaps(matmul(basis, before_scaling(g[2], vectors)), values) end
+  local total = ops.solve(basis, matmul(inner, basis))
+  return { dtypes.of(a).kind == "c" and total or ops.real(total) }
+end
 
 ---The part of `x` that is orthogonal to the columns of `basis`.
 local function outside(basis, x) return x - matmul(basis, matmul(adjoint(basis), x)) end

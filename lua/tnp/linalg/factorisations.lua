@@ -41,7 +41,7 @@ end
 ---@return tnp.Array
 local function hermitian_from(a, triangle)
   a = matrix.parse_square(a)
-  return arguments.choice(triangle, "UPLO", { "L", "U" }) == "L" and a or matrix.adjoint(a)
+  return arguments.choice(triangle, "UPLO", { "L", "U", "l", "u" }):upper() == "L" and a or matrix.adjoint(a)
 end
 
 takes.eigh = "a, UPLO?"
@@ -58,16 +58,31 @@ takes.eigvalsh = takes.eigh
 ---@return tnp.Array
 function M.eigvalsh(a, UPLO) return (ops.eigh(hermitian_from(a, UPLO), "none")) end
 
-takes.svd = "a, full_matrices?, compute_uv?"
+takes.eig = "a"
+---The eigenvalues of a square matrix, in no set order, and its eigenvectors as columns of length 1. Both are
+---complex, whatever the values.
+---@param a tnp.ArrayLike
+---@return tnp.Array values, tnp.Array vectors
+function M.eig(a) return ops.eig(matrix.parse_square(a), "full") end
+
+takes.eigvals = "a"
+---The eigenvalues of a square matrix, as complex numbers in no set order.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.eigvals(a) return (ops.eig(matrix.parse_square(a), "none")) end
+
+takes.svd = "a, full_matrices?, compute_uv?, hermitian?"
 ---`u`, the singular values `s` in falling order, and `vh`, such that `a` is `u diag(s) vh`; or only `s`.
 ---@param a tnp.ArrayLike
 ---@param full_matrices? boolean|table whether `u` and `vh` are square; true by default
 ---@param compute_uv? boolean true by default
+---@param hermitian? boolean true to read only the lower triangle
 ---@return tnp.Array u, tnp.Array? s, tnp.Array? vh
-function M.svd(a, full_matrices, compute_uv)
+function M.svd(a, full_matrices, compute_uv, hermitian)
+  a = matrix.parse(a, hermitian)
   local vectors = flag(full_matrices, "full_matrices", true) and "full" or "reduced"
   if not flag(compute_uv, "compute_uv", true) then return M.svdvals(a) end
-  local s, u, vh = ops.svd(matrix.parse(a), vectors)
+  local s, u, vh = ops.svd(a, vectors)
   return u, s, vh
 end
 

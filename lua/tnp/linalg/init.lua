@@ -8,5 +8,6 @@ api.export(linalg, "tnp.linalg.", require "tnp.linalg.factorisations")
 api.export(linalg, "tnp.linalg.", require "tnp.linalg.least_squares")
 api.export(linalg, "tnp.linalg.", require "tnp.linalg.norm")
 api.export(linalg, "tnp.linalg.", require "tnp.linalg.solving")
+api.export(linalg, "tnp.linalg.", require "tnp.linalg.tensors")
 
 return linalg

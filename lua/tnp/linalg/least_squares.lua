@@ -13,6 +13,8 @@ local adjoint, conjugate, matmul = matrix.adjoint, matrix.conjugate, ops.matmul
 ---@class tnp.linalg
 local M, takes = api.module()
 
+local LAPACK_EPSILON = 2 ^ -53 -- which it takes for a negative cutoff
+
 ---@param a tnp.Array
 ---@return number
 local function epsilon_of(a) return dtypes.real(dtypes.of(a)) == dtypes.float32 and 2 ^ -23 or 2 ^ -52 end
@@ -82,15 +84,16 @@ local least_squares = custom_gradient(
   end
 )
 
-takes.pinv = "a, rcond?, *, rtol?"
+takes.pinv = "a, rcond?, hermitian?, *, rtol?"
 ---The pseudo-inverse. Singular values up to `rcond` times the greatest count as 0.
 ---@param a tnp.ArrayLike
 ---@param rcond? tnp.ArrayLike 1e-15 by default; in single precision, epsilon times the longer side
----@param rtol? tnp.ArrayLike another name for it
+---@param hermitian? boolean true to read only the lower triangle
+---@param rtol? tnp.ArrayLike another name for `rcond`
 ---@return tnp.Array
-function M.pinv(a, rcond, rtol)
+function M.pinv(a, rcond, hermitian, rtol)
   if rcond and rtol then errors.raise "give rcond or rtol, not both" end
-  a = matrix.parse(a)
+  a = matrix.parse(a, hermitian)
   local default = epsilon_of(a) < 1e-15 and 1e-15 or noise_level(a)
   return pseudo_inverse(a, (split_inverse(a, rcond or rtol or default)))
 end
@@ -105,7 +108,7 @@ takes.lstsq = "a, b, rcond?"
 function M.lstsq(a, b, rcond)
   local left, right, is_vector = matrix.parse_system(a, b)
   rcond = arguments.number(rcond, "rcond", noise_level(left))
-  local halves, s, is_kept = split_inverse(left, rcond < 0 and epsilon_of(left) or rcond)
+  local halves, s, is_kept = split_inverse(left, rcond < 0 and LAPACK_EPSILON or rcond)
   local x = least_squares(left, right, halves)
 
   local rows, columns = matrix.sides(left)
@@ -120,17 +123,18 @@ function M.lstsq(a, b, rcond)
     s
 end
 
-takes.matrix_rank = "a, tol?, *, rtol?"
+takes.matrix_rank = "a, tol?, hermitian?, *, rtol?"
 ---How many singular values are more than `tol`, or than `rtol` times the greatest.
 ---@param a tnp.ArrayLike
 ---@param tol? tnp.ArrayLike
+---@param hermitian? boolean true to read only the lower triangle
 ---@param rtol? tnp.ArrayLike epsilon times the longer side by default
 ---@return tnp.Array
-function M.matrix_rank(a, tol, rtol)
+function M.matrix_rank(a, tol, hermitian, rtol)
   if tol and rtol then errors.raise "give tol or rtol, not both" end
   a = arguments.viewable(a)
   if a._ndim < 2 then return ops.cast(ops.any(ops.not_equal(a, 0)), dtypes.int64) end
-  a = matrix.parse(a)
+  a = matrix.parse(a, hermitian)
   local s = ops.svd(a, "none")
   local is_kept = tol and ops.greater(s, per_value(tol)) or significant(s, rtol or noise_level(a))
   return ops.sum(is_kept, { is_kept._ndim })

@@ -21,10 +21,12 @@ function matrix.type_for(x)
 end
 
 ---@param value tnp.ArrayLike
+---@param hermitian? any true if the lower triangle stands for the whole
 ---@return tnp.Array
-function matrix.parse(value)
+function matrix.parse(value, hermitian)
   local a = arguments.ranked(value, "the matrix", 2)
-  return ops.cast(a, matrix.type_for(a))
+  a = ops.cast(a, matrix.type_for(a))
+  return arguments.flag(hermitian, "hermitian") and matrix.mirrored(matrix.check_square(a)) or a
 end
 
 ---@param a tnp.Array
@@ -92,6 +94,14 @@ function matrix.masks(a)
   local offsets = ops.iota((matrix.sides(a)), a)
   local by_row = matrix.column(offsets)
   return ops.equal(offsets, by_row), ops.less(offsets, by_row)
+end
+
+---The Hermitian matrix that has the lower triangle of `x`.
+---@param x tnp.Array
+---@return tnp.Array
+function matrix.mirrored(x)
+  local on, below = matrix.masks(x)
+  return ops.where(below, x, ops.where(on, ops.real(x), matrix.adjoint(x)))
 end
 
 ---A read-only stack of identity matrices, with the shape and type of `a`.

@@ -1,4 +1,4 @@
--- Norms of vectors and matrices.
+-- Norms of vectors and matrices, and condition numbers.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
@@ -91,6 +91,53 @@ function M.norm(x, ord, axis, keepdims)
   return ops.widened(#axes == 1 and vector_norm or matrix_norm, x, ord, axes, keepdims)
 end
 
-fusing.when_large(M, { "norm" })
+takes.vector_norm = "x, *, axis?, keepdims?, ord?"
+---The norm of the elements along some axes, or all of them, taken as one vector.
+---@param x tnp.ArrayLike
+---@param axis? tnp.Axes
+---@param keepdims? boolean
+---@param ord? number 2 by default
+---@return tnp.Array
+function M.vector_norm(x, axis, keepdims, ord)
+  x, keepdims = convert.asarray(x), arguments.flag(keepdims, "keepdims")
+  if not dtypes.of(x).inexact then x = ops.cast(x, dtypes.default_float) end
+  return ops.widened(vector_norm, x, arguments.number(ord, "ord", 2), shapes.axes(axis, x._ndim), keepdims)
+end
+
+takes.matrix_norm = "x, *, keepdims?, ord?"
+---The norm of the matrices in the last two axes.
+---@param x tnp.ArrayLike
+---@param keepdims? boolean
+---@param ord? number|"fro"|"nuc" "fro" by default
+---@return tnp.Array
+function M.matrix_norm(x, keepdims, ord) return M.norm(x, ord or "fro", { -2, -1 }, keepdims) end
+
+takes.cond = "x, p?"
+---The condition number: the norm of a matrix times that of its inverse, or inf if it has none.
+---@param x tnp.ArrayLike
+---@param p? number|"fro"|"nuc"|table the order of the norm; 2 by default
+---@return tnp.Array
+function M.cond(x, p)
+  local a = matrix.parse(x)
+  if math.min(matrix.sides(a)) == 0 then raise "an empty matrix has no condition number" end
+  local axes = { a._ndim - 1, a._ndim }
+  -- LAPACK refuses NaN, infinities and singular matrices, so another matrix stands in for those.
+  local is_unfit = ops.any(ops.not_equal(a - a, 0), axes, true)
+  local ratio
+  if type(p) == "nil" or p == 2 or p == -2 then
+    local s = ops.svd(ops.where(is_unfit, 1, a), "none")
+    local greatest, least = ops.select(s, s._ndim, 1), ops.select(s, s._ndim, shapes.length(s, s._ndim))
+    ratio = p == -2 and least / greatest or greatest / least
+  else
+    local sign = ops.slogdet(ops.stop_gradient(matrix.check_square(a)))
+    is_unfit = ops.bitwise_or(is_unfit, ops.reshape(ops.equal(sign, 0), shapes.of(is_unfit)))
+    local fit = ops.where(is_unfit, matrix.identity_like(a), a)
+    ratio = M.norm(fit, p, axes) * M.norm(ops.inverse(fit), p, axes)
+  end
+  local is_infinite = ops.bitwise_or(ops.reshape(is_unfit, shapes.of(ratio)), ops.not_equal(ratio, ratio))
+  return ops.where(ops.any(ops.not_equal(a, a), axes), 0 / 0, ops.where(is_infinite, math.huge, ratio))
+end
+
+fusing.when_large(M, { "norm", "vector_norm" })
 
 return M

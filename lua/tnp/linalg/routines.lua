@@ -13,8 +13,8 @@ local ops = require "tnp.primitives"
 
 local apply, sides = dispatch.apply, matrix.sides
 
----A result's lengths after those of the stack, and whether it is real even for a complex matrix.
----@alias tnp.ResultForm { [integer]: integer, real: boolean? }
+---A result's lengths after those of the stack, and whether it is real or complex whatever the matrix is.
+---@alias tnp.ResultForm { [integer]: integer, real: boolean?, complex: boolean? }
 
 ---@param name string
 ---@param forms fun(rows: integer, columns: integer, params: any): tnp.ResultForm[] of the last operand
@@ -31,6 +31,7 @@ local function define(name, forms, batch)
       local rows, columns = sides(a)
       for i, form in ipairs(forms(rows, columns, params)) do
         local dtype = form.real and dtypes.real(dtypes.of(a)) or dtypes.of(a)
+        if form.complex then dtype = dtypes.complex(dtype) end
         results[i] = storage.placeholder(matrix.stacked(a, form[1], form[2]), dtype, device)
       end
       return results
@@ -65,6 +66,13 @@ local eigh = define(
   "eigh",
   function(order, _, params)
     return { { order, real = true }, params.vectors ~= "none" and { order, order } or nil }
+  end
+)
+
+local eig = define(
+  "eig",
+  function(order, _, params)
+    return { { order, complex = true }, params.vectors ~= "none" and { order, order, complex = true } or nil }
   end
 )
 
@@ -131,6 +139,11 @@ function ops.qr(a, vectors) return unpack(apply(qr, { vectors = vectors }, { a }
 ---@param vectors tnp.Vectors
 ---@return tnp.Array values, tnp.Array vectors
 function ops.eigh(a, vectors) return unpack(apply(eigh, { vectors = vectors }, { a })) end
+
+---@param a tnp.Array
+---@param vectors tnp.Vectors
+---@return tnp.Array values, tnp.Array vectors
+function ops.eig(a, vectors) return unpack(apply(eig, { vectors = vectors }, { a })) end
 
 ---@param a tnp.Array
 ---@param vectors tnp.Vectors

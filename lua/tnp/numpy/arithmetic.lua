@@ -97,11 +97,23 @@ function M.square(x)
   return ops.multiply(x, x)
 end
 
+---Smith's method, without the terms of a division that would lose the sign of a zero.
+---@param z tnp.Array
+local function complex_reciprocal(z)
+  local re, im = ops.real(z), ops.imag(z)
+  local is_flat = ops.less_equal(ops.absolute(im), ops.absolute(re))
+  local large, small = ops.where(is_flat, re, im), ops.where(is_flat, im, re)
+  local ratio = small / large
+  local scale = large + small * ratio
+  return ops.complex(ops.where(is_flat, 1, ratio) / scale, -ops.where(is_flat, ratio, 1) / scale)
+end
+
 takes.reciprocal = "x"
 ---`1 / x`, in the type of `x`: for integers, with the fraction dropped.
 ---@type tnp.Unary
 function M.reciprocal(x)
   x = as_number(x)
+  if dtypes.of(x).kind == "c" then return fusing.call(x._size, complex_reciprocal, x) end
   if dtypes.of(x).inexact then return ops.divide(1, x) end
   return ops.where(ops.equal(ops.absolute(x), 1), x, 0)
 end

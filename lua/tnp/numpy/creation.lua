@@ -4,6 +4,7 @@ local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local creation = require "tnp.array.creation"
 local dtypes = require "tnp.runtime.dtypes"
+local logic = require "tnp.numpy.logic"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
@@ -88,12 +89,23 @@ function M.astype(x, dtype, copy)
   return cast(arguments.viewable(x), dtypes.parse(dtype))
 end
 
-takes.asanyarray = "a, dtype?"
+takes.asanyarray = "a, dtype?, *, copy?"
 ---The same as `asarray`.
 ---@param a tnp.ArrayLike
 ---@param dtype? tnp.DTypeLike
+---@param copy? boolean true to copy in any case
 ---@return tnp.Array
-function M.asanyarray(a, dtype) return creation.asarray(a, dtype) end
+function M.asanyarray(a, dtype, copy) return creation.asarray(a, dtype, copy) end
+
+takes.asarray_chkfinite = "a, dtype?"
+---As `asarray`, but NaN or an infinity is an error.
+---@param a tnp.ArrayLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.asarray_chkfinite(a, dtype)
+  local x = creation.asarray(a, dtype)
+  return arguments.guarded(arguments.check_values("the array holds NaN or an infinity", logic.isfinite, x), x)
+end
 
 takes.ascontiguousarray = "a, dtype?"
 ---The array itself if it is C-contiguous, and otherwise a copy; with at least one dimension.

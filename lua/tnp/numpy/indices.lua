@@ -2,6 +2,7 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
@@ -48,31 +49,54 @@ local function unravel(offsets, shape, order)
   return coordinates
 end
 
-takes.flatnonzero = "a"
----The positions in the flattened array of the elements that are true or not 0.
----@param a tnp.ArrayLike
----@return tnp.Array
-function M.flatnonzero(a) return ops.copy(positions.of_true(asarray(a, dtypes.bool))) end
-
-takes.nonzero = "a"
+takes.nonzero = "a, *, size?, fill_value?"
 ---The positions of the elements that are true or not 0, as a list with an array for each axis.
 ---@param a tnp.ArrayLike
+---@param size? integer how many to give, so that it compiles
+---@param fill_value? tnp.ArrayLike for the places left over, or one for each axis; 1 by default
 ---@return tnp.Array[]
-function M.nonzero(a)
+function M.nonzero(a, size, fill_value)
   local mask = asarray(a, dtypes.bool)
   if mask._ndim == 0 then raise "a 0-d array has no positions; use atleast_1d first" end
-  if mask._ndim == 1 then return { M.flatnonzero(mask) } end
-  return unravel(positions.of_true(mask) - 1, shapes.of(mask))
+  size = arguments.result_size(size, fill_value)
+  if not size then
+    dispatch.check_readable(mask, "without `size`, a shape that depends on data")
+    local found = positions.of_true(mask)
+    return mask._ndim == 1 and { ops.copy(found) } or unravel(found - 1, shapes.of(mask))
+  end
+  local fillers = positions.parse(fill_value or 1)
+  if fillers._ndim > 0 and not shapes.has(fillers, { mask._ndim }) then
+    raise("fill_value must be one position or %d, not of shape %s", mask._ndim, fillers.shape)
+  end
+  local found = positions.first_true(mask, size, 0)
+  local coordinates = unravel(found - 1, shapes.of(mask))
+  for axis, along in ipairs(coordinates) do
+    local filler = fillers._ndim > 0 and ops.select(fillers, 1, axis) or fillers
+    coordinates[axis] = ops.where(ops.equal(found, 0), filler, along)
+  end
+  return coordinates
 end
 
-takes.argwhere = "a"
+takes.flatnonzero = takes.nonzero
+---The positions in the flattened array of the elements that are true or not 0.
+---@param a tnp.ArrayLike
+---@param size? integer how many to give, so that it compiles
+---@param fill_value? tnp.ArrayLike for the places left over; 1 by default
+---@return tnp.Array
+function M.flatnonzero(a, size, fill_value)
+  return M.nonzero(ops.ravel(asarray(a, dtypes.bool)), size, fill_value)[1]
+end
+
+takes.argwhere = takes.nonzero
 ---The positions of the elements that are true or not 0, one element to a row.
 ---@param a tnp.ArrayLike
+---@param size? integer how many rows to give, so that it compiles
+---@param fill_value? tnp.ArrayLike for the rows left over, or one for each axis; 1 by default
 ---@return tnp.Array
-function M.argwhere(a)
+function M.argwhere(a, size, fill_value)
   local mask = asarray(a, dtypes.bool)
-  if mask._ndim == 0 then return ops.full({ positions.of_true(mask)._size, 0 }, 0, dtypes.int64) end
-  return ops.stack(M.nonzero(mask), 2)
+  if mask._ndim == 0 then return ops.full({ #M.flatnonzero(mask, size), 0 }, 0, dtypes.int64) end
+  return ops.stack(M.nonzero(mask, size, fill_value), 2)
 end
 
 takes.unravel_index = "a, shape, order?"
@@ -90,7 +114,7 @@ takes.ravel_multi_index = "multi_index, dims, mode?, order?"
 ---A list of positions along each axis of a shape, as positions in the flattened array.
 ---@param multi_index tnp.ArrayLike[]|tnp.Array
 ---@param dims tnp.ShapeLike
----@param mode? "raise"|"wrap"|"clip"|table
+---@param mode? "raise"|"wrap"|"clip"|table or a list with one for each axis
 ---@param order? "C"|"F"|table
 ---@return tnp.Array
 function M.ravel_multi_index(multi_index, dims, mode, order)
@@ -99,10 +123,12 @@ function M.ravel_multi_index(multi_index, dims, mode, order)
     raise("got positions for %d axes, but the shape is %s", #coordinates, shapes.text(shape))
   end
   if shapes.size(shape) > 2 ^ 53 then raise("the shape %s is too large", shapes.text(shape)) end
+  local modes = type(mode) == "table" and mode or shapes.filled(#shape, mode or "raise")
+  if #modes ~= #shape then raise("got %d modes for %d axes", #modes, #shape) end
   local flat, stride = asarray(1, dtypes.int64), 1
   local first, last, step = fastest_first(shape, order)
   for axis = first, last, step do
-    local fitted = M.fitted(positions.parse(coordinates[axis]), shape[axis], mode)
+    local fitted = M.fitted(positions.parse(coordinates[axis]), shape[axis], modes[axis])
     flat, stride = flat + positions.offsets(fitted, shape[axis]) * stride, stride * shape[axis]
   end
   return flat
@@ -119,7 +145,9 @@ function M.ix_(...)
     if vector._ndim ~= 1 then
       raise("argument %d must be a vector, but has the shape %s", axis, vector.shape)
     end
-    vector = dtypes.of(vector) == dtypes.bool and positions.of_true(vector) or positions.parse(value)
+    if not dtypes.of(vector).integer then
+      vector = dtypes.of(vector) == dtypes.bool and positions.of_true(vector) or positions.parse(value)
+    end
     vectors[axis] =
       ops.copy(ops.reshape(vector, shapes.splice(shapes.filled(#vectors, 1), axis, 1, { vector._size })))
   end

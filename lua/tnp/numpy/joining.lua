@@ -18,12 +18,13 @@ local M, takes = api.module()
 ---The entries of a user's list, as arrays of one type.
 ---@param adapt? fun(x: tnp.Array): tnp.Array
 ---@return tnp.Array[]
-local function parts_of(arrays, dtype, adapt)
+local function parts_of(arrays, dtype, casting, adapt)
   local list = arguments.list(arrays, "the list of arrays")
   dtype = arguments.dtype(dtype)
-  for _, entry in ipairs(list) do
-    if dtype and storage.is_array(entry) and not types.can_cast(entry, dtype, "same_kind") then
-      raise("%s would lose values as %s; convert it with astype first", dtypes.of(entry), dtype)
+  if dtype or casting then
+    dtype = dtype or convert.result_type(list)
+    for _, entry in ipairs(list) do
+      types.check_cast(entry, dtype, casting)
     end
   end
   local parts = convert.promote_all(list, dtype)
@@ -55,15 +56,16 @@ local function join(parts, axis)
   return ops.concatenate(parts, axis)
 end
 
-takes.concatenate = "arrays, axis?, dtype?"
+takes.concatenate = "arrays, axis?, dtype?, *, casting?"
 ---Joins a list of arrays along an axis that they have.
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@param axis? tnp.Axis|false 1 by default; false flattens them first
 ---@param dtype? tnp.DTypeLike
+---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
-function M.concatenate(arrays, axis, dtype)
-  if rawequal(axis, false) then return join(parts_of(arrays, dtype, ops.ravel), 1) end
-  return join(parts_of(arrays, dtype), axis)
+function M.concatenate(arrays, axis, dtype, casting)
+  if rawequal(axis, false) then return join(parts_of(arrays, dtype, casting, ops.ravel), 1) end
+  return join(parts_of(arrays, dtype, casting), axis)
 end
 
 takes.concat = takes.concatenate
@@ -75,9 +77,10 @@ takes.stack = takes.concatenate
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@param axis? tnp.Axis of the result; 1 by default
 ---@param dtype? tnp.DTypeLike
+---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
-function M.stack(arrays, axis, dtype)
-  local parts = parts_of(arrays, dtype)
+function M.stack(arrays, axis, dtype, casting)
+  local parts = parts_of(arrays, dtype, casting)
   for _, part in ipairs(parts) do
     if not shapes.match(part, parts[1]) then
       raise("shapes %s and %s differ", shapes.text_of(parts[1]), shapes.text_of(part))
@@ -86,20 +89,22 @@ function M.stack(arrays, axis, dtype)
   return ops.stack(parts, arguments.axis(axis, parts[1]._ndim + 1, 1))
 end
 
-takes.vstack = "arrays, dtype?"
+takes.vstack = "arrays, dtype?, *, casting?"
 ---Joins along the first axis, with vectors as rows.
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@param dtype? tnp.DTypeLike
+---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
-function M.vstack(arrays, dtype) return join(parts_of(arrays, dtype, shaping.atleast_2d), 1) end
+function M.vstack(arrays, dtype, casting) return join(parts_of(arrays, dtype, casting, shaping.atleast_2d), 1) end
 
 takes.hstack = takes.vstack
 ---Joins along the second axis, or vectors end to end.
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@param dtype? tnp.DTypeLike
+---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
-function M.hstack(arrays, dtype)
-  local parts = parts_of(arrays, dtype, shaping.atleast_1d)
+function M.hstack(arrays, dtype, casting)
+  local parts = parts_of(arrays, dtype, casting, shaping.atleast_1d)
   return join(parts, math.min(parts[1]._ndim, 2))
 end
 
@@ -107,7 +112,7 @@ takes.dstack = "arrays"
 ---Joins along the third axis.
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@return tnp.Array
-function M.dstack(arrays) return join(parts_of(arrays, nil, shaping.atleast_3d), 3) end
+function M.dstack(arrays) return join(parts_of(arrays, nil, nil, shaping.atleast_3d), 3) end
 
 local function as_columns(x) return ops.pad_rank(x, 2, x._ndim + 1) end
 
@@ -115,7 +120,7 @@ takes.column_stack = "arrays"
 ---Joins along the second axis, with vectors as columns.
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@return tnp.Array
-function M.column_stack(arrays) return join(parts_of(arrays, nil, as_columns), 2) end
+function M.column_stack(arrays) return join(parts_of(arrays, nil, nil, as_columns), 2) end
 
 takes.append = "a, values, axis?"
 ---A copy with values added at the end of an axis. With no axis, both are flattened.

@@ -211,6 +211,16 @@ function M.array_equal(a, b, equal_nan)
     and values.item(ops.all(or_both_nan(ops.equal(a, b), x, y, equal_nan)), "a Lua boolean")
 end
 
+takes.array_equiv = "a, b"
+---Whether the shapes broadcast and all the values are then the same, as a Lua boolean.
+---@param a tnp.ArrayLike
+---@param b tnp.ArrayLike
+---@return boolean
+function M.array_equiv(a, b)
+  return pcall(shapes.broadcast, shapes.of(asarray(a)), shapes.of(asarray(b)))
+    and values.item(ops.all(ops.equal(a, b)), "a Lua boolean")
+end
+
 fusing.when_large(M, { "isclose", "isinf", "isfinite" })
 
 predicates.declare(M, { "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isclose" })

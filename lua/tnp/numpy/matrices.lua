@@ -132,6 +132,38 @@ function M.diag_indices(n, ndim)
   return shapes.filled(ndim, ops.iota(count(n, "n")) + 1)
 end
 
+takes.tril_indices_from = "a, k?"
+---`tril_indices` for the shape of a matrix.
+---@param a tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array[]
+function M.tril_indices_from(a, k)
+  local shape = shapes.of(arguments.ranked(a, "a", 2, 2))
+  return M.tril_indices(shape[1], k, shape[2])
+end
+
+takes.triu_indices_from = takes.tril_indices_from
+---`triu_indices` for the shape of a matrix.
+---@param a tnp.ArrayLike
+---@param k? integer|table
+---@return tnp.Array[]
+function M.triu_indices_from(a, k)
+  local shape = shapes.of(arguments.ranked(a, "a", 2, 2))
+  return M.triu_indices(shape[1], k, shape[2])
+end
+
+takes.diag_indices_from = "a"
+---`diag_indices` for an array whose axes all have one length.
+---@param a tnp.ArrayLike
+---@return tnp.Array[]
+function M.diag_indices_from(a)
+  a = arguments.ranked(a, "a", 2)
+  if not shapes.has(a, shapes.filled(a._ndim, #a)) then
+    errors.raise("the lengths of the shape %s differ", a.shape)
+  end
+  return M.diag_indices(#a, a._ndim)
+end
+
 takes.diagonal = "a, offset?, axis1?, axis2?"
 ---A read-only view in which two axes give way to a last one along their diagonal.
 ---@param a tnp.ArrayLike

@@ -70,6 +70,24 @@ local function mirror(offsets, length)
   return ops.minimum(offsets % (2 * length), (-1 - offsets) % (2 * length))
 end
 
+---The border that mirrors the values through the edge as well. Mirrored twice, an array repeats at a height
+---that has changed by twice its rise from end to end.
+---@param fold fun(offsets: tnp.Array, length: integer): tnp.Array
+---@param shared integer how many elements a copy shares with the next: 1 if the edge is not repeated
+---@return tnp.Border
+local function reflecting(fold, shared)
+  local even = folded(fold)
+  return function(x, axis, side, width, reflect_type)
+    local values, length = even(x, axis, side, width), shapes.length(x, axis)
+    if reflect_type ~= "odd" or length == 1 then return values end
+    local outwards = side == 1 and width - 1 - ops.iota(width, x) or ops.iota(width, x)
+    local copies = ops.pad_rank(ops.floor_divide(outwards, length - shared) + 1, x._ndim - axis + 1, 2)
+    local edge, far = outermost(x, axis, side, 1), outermost(x, axis, 3 - side, 1)
+    local rises = ops.cast(copies - copies % 2, dtypes.of(x)) * (edge - far)
+    return ops.where(ops.equal(copies % 2, 1), edge + edge - values, values) + rises
+  end
+end
+
 ---@param statistic fun(x: tnp.Array, axis: integer): tnp.Array
 ---@return tnp.Border
 local function summarised(statistic)
@@ -91,15 +109,16 @@ local function ramp(x, axis, side, width, end_value)
   return ops.cast(dtypes.of(x).integer and ops.floor(values) or values, dtypes.of(x))
 end
 
----@type table<string, { border: tnp.Border, keyword: string? }>
+---@type table<string, { border: tnp.Border?, keyword: string? }>
 local MODES = {
   constant = {
     keyword = "constant_values",
     border = function(x, _, _, _, value) return asarray(value or 0, dtypes.of(x)) end,
   },
+  empty = {},
   edge = { border = function(x, axis, side) return outermost(x, axis, side, 1) end },
-  reflect = { border = folded(reflect) },
-  symmetric = { border = folded(mirror) },
+  reflect = { keyword = "reflect_type", border = reflecting(reflect, 1) },
+  symmetric = { keyword = "reflect_type", border = reflecting(mirror, 0) },
   wrap = { border = folded(ops.remainder) },
   linear_ramp = { keyword = "end_values", border = ramp },
   maximum = { keyword = "stat_length", border = summarised(reductions.max) },
@@ -118,6 +137,7 @@ local MODE_NAMES = {
   "minimum",
   "mean",
   "median",
+  "empty",
 }
 
 ---With one value all round, a single pass will do.
@@ -143,7 +163,8 @@ local function padded_along(x, axis, widths, mode, setting)
   local parts = { x }
   for side, width in ipairs(widths) do
     if width > 0 then
-      local entry = setting and entry_for(setting, MODES[mode].keyword, x._ndim, axis, side)
+      local entry = type(setting) == "string" and setting
+        or setting and entry_for(setting, MODES[mode].keyword, x._ndim, axis, side)
       local border = MODES[mode].border(x, axis, side, width, entry)
       border = ops.stretch(border, shapes.splice(shapes.of(x), axis, 1, { width }))
       table.insert(parts, side == 1 and 1 or #parts + 1, border)
@@ -153,9 +174,9 @@ local function padded_along(x, axis, widths, mode, setting)
 end
 
 ---@alias tnp.PadStatistic "maximum"|"minimum"|"mean"|"median"
----@alias tnp.PadMode "constant"|"edge"|"reflect"|"symmetric"|"wrap"|"linear_ramp"|tnp.PadStatistic
+---@alias tnp.PadMode "constant"|"edge"|"reflect"|"symmetric"|"wrap"|"linear_ramp"|"empty"|tnp.PadStatistic
 
-takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?"
+takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?, reflect_type?"
 ---A copy with a border. Give widths and values as one for all, a pair, or a pair for each axis.
 ---@param a tnp.ArrayLike
 ---@param pad_width tnp.ArrayLike
@@ -163,10 +184,12 @@ takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?
 ---@param constant_values? tnp.ArrayLike for "constant"; 0 by default
 ---@param end_values? tnp.ArrayLike for "linear_ramp"; 0 by default
 ---@param stat_length? tnp.ArrayLike how many elements from the edge go into a statistic; all by default
+---@param reflect_type? "even"|"odd" the second mirrors the values through the edge too
 ---@return tnp.Array
-function M.pad(a, pad_width, mode, constant_values, end_values, stat_length)
+function M.pad(a, pad_width, mode, constant_values, end_values, stat_length, reflect_type)
   a, mode = asarray(a), arguments.choice(mode, "mode", MODE_NAMES)
   local settings = { constant_values = constant_values, end_values = end_values, stat_length = stat_length }
+  settings.reflect_type = reflect_type and arguments.choice(reflect_type, "reflect_type", { "even", "odd" })
   for keyword in raw_pairs(settings) do
     if keyword ~= MODES[mode].keyword then raise("the mode %q does not take `%s`", mode, keyword) end
   end
@@ -177,7 +200,7 @@ function M.pad(a, pad_width, mode, constant_values, end_values, stat_length)
       widths[axis][side] = arguments.count(entry_for(pad_width, "pad_width", a._ndim, axis, side), "a width")
     end
   end
-  if mode == "constant" and asarray(setting or 0)._ndim == 0 then
+  if mode == "empty" or mode == "constant" and asarray(setting or 0)._ndim == 0 then
     return surrounded(a, widths, setting or 0)
   end
 

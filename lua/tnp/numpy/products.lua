@@ -148,31 +148,58 @@ function M.vdot(a, b)
   return ops.matmul(ops.ravel(conjugated(a)), ops.ravel(b))
 end
 
-takes.vecdot = "x1, x2, axis?"
+takes.vecdot = "x1, x2, axis?, *, keepdims?"
 ---The dot products of the vectors along an axis, with the first conjugated. The other axes broadcast.
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
 ---@param axis? tnp.Axis the last by default
+---@param keepdims? boolean
 ---@return tnp.Array
-function M.vecdot(x1, x2, axis)
+function M.vecdot(x1, x2, axis, keepdims)
   x1, x2 = promote(x1, x2)
   local first, second = arguments.axis(axis, x1._ndim, -1), arguments.axis(axis, x2._ndim, -1)
   check_aligned(x1, first, x2, second)
   local rows = ops.expand_dims(ops.moveaxis(conjugated(x1), first, x1._ndim), x1._ndim)
   local products = ops.matmul(rows, ops.expand_dims(ops.moveaxis(x2, second, x2._ndim), x2._ndim + 1))
-  return ops.reshape(products, splice(shapes.of(products), products._ndim - 1, 2, {}))
+  products = ops.reshape(products, splice(shapes.of(products), products._ndim - 1, 2, {}))
+  if not arguments.flag(keepdims, "keepdims") then return products end
+  return ops.expand_dims(products, arguments.axis(axis, products._ndim + 1, -1))
+end
+
+takes.matvec = "x1, x2"
+---The products of the matrices in the last two axes of `x1` with the vectors along the last of `x2`.
+---@type tnp.Binary
+function M.matvec(x1, x2)
+  x1, x2 = promote(x1, x2)
+  x1, x2 = arguments.ranked(x1, "x1", 2), arguments.ranked(x2, "x2", 1)
+  local columns = ops.matmul(x1, ops.expand_dims(x2, x2._ndim + 1))
+  return ops.squeeze(columns, columns._ndim)
+end
+
+takes.vecmat = "x1, x2"
+---The products of the conjugated vectors along the last axis of `x1` with the matrices in `x2`.
+---@type tnp.Binary
+function M.vecmat(x1, x2)
+  x1, x2 = promote(x1, x2)
+  x1, x2 = arguments.ranked(x1, "x1", 1), arguments.ranked(x2, "x2", 2)
+  local rows = ops.matmul(ops.expand_dims(conjugated(x1), x1._ndim), x2)
+  return ops.squeeze(rows, rows._ndim - 1)
 end
 
 ---@param x tnp.Array
----@return tnp.Array, tnp.Array, tnp.Array
+---@return tnp.Array, tnp.Array, tnp.Array? third nil for vectors in the plane
 local function components(x, axis)
   axis = arguments.axis(axis, x._ndim, -1)
-  if shapes.length(x, axis) ~= 3 then raise("axis %d of the shape %s must have length 3", axis, x.shape) end
-  return ops.select(x, axis, 1), ops.select(x, axis, 2), ops.select(x, axis, 3)
+  local length = shapes.length(x, axis)
+  if length ~= 2 and length ~= 3 then
+    raise("axis %d of the shape %s must have length 2 or 3", axis, x.shape)
+  end
+  return ops.select(x, axis, 1), ops.select(x, axis, 2), length == 3 and ops.select(x, axis, 3) or nil
 end
 
 takes.cross = "a, b, axisa?, axisb?, axisc?, axis?"
----The cross products of vectors of length 3.
+---The cross products of vectors of length 3. Length 2 implies a third component of 0, and if both have that
+---length, only the third component of the product is given.
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@param axisa? tnp.Axis along which the vectors of `a` lie; the last by default
@@ -184,6 +211,8 @@ function M.cross(a, b, axisa, axisb, axisc, axis)
   a, b = promote(a, b)
   local ax, ay, az = components(a, axis or axisa)
   local bx, by, bz = components(b, axis or axisb)
+  if not az and not bz then return ax * by - ay * bx end
+  az, bz = az or ops.zeros_view(a, {}), bz or ops.zeros_view(b, {})
   local parts = { ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx }
   return ops.stack(parts, arguments.axis(axis or axisc, parts[1]._ndim + 1, -1))
 end

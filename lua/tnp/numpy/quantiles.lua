@@ -9,6 +9,7 @@ local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
+local sorting = require "tnp.numpy.sorting"
 local statistics = require "tnp.numpy.statistics"
 
 local asarray = convert.asarray
@@ -16,18 +17,17 @@ local asarray = convert.asarray
 ---@class tnp
 local M, takes = api.module()
 
----A matrix with a sorted row for each result, and the shape of the results.
+---A matrix with a row for each result, and the shape of the results.
 ---@param x tnp.Array
 ---@return tnp.Array, tnp.Shape
-local function sorted_rows(x, axis, keepdims)
+local function rows_of(x, axis, keepdims)
   local axes, order = shapes.axes(axis, x._ndim), shapes.range(1, x._ndim)
   table.sort(axes)
   for i = #axes, 1, -1 do
     table.insert(order, x._ndim - #axes + i, table.remove(order, axes[i]))
   end
   local shape = reducing.shape(x, axes, reducing.keepdims(keepdims))
-  return ops.sort(ops.reshape(ops.transpose(x, order), { shapes.size(shape), reducing.count(x, axes) }), 2),
-    shape
+  return ops.reshape(ops.transpose(x, order), { shapes.size(shape), reducing.count(x, axes) }), shape
 end
 
 ---NaN sorts last, and makes every statistic of its row NaN.
@@ -41,21 +41,44 @@ local function with_nan_spread(results, rows)
   return ops.where(ops.equal(last, last), results, 0 / 0)
 end
 
-takes.median = "a, axis?, *, keepdims?"
----The middle value, or the mean of the middle two.
----@param a tnp.ArrayLike
----@param axis? tnp.Axes
----@param keepdims? boolean|table
+---How many numbers each row has before its NaNs, or 1 if it has none.
+---@param rows tnp.Array
 ---@return tnp.Array
-function M.median(a, axis, keepdims)
-  local rows, shape = sorted_rows(asarray(a), axis, keepdims)
-  local length = shapes.length(rows, 2)
-  local middle = ops.narrow(rows, 2, math.ceil(length / 2), math.min(2 - length % 2, length))
-  return ops.reshape(with_nan_spread(statistics.mean(middle, 2), rows), shape)
+local function number_count(rows) return ops.maximum(ops.sum(ops.equal(rows, rows), { 2 }), 1) end
+
+---@alias tnp.Median fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean, overwrite_input?: boolean): tnp.Array
+
+---@param ignores_nan boolean
+---@return tnp.Median
+local function median(ignores_nan)
+  return function(a, axis, keepdims, overwrite_input)
+    arguments.flag(overwrite_input, "overwrite_input")
+    local rows, shape = rows_of(asarray(a), axis, keepdims)
+    local sorted, length = ops.sort(rows, 2), shapes.length(rows, 2)
+    if not (ignores_nan and dtypes.of(rows).inexact and length > 0) then
+      local middle = ops.narrow(sorted, 2, math.ceil(length / 2), math.min(2 - length % 2, length))
+      return ops.reshape(with_nan_spread(statistics.mean(middle, 2), sorted), shape)
+    end
+    local count = ops.expand_dims(number_count(sorted), 2)
+    local low = ops.gather(sorted, ops.floor_divide(count + 1, 2), 2)
+    local high = ops.gather(sorted, ops.floor_divide(count, 2) + 1, 2)
+    local between = statistics.mean(ops.concatenate({ low, high }, 2), 2, nil, true)
+    return ops.reshape(ops.where(ops.equal(count % 2, 1), low, between), shape)
+  end
 end
 
+takes.median = "a, axis?, *, keepdims?, overwrite_input?"
+---The middle value, or the mean of the middle two. `overwrite_input` makes no difference.
+---@type tnp.Median
+M.median = median(false)
+
+takes.nanmedian = takes.median
+---The median, ignoring NaN.
+---@type tnp.Median
+M.nanmedian = median(true)
+
 ---The continuous methods of Hyndman and Fan differ only in two constants.
----@return fun(q: tnp.Array, count: integer): tnp.Array
+---@return fun(q: tnp.Array, count: integer|tnp.Array): tnp.Array
 local function plotting(alpha, beta)
   return function(q, count) return q * (count + 1 - alpha - beta) + (alpha - 1) end
 end
@@ -100,25 +123,37 @@ local PICKS_ONE =
 
 local function is_fraction(q) return ops.bitwise_and(ops.greater_equal(q, 0), ops.less_equal(q, 1)) end
 
+---The levels as a column of fractions.
+---@param q tnp.Array
+---@param whole 1|100
+---@return tnp.Array
+local function fractions(q, whole)
+  local dtype = dtypes.promote(dtypes.promote_weak(dtypes.of(q), "f"), dtypes.float32)
+  q = ops.cast(ops.reshape(q, { q._size, 1 }), dtype) / whole
+  return arguments.guarded(
+    arguments.check_values(("q must be from 0 to %d"):format(whole), is_fraction, q),
+    q
+  )
+end
+
 ---The positions on either side of each quantile, and how far it lies from the first to the second.
 ---@param q tnp.Array
 ---@param whole 1|100
----@param count integer
+---@param count integer|tnp.Array of every row, or of each
 ---@param method string
 ---@param dtype tnp.DType
 ---@return tnp.Array, tnp.Array, tnp.Array
 local function neighbours(q, whole, count, method, dtype)
-  q = ops.cast(ops.ravel(q), dtypes.promote(dtypes.promote_weak(dtypes.of(q), "f"), dtypes.float32)) / whole
-  local guard = arguments.check_values(("q must be from 0 to %d"):format(whole), is_fraction, q)
-  local offset = arguments.guarded(guard, OFFSETS[method](q, count))
+  q = fractions(q, whole)
+  local offset = OFFSETS[method](q, type(count) == "number" and count or asarray(count, dtypes.of(q)))
   local function position(rounded)
     return ops.minimum(ops.maximum(ops.cast(rounded, dtypes.int64) + 1, 1), count)
   end
   local below = ops.floor(offset)
-  return position(below), position(ops.ceil(offset)), ops.expand_dims(ops.cast(offset - below, dtype), 2)
+  return position(below), position(ops.ceil(offset)), ops.cast(offset - below, dtype)
 end
 
----As `neighbours`, for levels that no transform follows.
+---As `neighbours`, for levels and counts that no transform follows.
 local function known_neighbours(...)
   local below, above, fraction = scopes.aside(neighbours, ...)
   return convert.settled(below), convert.settled(above), convert.settled(fraction)
@@ -130,41 +165,114 @@ local function interpolate(low, high, fraction)
   return ops.where(ops.less(fraction, 0.5), low + rise * fraction, high - rise * (1 - fraction))
 end
 
+local function is_weighting(weights, total)
+  return ops.bitwise_and(ops.greater_equal(weights, 0), ops.less(ops.absolute(ops.log(total)), math.huge))
+end
+
+---The first position in each row at which the weights so far reach each fraction of their sum.
+---@param weights tnp.Array in the rows' sorted order
+---@param q tnp.Array a column
+---@return tnp.Array
+local function weighted_positions(weights, q)
+  local totals = ops.cumsum(ops.cast(weights, dtypes.default_float), 2)
+  local count = shapes.length(totals, 2)
+  local total = ops.narrow(totals, 2, count, 1)
+  local message = "the weights must not be negative, and must have a finite sum above 0"
+  local shares =
+    arguments.guarded(arguments.check_values(message, is_weighting, weights, total), totals / total)
+  shares = ops.where(ops.equal(shares, 0), -1, ops.cast(shares, dtypes.of(q))) -- to skip what weighs nothing
+  local found = #shares == 1 and sorting.searchsorted(ops.ravel(shares), q)
+    or ops.sum(ops.less(shares, ops.expand_dims(q, 3)), { 3 }) + 1
+  return ops.minimum(found, count)
+end
+
+---@param rows tnp.Array
+---@param weights tnp.Array of the same shape
+---@return tnp.Array
+local function weighted_quantiles(rows, weights, q, ignores_nan)
+  local order = ops.argsort(rows, 2)
+  local sorted, ordered = ops.gather(rows, order, 2), ops.gather(weights, order, 2)
+  if ignores_nan then
+    local is_number = ops.equal(sorted, sorted)
+    ordered = ops.where(is_number, ordered, ops.invert(ops.narrow(is_number, 2, 1, 1)))
+  end
+  local results = ops.gather(ops.transpose(sorted), weighted_positions(ordered, q), 1)
+  return ignores_nan and results or with_nan_spread(results, sorted)
+end
+
+---@param rows tnp.Array
+---@param q tnp.Array
+---@param dtype tnp.DType of the fractions between neighbours
+---@return tnp.Array
+local function plain_quantiles(rows, q, whole, method, dtype, ignores_nan)
+  local sorted = ops.sort(rows, 2)
+  local count = ignores_nan and number_count(sorted) or shapes.length(sorted, 2)
+  local place = (ignores_nan or dispatch.is_followed(q)) and neighbours or known_neighbours
+  local below, above, fraction = place(q, whole, count, method, dtype)
+  local columns = ops.transpose(sorted)
+  local results = ops.gather(columns, below, 1)
+  if not PICKS_ONE[method] then
+    local float = dtypes.promote_weak(dtypes.of(rows), "f")
+    results = interpolate(ops.cast(results, float), ops.cast(ops.gather(columns, above, 1), float), fraction)
+  end
+  return ignores_nan and results or with_nan_spread(results, sorted)
+end
+
+---Whether the levels are integers, which can name only the least and the greatest value.
+---@return boolean
+local function are_whole(q)
+  local dtype, all_whole = convert.result_type({ q }, 1)
+  return all_whole or not dtype.inexact
+end
+
 ---@alias tnp.Quantile fun(a: tnp.ArrayLike, q: tnp.ArrayLike, axis?: tnp.Axes, method?: string,
----  keepdims?: boolean): tnp.Array
+---  keepdims?: boolean, weights?: tnp.ArrayLike, overwrite_input?: boolean): tnp.Array
 
 ---@param whole 1|100
+---@param ignores_nan boolean
 ---@return tnp.Quantile
-local function quantile(whole)
-  return function(a, q, axis, method, keepdims)
+local function quantile(whole, ignores_nan)
+  return function(a, q, axis, method, keepdims, weights, overwrite_input)
+    arguments.flag(overwrite_input, "overwrite_input")
     a, method = arguments.real(a), arguments.choice(method, "method", METHODS)
+    if weights and method ~= "inverted_cdf" then errors.raise 'weights need the method "inverted_cdf"' end
+    if method == "linear" and whole == 1 and are_whole(q) then method = "lower" end
     local dtype = dtypes.promote_weak(convert.result_type({ a, q }, 2), "f")
-    local rows, shape = sorted_rows(a, axis, keepdims)
-    local count = shapes.length(rows, 2)
-    if count == 0 then errors.raise("an empty axis of the shape %s has no quantiles", a.shape) end
-
+    local rows, shape = rows_of(a, axis, keepdims)
     -- Levels that Lua knows are placed in float64, whatever the device and the default float.
     q = arguments.real(type(q) == "cdata" and q or asarray(q, dtypes.float64))
-    local place = dispatch.is_followed(q) and neighbours or known_neighbours
-    local below, above, fraction = place(q, whole, count, method, dtype)
-    local columns = ops.transpose(rows)
-    local results = ops.take(columns, below, 1)
-    if not PICKS_ONE[method] then
-      local float = dtypes.promote_weak(dtypes.of(a), "f")
-      results = interpolate(ops.cast(results, float), ops.cast(ops.take(columns, above, 1), float), fraction)
+    shape = shapes.splice(shape, 1, 0, shapes.of(q))
+    if shapes.length(rows, 2) == 0 then
+      if ignores_nan then return ops.full(shape, 0 / 0, dtypes.promote_weak(dtypes.of(a), "f")) end
+      errors.raise("an empty axis of the shape %s has no quantiles", a.shape)
     end
-    return ops.reshape(with_nan_spread(results, rows), shapes.splice(shape, 1, 0, shapes.of(q)))
+    local skips = ignores_nan and dtypes.of(a).inexact
+    if not weights then return ops.reshape(plain_quantiles(rows, q, whole, method, dtype, skips), shape) end
+    weights = statistics.lined_up(arguments.real(weights), a, reducing.axes(a, axis))
+    weights = rows_of(ops.stretch(weights, shapes.of(a)), axis)
+    return ops.reshape(weighted_quantiles(rows, weights, fractions(q, whole), skips), shape)
   end
 end
 
-takes.quantile = "a, q, axis?, *, method?, keepdims?"
----The values below which the fractions `q` of the elements lie. The axes of `q` come first.
+takes.quantile = "a, q, axis?, *, method?, keepdims?, weights?, overwrite_input?"
+---The values below which the fractions `q` of the elements lie. The axes of `q` come first. `weights`, laid
+---out as for `average`, need the method "inverted_cdf". `overwrite_input` makes no difference.
 ---@type tnp.Quantile
-M.quantile = quantile(1)
+M.quantile = quantile(1, false)
 
 takes.percentile = takes.quantile
 ---As `quantile`, with `q` from 0 to 100.
 ---@type tnp.Quantile
-M.percentile = quantile(100)
+M.percentile = quantile(100, false)
+
+takes.nanquantile = takes.quantile
+---As `quantile`, ignoring NaN.
+---@type tnp.Quantile
+M.nanquantile = quantile(1, true)
+
+takes.nanpercentile = takes.quantile
+---As `percentile`, ignoring NaN.
+---@type tnp.Quantile
+M.nanpercentile = quantile(100, true)
 
 return M

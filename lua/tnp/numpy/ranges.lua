@@ -48,7 +48,8 @@ function M.arange(start, stop, step, dtype)
   local stride, whole_stride = range_argument(type(step) == "nil" and 1 or step, "step")
   if stride == 0 then raise "the step must not be 0" end
   local distance = limit >= first and tonumber(limit - first) or -tonumber(first - limit)
-  local counted = ops.iota(math.max(math.ceil(distance / tonumber(stride)), 0))
+  local has_any = distance ~= 0 and (distance > 0) == (stride > 0) -- though the quotient may underflow
+  local counted = ops.iota(has_any and math.max(math.ceil(distance / tonumber(stride)), 1) or 0)
   local result =
     dtypes.parse(dtype, whole_first and whole_limit and whole_stride and dtypes.int64 or dtypes.default_float)
 
@@ -59,7 +60,10 @@ function M.arange(start, stop, step, dtype)
     end
     if counted._size > 0 then constants.storable(first, result) end
     if result == dtypes.uint64 then return ops.cast(progression(counted, 0, stride), result) + first end
-  elseif not are_whole or math.abs(tonumber(first) or 0) + math.abs(distance) > 2 ^ 62 then
+  elseif
+    not are_whole
+    or math.abs(tonumber(first) or 0) + math.abs(distance) + math.abs(tonumber(stride) or 0) > 2 ^ 62
+  then
     counted = ops.cast(counted, dtypes.promote(dtypes.real(dtypes.inexact(result)), dtypes.float32))
   end
   return ops.cast(progression(counted, first, stride), result)
@@ -78,13 +82,18 @@ local function ends_of(start, stop, dtype)
 end
 
 ---@param first tnp.Array
----@param step tnp.Array
+---@param span tnp.Array
+---@param intervals integer
 ---@param num integer
 ---@param last tnp.Array|false to stand in the last place, free of rounding
 ---@return tnp.Array
-local function stepped(first, step, num, last)
+local function stepped(first, span, intervals, num, last)
   local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
-  local points = ops.cast(counted, dtypes.of(first)) * step + first
+  -- A step that underflows to 0 would lose the span, so then the counts are divided instead.
+  local step = span / intervals
+  local is_lost = ops.equal(step, 0)
+  local shrinking = ops.where(is_lost, convert.asarray(1 / intervals, dtypes.of(first)), 1)
+  local points = ops.cast(counted, dtypes.of(first)) * shrinking * ops.where(is_lost, span, step) + first
   return last and ops.update(points, last, { { num, 1, 0 } }) or points
 end
 
@@ -95,10 +104,9 @@ end
 local function spaced(first, last, num, endpoint)
   num, endpoint = arguments.count(num, "num", 50), flag(endpoint, "endpoint", true)
   local intervals = endpoint and num - 1 or num
-  local step = (last - first) / math.max(intervals, 1)
-  local points =
-    fusing.call(num * first._size, stepped, first, step, num, endpoint and intervals > 0 and last)
-  return points, intervals < 1 and step * (0 / 0) or step
+  local span, final = last - first, endpoint and intervals > 0 and last
+  local points = fusing.call(num * first._size, stepped, first, span, math.max(intervals, 1), num, final)
+  return points, intervals < 1 and span * (0 / 0) or span / intervals
 end
 
 ---@param points tnp.Array
@@ -182,11 +190,12 @@ local function spread(vector, axis, shape, sparse)
 end
 
 takes.meshgrid = "..."
----A list of coordinate grids, one for each vector. Keywords: `indexing` ("xy" or "ij"), `sparse`.
+---A list of coordinate grids, one for each vector. Keywords: `indexing` ("xy" or "ij"), `sparse`, `copy`.
 ---@param ... tnp.ArrayLike|table
 ---@return tnp.Array[]
 function M.meshgrid(...)
-  local vectors, keywords = api.variadic({ "indexing", "sparse" }, ...)
+  local vectors, keywords = api.variadic({ "indexing", "sparse", "copy" }, ...)
+  flag(keywords.copy, "copy")
   local axes, shape, grids = shapes.range(1, #vectors), {}, {}
   if arguments.choice(keywords.indexing, "indexing", { "xy", "ij" }) == "xy" and #vectors > 1 then
     axes[1], axes[2] = 2, 1

@@ -116,6 +116,19 @@ function M.tile(a, reps)
   return rawequal(tiled, x) and ops.copy(x) or tiled
 end
 
+takes.resize = "a, new_shape"
+---A copy in a shape of any size, filled with the flattened elements over and over; or with zeros if none.
+---@param a tnp.ArrayLike
+---@param new_shape tnp.ShapeLike
+---@return tnp.Array
+function M.resize(a, new_shape)
+  local flat, shape = ops.ravel(asarray(a)), shapes.parse(new_shape)
+  if #flat == 0 then return ops.copy(ops.zeros_view(flat, shape)) end
+  local size = shapes.size(shape)
+  local run = ops.narrow(flat, 1, 1, math.min(size, #flat))
+  return ops.reshape(ops.narrow(with_runs_repeated(run, 1, 1, math.ceil(size / #flat)), 1, 1, size), shape)
+end
+
 ---Each position, as often as its count says.
 ---@param counts tnp.Array
 ---@return tnp.Array

@@ -8,11 +8,12 @@ local shapes = require "tnp.runtime.shapes"
 
 local reducing = {}
 
----The axes to reduce, or nil for all.
+---The axes to reduce, or nil for all. As in NumPy, a 0-d array may be taken for a vector.
 ---@param x tnp.Array
 ---@param axis any
 ---@return integer[]?
 function reducing.axes(x, axis)
+  if x._ndim == 0 and (rawequal(axis, 1) or rawequal(axis, -1)) then return {} end
   if type(axis) ~= "nil" then return shapes.axes(axis, x._ndim) end
 end
 

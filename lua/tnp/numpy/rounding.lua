@@ -3,10 +3,10 @@ local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
-local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local types = require "tnp.numpy.types"
+local writes = require "tnp.array.writes"
 
 local asarray = convert.asarray
 
@@ -95,7 +95,7 @@ local function next_narrow(x, target, dtype)
     ops.maximum(ops.absolute(start) * (limits.epsneg * (1 + limits.eps)), limits.smallest_subnormal)
   local moved = start + ops.stop_gradient(ops.sign(target - start) * step)
   moved = ops.where(ops.equal(moved, 0), ops.copysign(moved, x), moved)
-  return ops.cast(ops.where(ops.equal(x, target), x, moved), dtype)
+  return ops.cast(ops.where(ops.equal(x, target), target, moved), dtype)
 end
 
 takes.nextafter = "x1, x2"
@@ -119,19 +119,23 @@ end
 takes.nan_to_num = "x, copy?, nan?, posinf?, neginf?"
 ---A copy with NaN replaced by 0, and the infinities by the largest finite values.
 ---@param x tnp.ArrayLike
----@param copy? true|table
+---@param copy? boolean|table false to write into `x` itself
 ---@param nan? tnp.ArrayLike
 ---@param posinf? tnp.ArrayLike
 ---@param neginf? tnp.ArrayLike
 ---@return tnp.Array
 function M.nan_to_num(x, copy, nan, posinf, neginf)
-  if not arguments.flag(copy, "copy", true) then
-    errors.raise "always copies; write the result with x:assign(result)"
+  local given = arguments.viewable(x)
+  local replaced = dtypes.of(given).inexact
+      and fusing.call(given._size, by_parts, replace_specials, given, nan, posinf, neginf)
+    or given
+  if arguments.flag(copy, "copy", true) then
+    return rawequal(replaced, given) and ops.copy(given) or replaced
   end
-  x = asarray(x)
-  return dtypes.of(x).inexact and by_parts(replace_specials, x, nan, posinf, neginf) or ops.copy(x)
+  writes.assign(given, replaced)
+  return given
 end
 
-fusing.when_large(M, { "round", "around", "nan_to_num" })
+fusing.when_large(M, { "round", "around" })
 
 return M

@@ -2,12 +2,15 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local indices = require "tnp.numpy.indices"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local shapes = require "tnp.runtime.shapes"
+local shaping = require "tnp.numpy.shaping"
+local storage = require "tnp.runtime.storage"
 local writes = require "tnp.array.writes"
 
 local asarray, raise = convert.asarray, errors.raise
@@ -62,21 +65,58 @@ function M.take(a, chosen, axis, mode)
   return ops.take(x, indices.fitted(positions.parse(chosen), shapes.length(x, along), mode), along)
 end
 
-takes.compress = "condition, a, axis?"
+takes.compress = "condition, a, axis?, *, size?, fill_value?"
 ---The slices along an axis for which a vector of conditions holds.
 ---@param condition tnp.ArrayLike
 ---@param a tnp.ArrayLike
 ---@param axis? tnp.Axis
+---@param size? integer how many to give, so that it compiles
+---@param fill_value? tnp.ArrayLike for the places left over; 0 by default
 ---@return tnp.Array
-function M.compress(condition, a, axis)
+function M.compress(condition, a, axis, size, fill_value)
   local mask = asarray(condition, dtypes.bool)
   if mask._ndim ~= 1 then raise("the condition must be a vector, but has the shape %s", mask.shape) end
-  return M.take(a, positions.of_true(mask), axis)
+  size = arguments.result_size(size, fill_value)
+  if not size then
+    dispatch.check_readable(mask, "without `size`, a shape that depends on data")
+    return M.take(a, positions.of_true(mask), axis)
+  end
+  local x, along = arguments.along(asarray(a), axis)
+  local found = positions.first_true(mask, size, 0)
+  local exists = ops.pad_rank(ops.greater(found, 0), x._ndim - along + 1, 2)
+  local taken = positions.take_or_fill(x, ops.maximum(found, 1), along, 0)
+  return ops.where(exists, taken, writes.cast(fill_value or 0, x))
+end
+
+takes.extract = "condition, a, *, size?, fill_value?"
+---The elements of the flattened array for which the flattened condition holds.
+---@param condition tnp.ArrayLike
+---@param a tnp.ArrayLike
+---@param size? integer how many to give, so that it compiles
+---@param fill_value? tnp.ArrayLike for the places left over; 0 by default
+---@return tnp.Array
+function M.extract(condition, a, size, fill_value)
+  return M.compress(ops.ravel(asarray(condition, dtypes.bool)), a, nil, size, fill_value)
+end
+
+takes.choose = "a, choices, *, mode?"
+---For each element, the choice at the position that `a` gives. All of them broadcast.
+---@param a tnp.ArrayLike
+---@param choices tnp.ArrayLike[]|tnp.Array
+---@param mode? "raise"|"wrap"|"clip" what becomes of a position out of range
+---@return tnp.Array
+function M.choose(a, choices, mode)
+  local chosen = positions.parse(a)
+  local stacked = storage.is_array(choices) and arguments.ranked(choices, "choices", 1)
+    or ops.stack(shaping.broadcast_arrays(unpack(convert.promote_all(arguments.list(choices, "choices")))), 1)
+  local shape = shapes.broadcast(shapes.of(chosen), shapes.part(shapes.of(stacked), 2))
+  chosen = ops.pad_rank(indices.fitted(chosen, #stacked, mode), #shape + 1)
+  return ops.squeeze(ops.gather(ops.pad_rank(stacked, #shape + 1, 2), chosen, 1), 1)
 end
 
 ---@param x tnp.Array
 ---@return tnp.Array chosen, integer axis, tnp.Shape selected
-local function lined_up_positions(x, chosen, axis)
+function M.lined_up_positions(x, chosen, axis)
   chosen, axis = positions.parse(chosen), arguments.axis(axis, x._ndim, -1)
   if chosen._ndim ~= x._ndim then
     raise("positions of shape %s need as many dimensions as the shape %s", chosen.shape, x.shape)
@@ -95,20 +135,8 @@ function M.take_along_axis(a, chosen, axis)
   if rawequal(axis, false) then
     a, axis = ops.ravel(a), 1
   end
-  local lined_up, along = lined_up_positions(a, chosen, axis)
+  local lined_up, along = M.lined_up_positions(a, chosen, axis)
   return ops.gather(a, lined_up, along)
-end
-
-takes.put_along_axis = "a, indices, values, axis?"
----Writes values into the places that `take_along_axis` would read.
----@param a tnp.Array
----@param chosen tnp.ArrayLike with as many dimensions as `a`
----@param values tnp.ArrayLike
----@param axis? tnp.Axis the last by default
-function M.put_along_axis(a, chosen, values, axis)
-  if not rawequal(asarray(a), a) then raise("can write only into an array, not %s", errors.show(a)) end
-  local lined_up, along, shape = lined_up_positions(a, chosen, axis)
-  writes.scatter("scatter", a, lined_up, ops.pad_rank(writes.patch(values, a, shape), a._ndim), along)
 end
 
 return M

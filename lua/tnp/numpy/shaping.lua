@@ -3,6 +3,7 @@ local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
+local reducing = require "tnp.numpy.reducing"
 local shapes = require "tnp.runtime.shapes"
 
 local raise, viewable = errors.raise, arguments.viewable
@@ -153,6 +154,18 @@ function M.moveaxis(a, source, destination)
   return ops.transpose(a, order)
 end
 
+takes.rollaxis = "a, axis, start?"
+---A view with one axis moved to just before another.
+---@param a tnp.ArrayLike
+---@param axis integer
+---@param start? integer|table 1 by default; one past the last axis puts it at the end
+---@return tnp.Array
+function M.rollaxis(a, axis, start)
+  a, start = viewable(a), arguments.whole(start, "start", 1)
+  axis, start = shapes.axis(axis, a._ndim), start == a._ndim + 1 and start or shapes.axis(start, a._ndim)
+  return M.moveaxis(a, axis, start > axis and start - 1 or start)
+end
+
 takes.expand_dims = "a, axis?"
 ---A view with new axes of length 1, at these places in the result.
 ---@param a tnp.ArrayLike
@@ -177,7 +190,7 @@ takes.squeeze = "a, axis?"
 ---@return tnp.Array
 function M.squeeze(a, axis)
   a = viewable(a)
-  local shape, axes = shapes.of(a), shapes.axes(axis, a._ndim)
+  local shape, axes = shapes.of(a), reducing.axes(a, axis) or shapes.range(1, a._ndim)
   table.sort(axes)
   for i = #axes, 1, -1 do
     if shape[axes[i]] == 1 then
@@ -242,6 +255,18 @@ function M.broadcast_arrays(...)
     arrays[i] = ops.stretch(x, shape)
   end
   return arrays
+end
+
+takes.broadcast_shapes = "..."
+---The shape that these shapes broadcast to, as a Lua list.
+---@param ... tnp.ShapeLike
+---@return tnp.Shape
+function M.broadcast_shapes(...)
+  local shape = {}
+  for i = 1, select("#", ...) do
+    shape = shapes.broadcast(shape, shapes.parse((select(i, ...))))
+  end
+  return shape
 end
 
 takes.shape = "a"

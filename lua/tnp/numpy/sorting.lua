@@ -2,7 +2,6 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
-local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
@@ -17,33 +16,74 @@ local asarray, flag, raise = convert.asarray, arguments.flag, errors.raise
 ---@class tnp
 local M, takes = api.module()
 
----@alias tnp.Sort fun(a: tnp.ArrayLike, axis?: tnp.Axis|false, kind?: string, stable?: boolean): tnp.Array
+---@alias tnp.Sort fun(a: tnp.ArrayLike, axis?: tnp.Axis|false, kind?: string, stable?: boolean,
+---  descending?: boolean): tnp.Array
 
 local FEW_ELEMENTS = 16 -- up to here, comparing with each beats a binary search
 local KINDS = { "stable", "quicksort", "mergesort", "heapsort" }
 
+---Values whose order is the opposite, except that NaN stays last. It is its own inverse.
+---@param x tnp.Array
+---@return tnp.Array
+local function opposite(x) return dtypes.of(x).inexact and ops.negative(x) or ops.invert(x) end
+
 ---A stable sort is a valid answer to every request, so `kind` and `stable` change nothing.
 ---@param sort fun(x: tnp.Array, axis: integer): tnp.Array
+---@param gives_values boolean
 ---@return tnp.Sort
-local function sorting(sort)
-  return function(a, axis, kind, stable)
-    arguments.choice(kind, "kind", KINDS)
+local function sorting(sort, gives_values)
+  return function(a, axis, kind, stable, descending)
+    if not (type(kind) == "string" and kind:find "^[sqmhSQMH]") then arguments.choice(kind, "kind", KINDS) end
     flag(stable, "stable")
     a = asarray(a)
-    if rawequal(axis, false) then return sort(ops.ravel(a), 1) end
-    return sort(a, arguments.axis(axis, a._ndim, -1))
+    if rawequal(axis, false) or a._ndim == 0 and not gives_values then a = ops.ravel(a) end
+    axis = arguments.axis(axis or nil, a._ndim, -1)
+    if not flag(descending, "descending") then return sort(a, axis) end
+    local sorted = sort(opposite(a), axis)
+    return gives_values and opposite(sorted) or sorted
   end
 end
 
-takes.sort = "a, axis?, kind?, stable?"
+takes.sort = "a, axis?, kind?, stable?, *, descending?"
 ---A sorted copy, along the last axis by default, with NaN last. An axis of false flattens first.
 ---@type tnp.Sort
-M.sort = sorting(ops.sort)
+M.sort = sorting(ops.sort, true)
 
 takes.argsort = takes.sort
 ---The positions that would sort the array. Equal elements keep their order.
 ---@type tnp.Sort
-M.argsort = sorting(ops.argsort)
+M.argsort = sorting(ops.argsort, false)
+
+takes.lexsort = "keys, axis?"
+---The positions that sort by the last of the keys, with ties broken by the one before it, and so on.
+---@param keys tnp.ArrayLike[]|tnp.Array all of one shape
+---@param axis? tnp.Axis the last by default
+---@return tnp.Array
+function M.lexsort(keys, axis)
+  local order
+  for _, entry in ipairs(arguments.list(keys, "keys")) do
+    local key = asarray(entry)
+    if order and not shapes.match(key, order) then
+      raise("keys have the shapes %s and %s", order.shape, key.shape)
+    end
+    if key._ndim == 0 then return ops.full({}, 1, dtypes.int64) end
+    local along = arguments.axis(axis, key._ndim, -1)
+    local refined = ops.argsort(order and ops.gather(key, order, along) or key, along)
+    order = order and ops.gather(order, refined, along) or refined
+  end
+  return order
+end
+
+takes.sort_complex = "a"
+---A sorted copy as complex numbers, by real part and then by imaginary part.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.sort_complex(a)
+  local sorted = M.sort(a)
+  local dtype = dtypes.of(sorted)
+  local is_narrow = dtype.kind == "c" or dtype.integer and dtype.itemsize <= 2
+  return ops.cast(sorted, dtypes.complex(is_narrow and dtype or dtypes.default_float))
+end
 
 ---A value as an array to compare with `like`. Whole Lua numbers need not fit an integer type of its.
 ---@param value tnp.ArrayLike
@@ -124,14 +164,16 @@ function M.digitize(x, bins, right)
   return arguments.guarded(guard, ops.where(rises, found, bins._size + 2 - found))
 end
 
-takes.isin = "x, test_elements, assume_unique?, invert?"
+takes.isin = "x, test_elements, assume_unique?, invert?, *, kind?"
 ---Whether each element is among the test elements.
 ---@param x tnp.ArrayLike
 ---@param test_elements tnp.ArrayLike
 ---@param assume_unique? boolean|table makes no difference
 ---@param invert? boolean true for the opposite
+---@param kind? "sort"|"table" makes no difference
 ---@return tnp.Array
-function M.isin(x, test_elements, assume_unique, invert)
+function M.isin(x, test_elements, assume_unique, invert, kind)
+  arguments.choice(kind, "kind", { "sort", "table" })
   flag(assume_unique, "assume_unique")
   invert = flag(invert, "invert")
   x = storage.is_array(test_elements) and comparable(x, test_elements --[[@as tnp.Array]]) or asarray(x)
@@ -145,69 +187,6 @@ function M.isin(x, test_elements, assume_unique, invert)
   end
   local nearest = ops.take(known, search(ops.narrow(known, 1, 1, known._size - 1), x, false), 1)
   return (invert and ops.not_equal or ops.equal)(x, nearest)
-end
-
----The positions that sort a matrix's rows, by their first column, then their second, and so on.
----@param rows tnp.Array
----@return tnp.Array
-local function order_of_rows(rows)
-  local order
-  for column = shapes.length(rows, 2), 1, -1 do
-    local keys = ops.select(rows, 2, column)
-    order = order and ops.take(order, ops.argsort(ops.take(keys, order, 1), 1), 1) or ops.argsort(keys, 1)
-  end
-  return order or ops.iota(#rows, rows) + 1
-end
-
----Whether each row of a sorted matrix differs from the one before.
----@param sorted tnp.Array
----@param equal_nan boolean
----@return tnp.Array
-local function starts_of_runs(sorted, equal_nan)
-  local first = ops.full({ math.min(#sorted, 1) }, true, dtypes.bool)
-  local earlier, later =
-    ops.narrow(sorted, 1, 1, #sorted - #first), ops.narrow(sorted, 1, 2, #sorted - #first)
-  local differs = ops.not_equal(earlier, later)
-  if equal_nan and dtypes.of(sorted).inexact then
-    differs = ops.bitwise_and(differs, ops.bitwise_or(ops.equal(earlier, earlier), ops.equal(later, later)))
-  end
-  return ops.concatenate({ first, ops.any(differs, { 2 }) }, 1)
-end
-
-takes.unique = "a, return_index?, return_inverse?, return_counts?, axis?, equal_nan?"
----The distinct values, or slices along an axis, sorted. Each `return_` flag adds a result.
----@param a tnp.ArrayLike
----@param return_index? boolean|table where each first occurs
----@param return_inverse? boolean which of them each element of `a` is
----@param return_counts? boolean how often each occurs
----@param axis? integer
----@param equal_nan? boolean false to keep every NaN
----@return tnp.Array values, tnp.Array ...
-function M.unique(a, return_index, return_inverse, return_counts, axis, equal_nan)
-  a = asarray(a)
-  dispatch.check_readable(a, "a shape that depends on data")
-  return_index, return_inverse = flag(return_index, "return_index"), flag(return_inverse, "return_inverse")
-  local x, along = arguments.along(a, axis)
-  local moved = ops.moveaxis(x, along, 1)
-  local rows = ops.reshape(moved, { #moved, shapes.size(shapes.of(moved), 2) })
-  local order = (return_index or return_inverse or x._ndim > 1) and order_of_rows(rows) or nil
-  local sorted = order and ops.take(rows, order, 1) or ops.sort(rows, 1)
-  local is_start = starts_of_runs(sorted, flag(equal_nan, "equal_nan", true))
-  local starts = positions.of_true(is_start)
-
-  local firsts = order and ops.take(order, starts, 1)
-  local results = { firsts and ops.take(x, firsts, along) or ops.take(ops.ravel(sorted), starts, 1) }
-  if return_index then table.insert(results, firsts) end
-  if order and return_inverse then
-    local inverse =
-      ops.scatter(ops.zeros_view(order), order, ops.cumsum(ops.cast(is_start, dtypes.int64), 1), 1)
-    table.insert(results, axis and inverse or ops.reshape(inverse, shapes.of(a)))
-  end
-  if flag(return_counts, "return_counts") then
-    local bounds = ops.concatenate({ starts, ops.full({ 1 }, #rows + 1, dtypes.int64) }, 1)
-    table.insert(results, ops.narrow(bounds, 1, 2, #starts) - starts)
-  end
-  return unpack(results)
 end
 
 predicates.declare(M, { "isin" })

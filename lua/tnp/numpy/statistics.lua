@@ -17,7 +17,7 @@ local M, takes = api.module()
 ---@alias tnp.Mean fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, keepdims?: boolean,
 ---  where?: tnp.ArrayLike): tnp.Array
 ---@alias tnp.Spread fun(a: tnp.ArrayLike, axis?: tnp.Axes, dtype?: tnp.DTypeLike, ddof?: number,
----  keepdims?: boolean, where?: tnp.ArrayLike, correction?: number): tnp.Array
+---  keepdims?: boolean, where?: tnp.ArrayLike, correction?: number, mean?: tnp.ArrayLike): tnp.Array
 ---@alias tnp.MaskRule fun(x: tnp.Array, where: any): tnp.Array?
 
 ---The type of a statistic of `x`, and the type to compute it in.
@@ -52,6 +52,7 @@ local function mean(mask_of)
     a = asarray(a)
     local result, computed = types_for(a, dtype)
     local axes, mask = reducing.axes(a, axis), mask_of(a, where)
+    if not result.inexact then a = ops.cast(a, result) end -- As in NumPy, each term loses its fraction.
     return ops.cast(mean_of(a, axes, reducing.keepdims(keepdims), mask, computed), result)
   end
 end
@@ -83,7 +84,7 @@ end
 ---@param finish? fun(variance: tnp.Array): tnp.Array
 ---@return tnp.Spread
 local function spread(mask_of, finish)
-  return function(a, axis, dtype, ddof, keepdims, where, correction)
+  return function(a, axis, dtype, ddof, keepdims, where, correction, known_mean)
     if ddof and correction then raise "`ddof` and `correction` are the same; give only one" end
     a, keepdims, ddof =
       asarray(a), reducing.keepdims(keepdims), arguments.number(ddof or correction, "ddof", 0)
@@ -91,7 +92,9 @@ local function spread(mask_of, finish)
     local result, computed = types_for(a, dtype)
     if dtypes.of(a).kind == "c" then computed = dtypes.complex(computed) end
 
-    local deviations = masked(ops.cast(a, computed) - mean_of(a, axes, true, mask, computed), mask, 0)
+    local centre = known_mean and ops.stretch(asarray(known_mean, computed), shapes.of(a))
+      or mean_of(a, axes, true, mask, computed)
+    local deviations = masked(ops.cast(a, computed) - centre, mask, 0)
     local squares = ops.sum(squared_magnitude(deviations), axes, keepdims)
     local freedom = count_of(a, axes, keepdims, mask, computed) - ddof
     local variance = squares
@@ -105,8 +108,9 @@ local function spread(mask_of, finish)
   end
 end
 
-takes.var = "a, axis?, dtype?, ddof?, keepdims?, *, where?, correction?"
----The variance: the sum of the squared deviations, over their number less `ddof`.
+takes.var = "a, axis?, dtype?, ddof?, keepdims?, *, where?, correction?, mean?"
+---The variance: the sum of the squared deviations, over their number less `ddof`. A `mean` that is
+---already known must broadcast against `a`.
 ---@type tnp.Spread
 M.var = spread(reducing.mask)
 
@@ -130,7 +134,7 @@ M.nanstd = spread(reducing.mask_without_nan, deviation_from)
 ---@param x tnp.Array
 ---@param axes integer[]?
 ---@return tnp.Array
-local function lined_up(weights, x, axes)
+function M.lined_up(weights, x, axes)
   if shapes.match(weights, x) then return weights end
   local expected, order, extra = {}, {}, weights._ndim
   for i, axis in ipairs(axes or {}) do
@@ -165,7 +169,7 @@ function M.average(a, axis, weights, returned, keepdims)
   else
     local dtype = convert.result_type({ a, weights }, 2)
     if not dtypes.of(a).inexact then dtype = dtypes.promote(dtype, dtypes.default_float) end
-    weights = lined_up(asarray(weights, dtype), a, axes)
+    weights = M.lined_up(asarray(weights, dtype), a, axes)
     weight = ops.sum(weights, axes, keepdims)
     local guard = arguments.check_values("the weights sum to 0", ops.not_equal, weight, 0)
     average = arguments.guarded(guard, ops.sum(ops.cast(a, dtype) * weights, axes, keepdims) / weight)

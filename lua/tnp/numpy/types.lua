@@ -7,6 +7,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local storage = require "tnp.runtime.storage"
+local values = require "tnp.array.values"
 
 local raise = errors.raise
 
@@ -78,6 +79,46 @@ function M.can_cast(from, to, casting)
     return dtypes.real(target).itemsize >= math.min(2 * source.itemsize, 8)
   end
   return dtypes.promote(source, target) == target
+end
+
+---Refuses an array that a user's `casting` does not let become `dtype`. Lua values have no type to keep.
+---@param value any
+---@param dtype tnp.DType
+---@param casting any "same_kind" by default
+function M.check_cast(value, dtype, casting)
+  casting = type(casting) == "nil" and "same_kind" or arguments.choice(casting, "casting", CASTINGS)
+  if storage.is_array(value) and not M.can_cast(value, dtype, casting) then
+    raise("casting %q does not turn %s into %s; convert it with astype first", casting, value.dtype, dtype)
+  end
+end
+
+local SMALLEST_FIRST = {
+  u = { "uint8", "uint16", "uint32", "uint64" },
+  i = { "int8", "int16", "int32", "int64" },
+  f = { "float16", "float32", "float64" },
+  c = { "complex64", "complex128" },
+}
+
+-- NumPy's round figures for the range of each type.
+local FLOAT_LIMITS = { float16 = 65000, float32 = 3.4e38, complex64 = 3.4e38 }
+
+takes.min_scalar_type = "a"
+---The narrowest type of its kind whose range holds a single value. For several, their own type.
+---@param a tnp.ArrayLike
+---@return tnp.DType
+function M.min_scalar_type(a)
+  local x = convert.asarray(a)
+  if x._ndim > 0 or dtypes.of(x).kind == "b" then return dtypes.of(x) end
+  local value, kind = values.item(x, "the type"), constants.kind_of(a) or dtypes.of(x).kind
+  if kind == "i" or kind == "u" then kind = value < 0 and "i" or "u" end
+  local size = kind == "c" and math.max(math.abs(value.re), math.abs(value.im))
+    or math.abs(tonumber(value) or 0)
+  for _, name in ipairs(SMALLEST_FIRST[kind]) do
+    local dtype = dtypes.parse(name)
+    if dtype.integer and constants.fits(value, dtype) then return dtype end
+    if size < (FLOAT_LIMITS[name] or 0) or kind == "f" and size - size ~= 0 then return dtype end
+  end
+  return dtypes.of(x)
 end
 
 takes.issubdtype = "dtype, family"

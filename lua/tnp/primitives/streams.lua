@@ -28,16 +28,36 @@ local seed, first_tick = memory.keep(constants.scalar(0, int64)), memory.keep(co
 local seed_value = ffi.cast(int64.pointer, seed._address)
 local tick_value = ffi.cast(int64.pointer, first_tick._address)
 
--- Until it is seeded, each Lua state gets its own numbers.
-seed_value[0] = ffi.cast("int64_t", seed._address) * 65599 + os.time() * 1000003 + os.clock() * 1e6
+local last_fresh_seed = ffi.cast("int64_t", seed._address) * 65599 + os.time() * 1000003 + os.clock() * 1e6
 
----@param value integer|ffi.cdata*
-function streams.seed(value)
+---A seed that differs between calls, and between Lua states.
+---@return ffi.cdata*
+function streams.fresh_seed()
+  last_fresh_seed = last_fresh_seed + 2 ^ 47 + 1
+  return last_fresh_seed
+end
+
+seed_value[0] = streams.fresh_seed()
+
+---@param verb string
+local function check_outermost(verb)
   local context = scopes.current()
   if context.stack or context.stream then
-    errors.raise "the seed cannot be set inside a transform or a loop; set it before the call"
+    errors.raise("the seed cannot be %s inside a transform or a loop; do that before the call", verb)
   end
-  seed_value[0], tick_value[0] = value, 0
+end
+
+---@param value integer|ffi.cdata*
+---@param ticks? integer|ffi.cdata* how many count as taken
+function streams.seed(value, ticks)
+  check_outermost "set"
+  seed_value[0], tick_value[0] = value, ticks or 0
+end
+
+---@return ffi.cdata* seed, ffi.cdata* ticks
+function streams.position()
+  check_outermost "read"
+  return seed_value[0], tick_value[0]
 end
 
 ---Takes a tick of the current stream.

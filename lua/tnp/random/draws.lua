@@ -57,6 +57,30 @@ function draws.normal(bits, dtype)
   return ops.sqrt(2 * draws.exponential(bits, dtype, 40)) * ops.cos(angle)
 end
 
+---Exponential with mean 1, and never 0 or infinite. It keeps its digits near 0, where `exponential` is coarse.
+---@param bits tnp.Array
+---@param dtype tnp.DType float32 or float64
+---@return tnp.Array
+function draws.short_exponential(bits, dtype)
+  local fraction = (ops.cast(high(bits, 52), dtype) + 0.5) * 2 ^ -52
+  return -ops.log1p(-ops.minimum(fraction, 1 - 2 ^ -(dtype.fraction_bits + 1)))
+end
+
+---The log of Poisson's probability of `k`, by Stirling's series, in a form that stays exact at large rates.
+---@param k tnp.Array
+---@param excess tnp.Array `k - rate`
+---@param rate tnp.Array
+---@return tnp.Array
+function draws.log_poisson(k, excess, rate)
+  local v = excess / (k + rate)
+  local v2 = v * v
+  local series = excess * v + 2 * k * v * v2 * (1 / 3 + v2 * (1 / 5 + v2 * (1 / 7 + v2 / 9)))
+  local deviance = ops.where(ops.less(v2, 0.01), series, k * ops.log(k / rate) - excess)
+  local k2 = k * k
+  local stirling = (1 / 12 - (1 / 360 - 1 / (1260 * k2)) / k2) / k
+  return ops.where(ops.equal(k, 0), -rate, -deviance - stirling - ops.log(2 * math.pi * k) / 2)
+end
+
 ---The high half of the 128-bit product of two unsigned numbers, held as int64.
 ---@param x tnp.Array
 ---@param y tnp.Array

@@ -3,91 +3,27 @@ local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
-local dispatch = require "tnp.runtime.dispatch"
 local draws = require "tnp.random.draws"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local fusing = require "tnp.transforms.compile.fusing"
+local generator = require "tnp.random.generator"
 local ops = require "tnp.primitives"
+local parameters = require "tnp.random.parameters"
 local poisson = require "tnp.random.poisson"
-local predicates = require "tnp.array.predicates"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local sorting = require "tnp.numpy.sorting"
 local storage = require "tnp.runtime.storage"
-local streams = require "tnp.primitives.streams"
 local types = require "tnp.numpy.types"
-local values = require "tnp.array.values"
-local weak = require "tnp.runtime.weak"
 local writes = require "tnp.array.writes"
 
 local asarray, check_values, guarded = convert.asarray, arguments.check_values, arguments.guarded
+local delivered, drawn, float_types = parameters.delivered, parameters.drawn, parameters.float_types
 local is_array, raise = storage.is_array, errors.raise
+local next_key, shape_for = parameters.next_key, parameters.shape_for
 
 ---@class tnp.random
 local M, takes = api.module()
-
----An array; or, for one value with no `size` given, a Lua number unless a transform is following it.
----@alias tnp.Drawn tnp.Array|any
-
----@return tnp.Array
-local function next_key() return streams.take()() end
-
----The shape of a draw: `size`, to which the parameters must broadcast, or else their common shape.
----@param ... tnp.Array|number
----@return tnp.Shape
-local function shape_for(size, ...)
-  local common = {}
-  for _, parameter in ipairs { ... } do
-    if is_array(parameter) then
-      common = shapes.broadcast(common, shapes.of(parameter --[[@as tnp.Array]]))
-    end
-  end
-  if type(size) == "nil" then return common end
-  local shape = shapes.parse(size)
-  if shapes.text(shapes.broadcast(shape, common)) ~= shapes.text(shape) then
-    raise("parameters of shape %s do not fit the size %s", shapes.text(common), shapes.text(shape))
-  end
-  return shape
-end
-
----@param x tnp.Array
----@return tnp.Drawn
-local function delivered(x, size)
-  if x._ndim > 0 or type(size) ~= "nil" then return x end
-  if dtypes.of(x) == dtypes.bool then return predicates.verdict(x) end
-  if dispatch.is_tracing() or dispatch.is_followed(x) then return weak.mark_element(x) end
-  return values.item(x)
-end
-
----A draw that is a formula of each element's random bits.
----@param shape tnp.Shape
----@param formula fun(bits: tnp.Array): tnp.Array
----@return tnp.Drawn
-local function drawn(size, shape, formula)
-  local key = next_key()
-  return delivered(
-    fusing.call(shapes.size(shape), function() return formula(draws.bits(key, shape)) end),
-    size
-  )
-end
-
----The float type of a draw, which array parameters decide if none is given, and the type to compute it in.
----@param ... tnp.ArrayLike
----@return tnp.DType, tnp.DType
-local function float_types(dtype, ...)
-  local result = dtypes.parse(dtype, dtypes.promote_weak(convert.result_type({ 0.5, ... }), "f"))
-  if result.kind ~= "f" then raise("draws real floats, not %s", result) end
-  return result, dtypes.promote(result, dtypes.float32)
-end
-
-takes.seed = "seed"
----Restarts the stream of random numbers. One seed gives the same numbers on every device, compiled or not.
----@param seed integer|ffi.cdata*
-function M.seed(seed)
-  local is_ffi_integer = type(seed) == "cdata" and constants.kind_of(seed) == "i"
-  streams.seed(is_ffi_integer and seed or shapes.whole(seed, "the seed"))
-end
 
 takes.random = "size?, dtype?"
 ---Uniform numbers from 0 up to but not including 1.
@@ -144,16 +80,6 @@ function M.uniform(low, high, size, dtype)
   return drawn(size, shape_for(size, low, high), spread)
 end
 
-local function is_not_negative(x) return ops.invert(ops.less(x, 0)) end
-
----@param dtype tnp.DType
----@return tnp.Array
-local function scale_of(scale, dtype)
-  if type(scale) == "number" and scale >= 0 then return asarray(scale, dtype) end
-  scale = asarray(scale, dtype)
-  return guarded(check_values("scale must not be negative", is_not_negative, scale), scale)
-end
-
 takes.normal = "loc?, scale?, size?, dtype?"
 ---Normal numbers with mean `loc` (0) and standard deviation `scale` (1).
 ---@param loc? tnp.ArrayLike
@@ -163,7 +89,7 @@ takes.normal = "loc?, scale?, size?, dtype?"
 ---@return tnp.Drawn
 function M.normal(loc, scale, size, dtype)
   local result, computed = float_types(dtype, loc or 0, scale or 1)
-  loc, scale = asarray(loc or 0, computed), scale_of(scale or 1, computed)
+  loc, scale = asarray(loc or 0, computed), parameters.not_negative(scale or 1, "scale", computed)
   local function spread(bits) return ops.cast(loc + scale * draws.normal(bits, computed), result) end
   return drawn(size, shape_for(size, loc, scale), spread)
 end
@@ -176,7 +102,7 @@ takes.exponential = "scale?, size?, dtype?"
 ---@return tnp.Drawn
 function M.exponential(scale, size, dtype)
   local result, computed = float_types(dtype, scale or 1)
-  scale = scale_of(scale or 1, computed)
+  scale = parameters.not_negative(scale or 1, "scale", computed)
   local function spread(bits) return ops.cast(scale * draws.exponential(bits, computed), result) end
   return drawn(size, shape_for(size, scale), spread)
 end
@@ -305,7 +231,7 @@ local function probabilities_of(p, count, needed)
   end
   local tolerance = math.sqrt(types.finfo(own).eps)
   local function is_distribution(x)
-    return ops.bitwise_and(is_not_negative(x), ops.less(ops.absolute(ops.sum(x) - 1), tolerance))
+    return ops.bitwise_and(parameters.is_not_negative(x), ops.less(ops.absolute(ops.sum(x) - 1), tolerance))
   end
   local function has_enough(x) return ops.greater_equal(ops.sum(ops.greater(x, 0)), needed) end
   p = guarded(check_values("p must sum to 1, and not be negative", is_distribution, p), p)
@@ -351,4 +277,10 @@ function M.choice(a, size, replace, p)
   return delivered(rows and ops.take(rows, chosen, 1) or chosen, size)
 end
 
-return api.export({}, "tnp.random.", M)
+local random = api.export({}, "tnp.random.", M)
+api.export(random, "tnp.random.", require "tnp.random.continuous")
+api.export(random, "tnp.random.", require "tnp.random.discrete")
+api.export(random, "tnp.random.", generator)
+generator.add_methods(random)
+
+return random

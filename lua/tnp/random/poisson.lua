@@ -24,21 +24,6 @@ local function by_inversion(rate, uniform, highest)
   return count
 end
 
----The log of the probability of `k`, by Stirling's series, in a form that keeps its digits at large rates.
----@param k tnp.Array
----@param excess tnp.Array `k - rate`
----@param rate tnp.Array
----@return tnp.Array
-local function log_probability(k, excess, rate)
-  local v = excess / (k + rate)
-  local v2 = v * v
-  local series = excess * v + 2 * k * v * v2 * (1 / 3 + v2 * (1 / 5 + v2 * (1 / 7 + v2 / 9)))
-  local deviance = ops.where(ops.less(v2, 0.01), series, k * ops.log(k / rate) - excess)
-  local k2 = k * k
-  local stirling = (1 / 12 - (1 / 360 - 1 / (1260 * k2)) / k2) / k
-  return ops.where(ops.equal(k, 0), -rate, -deviance - stirling - ops.log(2 * math.pi * k) / 2)
-end
-
 ---Hörmann's transformed rejection (PTRS). The result is counted from `whole`, to stay exact in float32.
 ---@param rate tnp.Array
 ---@param whole tnp.Array the rate rounded down
@@ -57,7 +42,7 @@ local function by_rejection(rate, whole, key, shape)
     local margin = 0.5 - ops.absolute(u)
     local offset = ops.floor((2 * a / margin + b) * u + fraction + 0.43)
     local height = ops.log(v * inverse_alpha / (a / (margin * margin) + b))
-    local accepted = ops.less_equal(height, log_probability(whole + offset, offset - fraction, rate))
+    local accepted = ops.less_equal(height, draws.log_poisson(whole + offset, offset - fraction, rate))
     chosen = ops.where(ops.bitwise_and(accepted, ops.greater_equal(offset, -whole)), offset, chosen)
   end
   return chosen

@@ -13,7 +13,7 @@ PROPERTIES = {"shape", "ndim", "size", "real", "imag"}
 # Their first argument may be an array, but is not the array that they work on.
 NOT_METHODS = set(
     """array asarray asanyarray linspace logspace geomspace meshgrid ix_ unravel_index
-    result_type isscalar""".split()
+    result_type isscalar histogramdd""".split()
 )
 LUA_NAMES = {"repeat": "repeat_"}
 

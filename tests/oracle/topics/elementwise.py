@@ -36,6 +36,12 @@ def draw_operands(draw, kinds=ANY, domain=(-4, 4)):
     return (x, y) if draw.chance(0.7) else (y, x)
 
 
+def nextafter(x, y):
+    """From one zero to the other in float16, NumPy gives `y` only since 2.5."""
+    result = np.nextafter(x, y)
+    return np.where(np.equal(x, 0) & np.equal(y, 0), np.asarray(y).astype(result.dtype), result)
+
+
 def two_operands(kinds=ANY, domain=(-4, 4)):
     return lambda draw: Call(*draw_operands(draw, kinds, domain))
 
@@ -101,7 +107,8 @@ cases("add subtract", ROUNDED, weight=2)(two_operands())
 cases("equal not_equal less less_equal greater greater_equal", result=verdict)(two_operands())
 cases("logical_and logical_or logical_xor", result=verdict)(two_operands())
 cases("maximum minimum fmax fmin", signed_zeros=False)(two_operands())
-cases("copysign nextafter heaviside fmod mod remainder floor_divide")(two_operands(REAL))
+cases("nextafter", numpy=nextafter)(two_operands(REAL))
+cases("copysign heaviside fmod mod remainder floor_divide")(two_operands(REAL))
 cases("divmod", several=True)(two_operands(REAL))
 cases("bitwise_and bitwise_or bitwise_xor")(two_operands(BITS))
 cases("gcd lcm")(two_operands("iu", (-30, 30)))

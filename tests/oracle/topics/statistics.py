@@ -65,6 +65,7 @@ def quantile(draw):
     whole = 100 if draw.name == "percentile" else 1
     levels = [whole * draw.pick(0.125, 0.25, 0.5, 0.31, 0.875, 0.0, 1.0) for _ in range(3)]
     q = whole * 1.5 if draw.mistake() else draw.pick(levels[0], Input(levels, for_lua=levels))
+    q = int(q) if q in (0, 1) else q  # as Lua's whole numbers act
     return Call(x, q, axis=draw.axes(x), method=draw.pick(*METHODS), keepdims=draw.flag())
 
 

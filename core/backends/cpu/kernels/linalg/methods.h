@@ -12,6 +12,7 @@ Outcome lu_cofactors(Problem *problem);
 Outcome factor_cholesky(Problem *problem);
 Outcome factor_qr(Problem *problem);
 Outcome factor_eigh(Problem *problem);
+Outcome factor_eig(Problem *problem);
 Outcome factor_svd(Problem *problem);
 
 #endif

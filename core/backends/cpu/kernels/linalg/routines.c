@@ -125,6 +125,7 @@ const tnp_routine *tnp_linalg_routine(const char *name) {
       {{"cholesky", call, false}, factor_cholesky, 1, 0},
       {{"qr", call, false}, factor_qr, 4, 0},
       {{"eigh", call, false}, factor_eigh, 8, 2},
+      {{"eig", call, false}, factor_eig, 25, 0},
       {{"svd", call, false}, factor_svd, 12, 5},
   };
   for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)

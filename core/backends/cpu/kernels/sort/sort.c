@@ -213,6 +213,12 @@ static void sort_lines(void *context, int64_t task, int worker) {
   }
 }
 
+Encoding encoding_of(int dtype) {
+  return type_is(dtype, FLOATS)     ? ENCODE_FLOAT
+         : type_is(dtype, UNSIGNED) ? ENCODE_UNSIGNED
+                                    : ENCODE_SIGNED;
+}
+
 /* Sets `sort_line`, and returns how many bytes of scratch space it needs. */
 static size_t choose_algorithm(SortJob *job) {
   const Kernel *kernel = job->kernel;
@@ -220,9 +226,7 @@ static size_t choose_algorithm(SortJob *job) {
   int64_t length = kernel->shape[kernel->ndim - 1];
   bool works_in_result = kernel->operands[0].strides[kernel->ndim - 1] == 1;
   job->sorter = size == 8 ? FOR_BEST_ISA(sorter64) : FOR_BEST_ISA(sorter32);
-  job->encoding = FLOATS >> dtype & 1     ? ENCODE_FLOAT
-                  : UNSIGNED >> dtype & 1 ? ENCODE_UNSIGNED
-                                          : ENCODE_SIGNED;
+  job->encoding = encoding_of(dtype);
   if (kernel->code == OP_ARGSORT) {
     job->sort_line = find_positions;
     return works_in_result ? 0 : length * sizeof(int64_t);

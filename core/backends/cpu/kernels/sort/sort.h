@@ -20,6 +20,8 @@ typedef struct KeyRange {
  * -0 and 0 to inf, and then the NaNs of both signs. */
 typedef enum Encoding { ENCODE_SIGNED, ENCODE_UNSIGNED, ENCODE_FLOAT } Encoding;
 
+Encoding encoding_of(int dtype);
+
 typedef struct KeySorter {
   int64_t lowest, highest;
   /* Of contiguous values as wide as the keys, in place or not. Returns whether there is a -0 or a

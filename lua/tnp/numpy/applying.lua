@@ -1,0 +1,94 @@
+-- Arrays made by calling a user's function.
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local joining = require "tnp.numpy.joining"
+local ops = require "tnp.primitives"
+local ranges = require "tnp.numpy.ranges"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+local vectorize = require "tnp.transforms.batching.vectorize"
+
+local asarray, raise = convert.asarray, errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---`fn` of each row, stacked. Known values are looped over, so that `fn` may branch on them.
+---@param fn fun(row: tnp.Array): tnp.Array
+---@param rows tnp.Array
+---@return tnp.Array
+local function of_each_row(fn, rows)
+  if dispatch.is_hidden(rows) then return (vectorize.vectorized_map(fn, rows)) end
+  local results = {}
+  for i = 1, arguments.part_count(#rows) do
+    results[i] = fn(ops.select(rows, 1, i))
+  end
+  return joining.stack(results)
+end
+
+takes.apply_along_axis = "fn, axis, a, ..."
+---`fn(line, ...)` for each line along an axis. The axes of its result take the place of that one.
+---@param fn fun(line: tnp.Array, ...: any): tnp.ArrayLike
+---@param axis integer
+---@param a tnp.ArrayLike
+---@param ... any
+---@return tnp.Array
+function M.apply_along_axis(fn, axis, a, ...)
+  errors.check_callable(fn, "the first argument")
+  a = arguments.ranked(a, "a", 1)
+  axis = shapes.axis(axis, a._ndim)
+  local others, extra = shapes.splice(shapes.of(a), axis, 1, {}), { n = select("#", ...), ... }
+  if shapes.size(others) == 0 then raise("the shape %s has no lines along axis %d", a.shape, axis) end
+  local rows = ops.reshape(ops.moveaxis(a, axis, a._ndim), { shapes.size(others), shapes.length(a, axis) })
+  local results = of_each_row(function(row) return asarray((fn(row, unpack(extra, 1, extra.n)))) end, rows)
+  local own = shapes.part(shapes.of(results), 2)
+  local order = shapes.splice(shapes.range(1, #others), axis, 0, shapes.range(#others + 1, #others + #own))
+  return ops.copy(ops.transpose(ops.reshape(results, shapes.join(others, own)), order))
+end
+
+takes.fromfunction = "fn, shape, *, dtype?"
+---What `fn` gives for the grids of positions along each axis of a shape, which count from 1.
+---@param fn fun(...: tnp.Array): any
+---@param shape tnp.ShapeLike
+---@param dtype? tnp.DTypeLike of the grids; the default float
+---@return any
+function M.fromfunction(fn, shape, dtype)
+  errors.check_callable(fn, "the first argument")
+  local grids = ranges.indices(shape, dtypes.parse(dtype, dtypes.default_float))
+  return (fn(unpack(joining.unstack(grids))))
+end
+
+takes.piecewise = "x, condlist, funclist, ..."
+---For each element, the piece whose condition is the last to hold. A piece is a value, or an elementwise
+---function that is called as `piece(x, ...)` on the whole array. One more piece is for the rest, or else 0.
+---@param x tnp.ArrayLike
+---@param condlist tnp.ArrayLike[]|tnp.Array
+---@param funclist (function|tnp.ArrayLike)[]
+---@param ... any
+---@return tnp.Array
+function M.piecewise(x, condlist, funclist, ...)
+  x = asarray(x)
+  local conditions, pieces = asarray(condlist, dtypes.bool), arguments.list(funclist, "funclist")
+  conditions = ops.pad_rank(conditions, x._ndim + 1)
+  if #pieces == #conditions + 1 then
+    conditions = ops.concatenate({ conditions, ops.invert(ops.any(conditions, { 1 }, true)) }, 1)
+  end
+  if #pieces ~= #conditions then raise("there are %d pieces for %d conditions", #pieces, #conditions) end
+  local result = ops.zeros_view(x)
+  for i, piece in ipairs(pieces) do
+    local holds = ops.stretch(ops.select(conditions, 1, i), shapes.of(x))
+    if type(piece) == "function" or type(piece) == "table" and getmetatable(piece) then
+      -- A piece may have no derivative outside its own range.
+      piece = piece(dispatch.is_followed(x) and ops.where(holds, x, ops.stop_gradient(x)) or x, ...)
+    end
+    piece = storage.is_array(piece) and piece or asarray(piece, convert.result_type({ x, piece }, 2))
+    result = ops.where(holds, ops.cast(piece, dtypes.of(x)), result)
+  end
+  return result
+end
+
+return M

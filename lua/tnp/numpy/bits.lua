@@ -1,0 +1,100 @@
+-- Counting bits, and packing them into bytes.
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
+local ops = require "tnp.primitives"
+local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
+local types = require "tnp.numpy.types"
+
+local asarray, raise, uint8 = convert.asarray, errors.raise, dtypes.uint8
+
+---@class tnp
+local M, takes = api.module()
+
+---@param x tnp.ArrayLike
+---@return tnp.Array
+local function integers(x)
+  local dtype, all_whole = convert.result_type({ x }, 1)
+  if dtype.inexact and not all_whole then raise("takes integers or booleans, not %s", dtype) end
+  return asarray(x, dtype.inexact and dtypes.int64 or dtype)
+end
+
+takes.bitwise_count = "x"
+---How many bits are set in the absolute value, as uint8.
+---@type tnp.Unary
+function M.bitwise_count(x)
+  x = integers(x)
+  local width = 8 * dtypes.of(x).itemsize
+  local unsigned = dtypes.parse("uint" .. width)
+  local function each_byte(byte) return asarray(types.iinfo(unsigned).max / 255 * byte, unsigned) end
+  local function masked(value, shift, byte)
+    return ops.bitwise_and(shift > 0 and ops.right_shift(value, shift) or value, each_byte(byte))
+  end
+  -- Counts in each 2 bits, then each 4, then each byte; the product adds the bytes up in the top one.
+  local counts = ops.cast(ops.absolute(x), unsigned)
+  counts = counts - masked(counts, 1, 0x55)
+  counts = masked(counts, 0, 0x33) + masked(counts, 2, 0x33)
+  counts = masked(counts + ops.right_shift(counts, 4), 0, 0x0F)
+  return ops.cast(ops.right_shift(counts * each_byte(1), width - 8), uint8)
+end
+
+---The value of each of a byte's eight bits in turn, along the axis after `axis`.
+---@param ndim integer
+---@return tnp.Array
+local function place_values(bitorder, axis, ndim)
+  local is_little = type(bitorder) == "string" and bitorder:find "^l"
+    or arguments.choice(bitorder, "bitorder", { "big", "little" }) == "little"
+  local values = is_little and { 1, 2, 4, 8, 16, 32, 64, 128 } or { 128, 64, 32, 16, 8, 4, 2, 1 }
+  return ops.pad_rank(asarray(values, uint8), ndim - axis + 1, 2)
+end
+
+---`x` cut, or padded with zeros, to a length along an axis.
+---@param x tnp.Array
+---@return tnp.Array
+local function with_length(x, axis, length)
+  local missing = length - shapes.length(x, axis)
+  if missing == 0 then return x end
+  if missing < 0 then return ops.copy(ops.narrow(x, axis, 1, length)) end
+  return ops.concatenate({ x, ops.zeros_view(x, shapes.splice(shapes.of(x), axis, 1, { missing })) }, axis)
+end
+
+takes.packbits = "a, axis?, bitorder?"
+---Each eight elements along an axis, or of the flattened array, as the bits of a uint8. Any but 0 is a 1.
+---@param a tnp.ArrayLike
+---@param axis? tnp.Axis
+---@param bitorder? "big"|"little" whether the first is the highest bit
+---@return tnp.Array
+function M.packbits(a, axis, bitorder)
+  local bits, along = arguments.along(ops.cast(integers(a), dtypes.bool), axis)
+  local count = math.ceil(shapes.length(bits, along) / 8)
+  local groups =
+    ops.reshape(with_length(bits, along, 8 * count), shapes.splice(shapes.of(bits), along, 1, { count, 8 }))
+  return ops.sum(groups * place_values(bitorder, along, bits._ndim), { along + 1 }, false, uint8)
+end
+
+takes.unpackbits = "a, axis?, count?, bitorder?"
+---The bits of each uint8 as eight elements, along an axis or of the flattened array.
+---@param a tnp.ArrayLike
+---@param axis? tnp.Axis
+---@param count? integer how many to keep, or if negative, to drop from the end
+---@param bitorder? "big"|"little" whether the first is the highest bit
+---@return tnp.Array
+function M.unpackbits(a, axis, count, bitorder)
+  if storage.is_array(a) and dtypes.of(a) ~= uint8 then raise("takes uint8, not %s", dtypes.of(a)) end
+  local bytes, along = arguments.along(asarray(a, uint8), axis)
+  local length = 8 * shapes.length(bytes, along)
+  count = arguments.whole(count, "count", length)
+  if count < -length then raise("cannot drop %d of %d bits", -count, length) end
+  local masked =
+    ops.bitwise_and(ops.expand_dims(bytes, along + 1), place_values(bitorder, along, bytes._ndim))
+  local bits = ops.reshape(ops.minimum(masked, 1), shapes.splice(shapes.of(bytes), along, 1, { length }))
+  return with_length(bits, along, count < 0 and length + count or count)
+end
+
+fusing.when_large(M, { "bitwise_count", "packbits", "unpackbits" })
+
+return M

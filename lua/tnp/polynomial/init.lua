@@ -1,0 +1,234 @@
+-- Polynomials as vectors of coefficients, the highest power first.
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local convolution = require "tnp.numpy.convolution"
+local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local least_squares = require "tnp.linalg.least_squares"
+local matrices = require "tnp.numpy.matrices"
+local matrix = require "tnp.linalg.matrix"
+local ops = require "tnp.linalg.routines"
+local scopes = require "tnp.runtime.scopes"
+local sequences = require "tnp.numpy.sequences"
+local shapes = require "tnp.runtime.shapes"
+local types = require "tnp.numpy.types"
+local values = require "tnp.array.values"
+
+local asarray, narrow, raise = convert.asarray, ops.narrow, errors.raise
+
+---@class tnp
+local M, takes = api.module()
+
+---@param value tnp.ArrayLike
+---@return tnp.Array
+local function coefficients(value)
+  return arguments.ranked(ops.pad_rank(asarray(value), 1), "a polynomial", 1, 1)
+end
+
+---@return tnp.Array, tnp.Array
+local function two_polynomials(a, b)
+  a, b = convert.promote(a, b)
+  return coefficients(a), coefficients(b)
+end
+
+local function as_float(x) return ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f")) end
+
+---@param p tnp.Array
+---@return tnp.Array
+local function with_zeros(before, p, after)
+  return ops.concatenate({ ops.zeros_view(p, { before }), p, ops.zeros_view(p, { after }) }, 1)
+end
+
+---Drops leading coefficients of up to this size, but not the last. A trace cannot, so then they fail the run.
+---@param p tnp.Array
+---@param negligible number
+---@return tnp.Array
+local function without_leading(p, negligible)
+  if #p <= 1 then return #p == 1 and p or with_zeros(1, p, 0) end
+  local function counts(x) return ops.invert(ops.less_equal(ops.absolute(x), negligible)) end
+  if dispatch.is_hidden(p) then
+    local message =
+      "a leading coefficient is 0, which would shorten the result; call it without the transform"
+    return arguments.guarded(arguments.check_values(message, counts, ops.select(p, 1, 1)), p)
+  end
+  local first = scopes.aside(
+    function()
+      return ops
+        .argmax(ops.concatenate({ counts(narrow(p, 1, 1, #p - 1)), asarray { true } }, 1), { 1 })
+        :item()
+    end
+  )
+  return narrow(p, 1, first, #p - first + 1)
+end
+
+---@param combine tnp.Binary
+---@return tnp.Binary
+local function termwise(combine)
+  return function(a, b)
+    a, b = two_polynomials(a, b)
+    return combine(with_zeros(math.max(#b - #a, 0), a, 0), with_zeros(math.max(#a - #b, 0), b, 0))
+  end
+end
+
+takes.polyadd = "a, b"
+---The sum of two polynomials, whose coefficients come with the highest power first.
+---@type tnp.Binary
+M.polyadd = termwise(ops.add)
+
+takes.polysub = takes.polyadd
+---The difference of two polynomials.
+---@type tnp.Binary
+M.polysub = termwise(ops.subtract)
+
+takes.polymul = takes.polyadd
+---The product of two polynomials, without leading zeros.
+---@type tnp.Binary
+function M.polymul(a, b)
+  a, b = two_polynomials(a, b)
+  return convolution.convolve(without_leading(a, 0), without_leading(b, 0))
+end
+
+takes.polydiv = takes.polyadd
+---The quotient of two polynomials, and the remainder without leading coefficients of up to 1e-8.
+---@param a tnp.ArrayLike
+---@param b tnp.ArrayLike
+---@return tnp.Array quotient, tnp.Array remainder
+function M.polydiv(a, b)
+  a, b = two_polynomials(a, b)
+  if #a == 0 or #b == 0 then raise "a polynomial needs at least one coefficient" end
+  local dtype = dtypes.promote_weak(dtypes.of(a), "f")
+  a, b = ops.cast(a, dtype), ops.cast(b, dtype)
+  if #a < #b then return ops.full({ 1 }, 0, dtype), ops.copy(without_leading(a, 1e-8)) end
+  local leading, rest = narrow(b, 1, 1, 1), narrow(b, 1, 2, #b - 1)
+  local quotient, remainder = {}, narrow(a, 1, 1, #rest)
+  for i = 1, #a - #rest do
+    local dividend = ops.concatenate({ remainder, narrow(a, 1, i + #rest, 1) }, 1)
+    quotient[i] = narrow(dividend, 1, 1, 1) / leading
+    remainder = narrow(dividend, 1, 2, #rest) - quotient[i] * rest
+  end
+  return ops.concatenate(quotient, 1), ops.copy(without_leading(remainder, 1e-8))
+end
+
+---The powers `count`, ..., 2, 1.
+local function falling(count, beside) return count - ops.iota(count, beside) end
+
+takes.polyder = "a, m?"
+---The `m`th derivative (1) of a polynomial.
+---@param a tnp.ArrayLike
+---@param m? integer|table
+---@return tnp.Array
+function M.polyder(a, m)
+  a, m = coefficients(a), arguments.count(m, "m", 1)
+  for _ = 1, math.min(m, #a + 1) do
+    local degree = math.max(#a - 1, 0)
+    a = narrow(a, 1, 1, degree) * falling(degree, a)
+  end
+  return m == 0 and ops.copy(a) or a
+end
+
+takes.polyint = "a, m?, k?"
+---The `m`th integral (1) of a polynomial.
+---@param a tnp.ArrayLike
+---@param m? integer|table
+---@param k? tnp.ArrayLike the constant of every integration, or of each in turn; 0 by default
+---@return tnp.Array
+function M.polyint(a, m, k)
+  a, m = coefficients(a), arguments.count(m, "m", 1)
+  k = coefficients(k or asarray(0, dtypes.default_float))
+  if #k ~= 1 and #k < m then raise("got %d constants for %d integrations", #k, m) end
+  for i = 1, m do
+    a = ops.concatenate(convert.promote_all { a / falling(#a, a), narrow(k, 1, math.min(i, #k), 1) }, 1)
+  end
+  return m == 0 and ops.copy(a) or a
+end
+
+---@param x tnp.Array
+---@return boolean
+local function is_own_conjugate(x)
+  return values.item(ops.all(ops.equal(ops.sort(x, 1), ops.sort(ops.conjugate(x), 1))), "the type")
+end
+
+takes.poly = "a"
+---The polynomial that has these roots and a leading 1; or the characteristic one of a square matrix. It is
+---real if the roots come in conjugate pairs.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.poly(a)
+  a = arguments.ranked(ops.pad_rank(asarray(a), 1), "a", 1, 2)
+  if a._size == 0 and a._ndim == 1 then return ops.full({}, 1, dtypes.default_float) end
+  local dtype = dtypes.of(a)
+  local zeros = a._ndim == 2 and ops.eig(matrix.parse_square(a), "none")
+    or ops.cast(a, dtype.inexact and dtype.itemsize > 2 and dtype or dtypes.default_float)
+  local product = ops.full({ 1 }, 1, dtypes.of(zeros))
+  for i = 1, #zeros do
+    product = with_zeros(0, product, 1) - with_zeros(1, product, 0) * ops.select(zeros, 1, i)
+  end
+  return (dtype.kind ~= "c" or is_own_conjugate(zeros)) and ops.real(product) or product
+end
+
+takes.roots = "a"
+---The roots of a polynomial, as the eigenvalues of its companion matrix. They are real if all can be.
+---@param a tnp.ArrayLike
+---@return tnp.Array
+function M.roots(a)
+  a = sequences.trim_zeros(coefficients(a), "f")
+  if #a == 0 then return ops.full({ 0 }, 0, dtypes.default_float) end
+  local p = sequences.trim_zeros(ops.cast(a, matrix.type_for(a)), "b")
+  local degree = #p - 1
+  if degree == 0 then return ops.full({ #a - 1 }, 0, dtypes.default_float) end
+  local top = ops.expand_dims(-narrow(p, 1, 2, degree) / ops.select(p, 1, 1), 1)
+  local found =
+    ops.eig(ops.concatenate({ top, matrices.eye(degree - 1, degree, 0, dtypes.of(p)) }, 1), "none")
+  local is_real = dtypes.of(p).kind ~= "c" and not values.item(ops.any(ops.imag(found)))
+  return with_zeros(0, is_real and ops.real(found) or found, #a - #p)
+end
+
+---The covariance of fitted coefficients, with one more axis if there are several sets of them.
+---@param design tnp.Array with unit columns
+---@param scale tnp.Array what each column was divided by
+---@param residuals tnp.Array? nil to leave it unscaled
+---@param is_stacked boolean
+---@return tnp.Array
+local function fit_covariance(design, scale, residuals, is_stacked)
+  local points, order = matrix.sides(design)
+  local unscaled = ops.inverse(ops.matmul(ops.transpose(design), design)) / (matrix.column(scale) * scale)
+  if is_stacked then unscaled = matrix.column(unscaled) end
+  if not residuals then return unscaled end
+  if points <= order then raise "scaling the covariance takes more points than coefficients" end
+  return unscaled * (residuals / (points - order))
+end
+
+takes.polyfit = "x, y, deg, rcond?, full?, w?, cov? -> ..."
+---The polynomial of a degree that fits the points best, by least squares.
+---@param x tnp.ArrayLike
+---@param y tnp.ArrayLike a vector, or a column for each fit
+---@param deg integer
+---@param rcond? number|table singular values up to this times the greatest count as 0
+---@param full? boolean true to get `lstsq`'s residuals, rank and singular values, and `rcond`, as more results
+---@param w? tnp.ArrayLike a weight for each residual
+---@param cov? boolean|"unscaled" to get the covariance of the coefficients as a second result
+---@return tnp.Array coefficients, any ...
+function M.polyfit(x, y, deg, rcond, full, w, cov)
+  x, y = arguments.ranked(as_float(asarray(x)), "x", 1, 1), arguments.ranked(as_float(asarray(y)), "y", 1, 2)
+  if #x ~= #y or #x == 0 then raise("needs as many y as x, and at least one, not %d and %d", #y, #x) end
+  rcond = arguments.number(rcond, "rcond", #x * types.finfo(x).eps)
+  local design, columns = matrices.vander(x, arguments.count(deg, "deg") + 1), ops.pad_rank(y, 2, 2)
+  if w then
+    w = asarray(w)
+    if not shapes.match(w, x) then raise("w has the shape %s, for %d points", w.shape, #x) end
+    design = ops.conform(design * matrix.column(w), design)
+    columns = ops.conform(columns * matrix.column(w), columns)
+  end
+  local scale = ops.sqrt(ops.sum(design * design, { 1 }))
+  design = design / scale
+  local scaled, residuals, rank, singular_values = least_squares.lstsq(design, columns, rcond)
+  local fitted = scaled / matrix.column(scale)
+  if y._ndim == 1 then fitted = ops.squeeze(fitted, 2) end
+  if arguments.flag(full, "full") then return fitted, residuals, rank, singular_values, rcond end
+  if cov ~= "unscaled" and not arguments.flag(cov, "cov") then return fitted end
+  return fitted, fit_covariance(design, scale, cov == true and residuals or nil, y._ndim == 2)
+end
+
+return M

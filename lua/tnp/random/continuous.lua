@@ -1,0 +1,174 @@
+-- Distributions that are made from gamma and normal numbers.
+local api = require "tnp.base.api"
+local arguments = require "tnp.array.arguments"
+local convert = require "tnp.primitives.convert"
+local custom_gradient = require("tnp.transforms.autodiff.custom_gradient").custom_gradient
+local draws = require "tnp.random.draws"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
+local ops = require "tnp.primitives"
+local parameters = require "tnp.random.parameters"
+local rejection = require "tnp.random.rejection"
+local shapes = require "tnp.runtime.shapes"
+
+local asarray, raise = convert.asarray, errors.raise
+local delivered, float_types, shape_for = parameters.delivered, parameters.float_types, parameters.shape_for
+
+---@class tnp.random
+local M, takes = api.module()
+
+local GAMMA_ROUNDS = 7 -- each accepts over 95%
+
+-- Differentiating an accepted candidate would ignore the rejections, and so be biased.
+local without_gradient = custom_gradient(
+  function(x) return x end,
+  function() raise "no gradient can flow through the shape of a gamma distribution; use stop_gradient" end
+)
+
+---Marsaglia and Tsang's method, for a shape `d + 1/3` of at least 1.
+---@type tnp.Attempt
+local function gamma_attempt(bits, d)
+  local x = draws.normal(bits(), dtypes.of(d))
+  local step = x / ops.sqrt(9 * d)
+  local growth = step * (3 + step * (3 + step)) -- (1 + step)^3 - 1
+  local log_ratio = x * x / 2 + d * (3 * ops.log1p(step) - growth)
+  local is_accepted = ops.less(-draws.exponential(bits(), dtypes.of(d)), log_ratio)
+  return ops.where(is_accepted, d * (1 + step) ^ 3, 0 / 0)
+end
+
+---A gamma number as `base * exp(exponent)`, which keeps the tiny ones of a small shape apart.
+---@param alpha tnp.Array
+---@param given any `alpha`, as the user gave it
+---@param key tnp.Array
+---@param shape tnp.Shape
+---@return tnp.Array base, tnp.Array? exponent
+local function gamma_parts(alpha, given, key, shape)
+  alpha = without_gradient(alpha)
+  local is_small = ops.less(alpha, 1)
+  local d = ops.where(is_small, alpha + 1, alpha) - 1 / 3
+  local sample = rejection(gamma_attempt, GAMMA_ROUNDS, key, shape, { d })
+  local base = ops.where(ops.equal(sample, sample), sample, d)
+  if type(given) == "number" and given >= 1 then return base end
+  local function exponent()
+    local wait = draws.exponential(draws.bits(key, shape), dtypes.of(alpha))
+    return ops.where(is_small, -wait / alpha, 0)
+  end
+  return base, fusing.call(shapes.size(shape), exponent)
+end
+
+---@return tnp.Array
+local function log_gamma(...)
+  local base, exponent = gamma_parts(...)
+  return exponent and ops.log(base) + exponent or ops.log(base)
+end
+
+takes.gamma = "shape, scale?, size?, dtype?"
+---Gamma numbers, with mean `shape * scale`. Only `scale` (1) has a gradient.
+---@param shape tnp.ArrayLike
+---@param scale? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.gamma(shape, scale, size, dtype)
+  local result, computed = float_types(dtype, shape, scale or 1)
+  local alpha = parameters.not_negative(shape, "shape", computed)
+  scale = parameters.not_negative(scale or 1, "scale", computed)
+  local base, exponent = gamma_parts(alpha, shape, parameters.next_key(), shape_for(size, alpha, scale))
+  return delivered(ops.cast((exponent and base * ops.exp(exponent) or base) * scale, result), size)
+end
+
+---@param dtype tnp.DType
+---@return tnp.Array
+local function positive(value, name, dtype)
+  local x = asarray(value, dtype)
+  return arguments.guarded(arguments.check_values(name .. " must be above 0", ops.greater, x, 0), x)
+end
+
+takes.beta = "a, b, size?, dtype?"
+---Beta numbers, from 0 to 1 with mean `a / (a + b)`.
+---@param a tnp.ArrayLike
+---@param b tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.beta(a, b, size, dtype)
+  local result, computed = float_types(dtype, a, b)
+  local first, second = positive(a, "a", computed), positive(b, "b", computed)
+  local key, shape = parameters.next_key(), shape_for(size, first, second)
+  local log_odds = log_gamma(first, a, draws.subkey(key, 1), shape)
+    - log_gamma(second, b, draws.subkey(key, 2), shape)
+  return delivered(ops.cast(1 / (1 + ops.exp(-log_odds)), result), size)
+end
+
+takes.dirichlet = "alpha, size?, dtype?"
+---Shares that sum to 1 along a last axis, in proportion to `alpha` on average.
+---@param alpha tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.dirichlet(alpha, size, dtype)
+  local result, computed = float_types(dtype, alpha)
+  alpha = arguments.ranked(parameters.not_negative(alpha, "alpha", computed), "alpha", 1)
+  local shape, last = parameters.shape_of_vectors(size, alpha)
+  local logs = log_gamma(alpha, nil, parameters.next_key(), shape)
+  local weights = ops.exp(logs - ops.max(logs, { last }, true))
+  return ops.cast(weights / ops.sum(weights, { last }, true), result)
+end
+
+takes.lognormal = "mean?, sigma?, size?, dtype?"
+---Numbers whose logarithms are normal, with this `mean` (0) and standard deviation `sigma` (1).
+---@param mean? tnp.ArrayLike
+---@param sigma? tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param dtype? tnp.DTypeLike
+---@return tnp.Drawn
+function M.lognormal(mean, sigma, size, dtype)
+  local result, computed = float_types(dtype, mean or 0, sigma or 1)
+  mean, sigma = asarray(mean or 0, computed), parameters.not_negative(sigma or 1, "sigma", computed)
+  local function spread(bits) return ops.cast(ops.exp(mean + sigma * draws.normal(bits, computed)), result) end
+  return parameters.drawn(size, shape_for(size, mean, sigma), spread)
+end
+
+---A matrix whose product with its transpose is the covariance.
+---@param cov tnp.Array
+---@param method string
+---@return tnp.Array
+local function covariance_root(cov, method)
+  local linalg = require "tnp.linalg.routines"
+  local root
+  if method == "cholesky" then
+    root = linalg.cholesky(cov)
+  else
+    local variances, directions = linalg.eigh(cov, "full")
+    root = directions * ops.sqrt(ops.maximum(variances, 0))
+  end
+  local function is_root(x, square)
+    local tolerance = (dtypes.of(x).itemsize == 8 and 1e-8 or 1e-4) * ops.max(ops.absolute(square))
+    return ops.less_equal(ops.absolute(ops.matmul(x, ops.matrix_transpose(x)) - square), tolerance)
+  end
+  local guard = arguments.check_values("cov must be symmetric and positive semidefinite", is_root, root, cov)
+  return arguments.guarded(guard, root)
+end
+
+takes.multivariate_normal = "mean, cov, size?, *, method?, dtype?"
+---Normal vectors along a last axis, with this mean and covariance matrix.
+---@param mean tnp.ArrayLike
+---@param cov tnp.ArrayLike
+---@param size? tnp.ShapeLike
+---@param method? "eigh"|"svd"|"cholesky" the last needs a definite `cov`, and always has a gradient by it
+---@param dtype? tnp.DTypeLike
+---@return tnp.Array
+function M.multivariate_normal(mean, cov, size, method, dtype)
+  local result, computed = float_types(dtype, mean, cov)
+  mean, cov = arguments.ranked(asarray(mean, computed), "mean", 1, 1), asarray(cov, computed)
+  if not shapes.has(cov, { #mean, #mean }) then
+    raise("cov has the shape %s, for a mean of length %d", cov.shape, #mean)
+  end
+  local root = covariance_root(cov, arguments.choice(method, "method", { "eigh", "svd", "cholesky" }))
+  local shape = parameters.shape_of_vectors(size, mean)
+  local noise = parameters.drawn(shape, shape, function(bits) return draws.normal(bits, computed) end)
+  return ops.cast(mean + ops.matmul(noise, ops.matrix_transpose(root)), result)
+end
+
+return M
