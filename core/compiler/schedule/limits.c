@@ -12,6 +12,7 @@ enum {
   MANY_ROWS_ON_CPU = 16,
   MANY_ROWS_ON_GPU = 64,
   SHORT_ROW = 16384,
+  MAX_REDUCTIONS = 16,         /* a back end may compute everything again for each */
   SMALL_STRIDED_PROGRAM = 1024 /* points, for rows that run across memory */
 };
 
@@ -108,6 +109,12 @@ static bool runs_across_memory(const Step *step, const Access *access) {
 static bool row_program_pays(const Step *step) {
   if (!runs_wide_form(step->device))
     return false;
+  int reductions = 0;
+  for (int i = 0; i < step->term_count; i++)
+    reductions += is_reduction(step->terms[i].code);
+  if (reductions > MAX_REDUCTIONS)
+    return false;
+
   Shape row = shape_select(&step->shape, step->reduced);
   int64_t points = shape_size(&step->shape), length = shape_size(&row);
   if (points <= SMALL_STRIDED_PROGRAM)

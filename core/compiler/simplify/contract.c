@@ -152,7 +152,8 @@ View build_reduction(Compiler *compiler, const Work *work) {
   View source = work->operands[0], result;
   Axes requested = (Axes)work->operation->values[0];
   Axes reduced = requested & long_axes(&source.shape);
-  bool keeps_one = code == OP_SUM || code == OP_MAX || code == OP_MIN;
+  bool keeps_one = code == OP_SUM || code == OP_MAX || code == OP_MIN ||
+                   (code == OP_PROD && !type_is(work->dtype, COMPLEXES));
   if (shape_size(&source.shape) == 0 || type_is(work->dtype, NARROW) || (!reduced && !keeps_one))
     return build_lowered(compiler, work);
 
