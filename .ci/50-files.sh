@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Files go to and from real NumPy and safetensors unchanged, and the parsers survive fuzzing.
+# Files go to and from real NumPy, safetensors and Pillow unchanged, and the parsers survive fuzzing.
 ./dev need unzip
-python_with 'numpy>=2' 'safetensors>=0.7'
+python_with 'numpy>=2' 'safetensors>=0.7' pillow
 
 mkdir "$SCRATCH/copies"
 python tests/io/peer.py write "$SCRATCH"

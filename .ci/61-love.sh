@@ -14,6 +14,7 @@ if ldd "$game/tnp/libtnp.so" | grep ' => ' | grep -vE "$game/tnp/|lib(c|m|gcc_s|
   exit 1
 fi
 (cd "$game" && luajit -e 'assert(require("tnp").ones(3):sum():item() == 3)')
+(cd "$game" && luajit -e 'require("tnp").help "solve"') | grep -F 'tnp.linalg.solve('
 
 (cd "$game" && zip -qr ../shipped/game.love . -x '*.so' '*.so.*')
 cp "$game"/tnp/*.so* "$SCRATCH/shipped"

@@ -6,10 +6,7 @@ local timing = require "bench.support.timing"
 local tnp = require "tnp"
 local workloads = require "bench.support.workloads"
 
-local MOST_POWER, LEAST_DECADE, MOST_DECADE = 20, -7, -2
-local LEFT, RIGHT, TOP, BOTTOM = 70, 540, 20, 300
-local COLOURS = { "#888888", "#1f77b4", "#d62728", "#2ca02c" }
-local DECADE_NAMES = { "0.1 µs", "1 µs", "10 µs", "100 µs", "1 ms", "10 ms" }
+local MOST_POWER = 20
 
 local function measure()
   local sigmoid, compiled = workloads.sigmoid, tnp.compile(workloads.sigmoid)
@@ -33,48 +30,18 @@ local function measure()
   return lines
 end
 
-local function x_of(power) return LEFT + (RIGHT - LEFT) * power / MOST_POWER end
-
-local function y_of(seconds)
-  return BOTTOM - (BOTTOM - TOP) * (math.log10(seconds) - LEAST_DECADE) / (MOST_DECADE - LEAST_DECADE)
-end
-
-local function draw(lines, file)
-  local function add(format, ...) file:write(format:format(...), "\n") end
-  local function text(x, y, anchor, colour, words)
-    add('<text x="%.0f" y="%.0f" text-anchor="%s" fill="%s">%s</text>', x, y, anchor, colour, words)
+local series = {}
+for _, line in ipairs(measure()) do
+  if #line > 0 then
+    series[#series + 1] =
+      { x = tnp.logspace(0, #line - 1, #line, { base = 2 }), y = { unpack(line) }, label = line.name }
   end
-
-  add '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 580 345" font-family="sans-serif" font-size="13">'
-  add '<rect width="580" height="345" fill="white"/>'
-  for i, name in ipairs(DECADE_NAMES) do
-    local y = y_of(10 ^ (LEAST_DECADE + i - 1))
-    add('<path d="M%d %.0fH%d" stroke="#dddddd"/>', LEFT, y, RIGHT)
-    text(LEFT - 8, y + 4, "end", "black", name)
-  end
-  for power = 0, MOST_POWER, 5 do
-    text(x_of(power), BOTTOM + 18, "middle", "black", 2 ^ power)
-  end
-  text((LEFT + RIGHT) / 2, BOTTOM + 38, "middle", "black", "float32 elements in 1 / (1 + exp(-x))")
-  for number, line in ipairs(lines) do
-    local points = {}
-    for i, seconds in ipairs(line) do
-      points[i] = ("%.0f,%.0f"):format(x_of(i - 1), y_of(seconds))
-    end
-    if #points > 0 then
-      add(
-        '<polyline points="%s" fill="none" stroke="%s" stroke-width="2"/>',
-        table.concat(points, " "),
-        COLOURS[number]
-      )
-      text(LEFT + 12, TOP + 17 * number, "start", COLOURS[number], line.name)
-    end
-  end
-  add "</svg>"
 end
 
 local path = arg[1] or os.getenv "TNP_BUILD_DIR" .. "/sigmoid.svg"
-local lines, file = measure(), assert(io.open(path, "w"))
-draw(lines, file)
-file:close()
+tnp.plot(
+  path,
+  series,
+  { xlabel = "float32 elements in 1 / (1 + exp(-x))", ylabel = "seconds", xscale = "log", yscale = "log" }
+)
 print("drew " .. path)

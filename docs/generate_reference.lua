@@ -1,6 +1,7 @@
 -- Prints the reference, from the `takes` lines and the annotations in lua/.
 --
 --   ./dev run docs/generate_reference.lua > docs/reference.md
+local read_entries = require "tnp.help.entries"
 local tnp = require "tnp"
 
 local INTRODUCTION = [[
@@ -51,94 +52,34 @@ local SECTIONS = {
   { "Devices", "runtime/devices", "kernel" },
   { "Several processes", "distribut" },
   { "Memory", "runtime/memory", "array/interop" },
+  { "Plots and images", "io/plot", "io/image" },
   { "Files", "io/" },
   { "Others", "" },
 }
 
-local function source_files()
-  local listing, paths = assert(io.popen "find lua/tnp -name '*.lua'"), {}
-  for path in listing:lines() do
-    paths[#paths + 1] = path
-  end
-  listing:close()
-  table.sort(paths)
-  return paths
-end
-
--- The description in a block of annotations, followed by what they say of each parameter.
-local function describe(comments, parameters)
-  local sentences, notes, names, count = {}, {}, {}, 0
-  for name in parameters:gmatch "[%w_.]+" do
-    names[#names + 1] = name
-  end
-  for _, comment in ipairs(comments) do
-    local kind, note = comment:match "^@param %S+ (%S+) ?(.*)$"
-    if kind then
-      count = count + 1
-      if kind:find "^[%w.]*[(<{]" or kind:find ",$" then note = "" end -- the type has spaces in it
-      local choices = kind:find '^"' and kind:gsub("|table", ""):gsub("|", ", ")
-      note = choices and (choices .. " " .. note):gsub(" $", "") or note
-      if note ~= "" then notes[#notes + 1] = ("`%s`: %s."):format(names[count] or "...", note) end
-    elseif not comment:find "^@" and comment ~= "" then
-      sentences[#sentences + 1] = comment
-    end
-  end
-  return table.concat(sentences, " "), table.concat(notes, " ")
-end
-
--- What users write before the name: "tnp.", a namespace, or the object that it is a method of.
-local function prefix_of(path, owner, name)
-  if owner ~= "" then return owner:gsub("_$", ":") end
-  local folder = path:match "^lua/tnp/runtime/(%w+)"
-    or path:match "^lua/tnp/io/(image)"
-    or path:match "^lua/tnp/(%w+)"
-  local namespace = type(tnp[folder]) == "table" and tnp[folder]
-  if namespace and namespace[name] then return "tnp." .. folder .. "." end
-  assert(tnp[name], ("%s gives %s a signature, but tnp does not have it"):format(path, name))
-  return "tnp."
-end
-
-local function entries_in(path)
-  local entries, signatures, comments, pending = {}, {}, {}, nil
-  local text = assert(io.open(path)):read "*a"
-  for line in text:gsub('(takes%S+ =)\n +"', '%1 "'):gmatch "(.-)\n" do
-    local owner, name, value = line:match '^([%w_]-)takes[.[]"?([%w_]+)"?%]? = (.*)$'
-    local method, parameters = line:match "^function Array:([%w_]+)%((.-)%)"
-    if name then
-      signatures[name] = value:match '^"(.*)"' or assert(signatures[value:match "%.([%w_]+)$"], line)
-      signatures[name] = signatures[name]:gsub(" %-> .*", "")
-      pending, comments = { name = prefix_of(path, owner, name) .. name, parameters = signatures[name] }, {}
-      if owner ~= "" then pending.parameters = pending.parameters:gsub("^[%w_]+,? ?", "") end
-    elseif line:find "^%-%-%-" then
-      comments[#comments + 1] = line:sub(4)
-    else
-      pending = pending or method and { name = "x:" .. method, parameters = parameters }
-      if pending then
-        pending.description, pending.notes = describe(comments, pending.parameters)
-        assert(pending.description ~= "", ("%s has no description in %s"):format(pending.name, path))
-        entries[#entries + 1] = pending
-      end
-      pending, comments = nil, {}
-    end
-  end
-  return entries
-end
-
 local function row_of(entry)
-  local text = entry.notes == "" and entry.description or entry.description .. "<br>" .. entry.notes
+  local notes = table.concat(entry.notes, " ")
+  local text = notes == "" and entry.description or entry.description .. "<br>" .. notes
   return ("| `%s(%s)` | %s |"):format(entry.name, entry.parameters, (text:gsub("|", "\\|")))
 end
 
-local paths, listed, documented, contents, body = source_files(), {}, {}, {}, {}
+local function check_entry(entry)
+  local own_name = entry.name:match "^tnp%.([%w_]+)$"
+  assert(
+    not own_name or tnp[own_name],
+    ("%s describes %s, which does not exist"):format(entry.path, entry.name)
+  )
+  assert(entry.description ~= "", ("%s has no description in %s"):format(entry.name, entry.path))
+end
+
+local entries, listed, documented, contents, body = read_entries(), {}, {}, {}, {}
 for _, section in ipairs(SECTIONS) do
   local rows = {}
   for i = 2, #section do
-    for _, path in ipairs(paths) do
-      if not listed[path] and path:find("lua/tnp/" .. section[i], 1, true) then
-        listed[path] = true
-        for _, entry in ipairs(entries_in(path)) do
-          rows[#rows + 1], documented[entry.name] = row_of(entry), true
-        end
+    for _, entry in ipairs(entries) do
+      if not listed[entry] and entry.path:sub(1, #section[i]) == section[i] then
+        check_entry(entry)
+        rows[#rows + 1], listed[entry], documented[entry.name] = row_of(entry), true, true
       end
     end
   end

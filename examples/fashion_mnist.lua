@@ -6,9 +6,9 @@ local read_data = require "common.fashion_data"
 local tnp = require "tnp"
 
 local BATCH, nn = 128, tnp.nn
-local USAGE = "usage: fashion_mnist.lua [--cnn] [--device gpu] [--epochs N] [FOLDER]"
+local USAGE = "usage: fashion_mnist.lua [--cnn] [--device gpu] [--epochs N] [--plot FILE.svg] [FOLDER]"
 
-local options = { cnn = false, device = "cpu", epochs = 6 }
+local options = { cnn = false, device = "cpu", epochs = 6, plot = false }
 while arg[1] do
   local word = table.remove(arg, 1)
   local name = word:match "^%-%-(.*)"
@@ -42,17 +42,27 @@ local function main()
     local loss, gradients = tnp.value_and_grad(loss_of)(model)
     optimizer:step(gradients)
     total_loss:assign_add(loss)
+    return loss
   end)
 
-  local steps = math.floor(#train.labels / BATCH)
+  local steps, losses = math.floor(#train.labels / BATCH), {}
   for epoch = 1, options.epochs do
     local show_progress, order = progress_bar(epoch, steps), tnp.random.permutation(#train.labels)
     optimizer.learning_rate = 0.002 * (1 - (epoch - 1) / options.epochs)
     total_loss:assign(0)
     for i, rows in ipairs(order[tnp.slice(1, steps * BATCH)]:reshape(steps, BATCH)) do
-      step(rows)
+      local loss = step(rows)
+      if options.plot then losses[#losses + 1] = loss end
       show_progress(i, total_loss)
     end
+  end
+
+  if options.plot then
+    tnp.plot(
+      options.plot,
+      tnp.stack(losses),
+      { title = "Fashion-MNIST", xlabel = "step", ylabel = "loss", yscale = "log" }
+    )
   end
 
   local logits = tnp.map_fn(function(x) return logits_of(model, x) end, test.images:reshape(-1, 100, 784))

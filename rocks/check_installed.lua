@@ -10,4 +10,6 @@ tnp.savez_compressed(path, { x = { 1, 2 } })
 assert(tnp.load(path).x[2] == 2)
 os.remove(path)
 
+tnp.help "linalg.solve" -- An error unless the installed sources can be read.
+
 print("the installed rock works, from " .. package.searchpath("tnp", package.path))

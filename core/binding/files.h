@@ -144,11 +144,10 @@ TNP_API tnp_status tnp_table_read(const tnp_text *text, const tnp_table *table,
                                   void *destination);
 
 enum {
-  TNP_HAS_NUMBER = 1,
+  TNP_HAS_TEXT = 1,
   TNP_HAS_NON_INTEGER = 2,
   TNP_HAS_LONG_INTEGER = 4, /* one that a double may not hold */
-  TNP_HAS_NON_INT64 = 8,    /* a missing value, or an integer beyond int64 */
-  TNP_HAS_TEXT = 16
+  TNP_HAS_NON_INT64 = 8     /* a missing value, or an integer beyond int64 */
 };
 
 /* Adds those flags to each column's entry in `contents`. The table need not be measured yet. */

@@ -5,11 +5,11 @@
 
 static uint8_t contents_of_integer(const Number *number, const tnp_cell *cell) {
   if (fabs(number->value) < 0x1p53)
-    return TNP_HAS_NUMBER;
+    return 0;
   uint64_t magnitude;
   bool fits = number_magnitude(number, cell, '.', &magnitude) &&
               magnitude <= (uint64_t)INT64_MAX + (number->value < 0);
-  return TNP_HAS_NUMBER | TNP_HAS_LONG_INTEGER | (fits ? 0 : TNP_HAS_NON_INT64);
+  return TNP_HAS_LONG_INTEGER | (fits ? 0 : TNP_HAS_NON_INT64);
 }
 
 static uint8_t contents_of(const tnp_cell *cell, const tnp_dialect *dialect) {
@@ -17,10 +17,9 @@ static uint8_t contents_of(const tnp_cell *cell, const tnp_dialect *dialect) {
   const char *end = cell->text + cell->length;
   char decimal = dialect->decimal ? dialect->decimal : '.';
   if (number_parse_plain(cell->text, end, decimal, &number) == end)
-    return number.is_integer ? contents_of_integer(&number, cell)
-                             : TNP_HAS_NUMBER | TNP_HAS_NON_INTEGER;
+    return number.is_integer ? contents_of_integer(&number, cell) : TNP_HAS_NON_INTEGER;
   switch (cell_kind(cell, dialect)) {
-  case TNP_CELL_NUMBER: return TNP_HAS_NUMBER | TNP_HAS_NON_INTEGER;
+  case TNP_CELL_NUMBER: return TNP_HAS_NON_INTEGER;
   case TNP_CELL_TEXT: return TNP_HAS_TEXT;
   default: return TNP_HAS_NON_INT64;
   }

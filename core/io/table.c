@@ -18,15 +18,21 @@ typedef struct CellPosition {
   int64_t column; /* from 0 */
 } CellPosition;
 
-static tnp_status fail_at(const CellPosition *place, const char *problem) {
+/* How much of a text a message shows: one line, and whole characters. */
+static int shown_length(const char *text, size_t length) {
   enum { MAX_SHOWN = 40 };
-  const tnp_cell *cell = &place->cell;
   size_t shown = 0;
-  while (shown < cell->length && cell->text[shown] != '\n' && cell->text[shown] != '\r' &&
-         (shown < MAX_SHOWN || (cell->text[shown] & 0xC0) == 0x80))
+  while (shown < length && text[shown] && text[shown] != '\n' && text[shown] != '\r' &&
+         (shown < MAX_SHOWN || (text[shown] & 0xC0) == 0x80))
     shown++;
+  return (int)shown;
+}
+
+static tnp_status fail_at(const CellPosition *place, const char *problem) {
+  const tnp_cell *cell = &place->cell;
+  int shown = shown_length(cell->text, cell->length);
   return FAIL(TNP_INVALID, "line %" PRId64 ", column %" PRId64 ": \"%.*s%s\" %s", place->line,
-              place->column + 1, (int)shown, cell->text, shown < cell->length ? "..." : "",
+              place->column + 1, shown, cell->text, (size_t)shown < cell->length ? "..." : "",
               problem);
 }
 
@@ -42,13 +48,17 @@ static tnp_status fail_commented_out(const tnp_table *table, int64_t line) {
               line, table->dialect.comment);
 }
 
-static tnp_status fail_ragged(const tnp_table *table, int64_t line, int64_t count) {
+static tnp_status fail_ragged(const tnp_text *text, const tnp_table *table, tnp_cursor row,
+                              int64_t count) {
+  const char *start = text->bytes + row.offset;
   const char *remedy = "mend it, or leave it out with skiprows or max_rows";
   if (table->dialect.delimiter == ',' && count <= 2 && table->width <= 2)
     remedy = "mend it, or for one column with decimal commas pass decimal = \",\"";
   return FAIL(TNP_INVALID,
-              "line %" PRId64 " has %" PRId64 " cell%s where the table has %" PRId64 "; %s", line,
-              count, count == 1 ? "" : "s", table->width, remedy);
+              "line %" PRId64 " has %" PRId64 " cell%s where the table has %" PRId64
+              ", and starts \"%.*s\"; %s",
+              row.line + 1, count, count == 1 ? "" : "s", table->width,
+              shown_length(start, SIZE_MAX), start, remedy);
 }
 
 /* Settles the decimal mark if the cell reads with only one, and notes it if it reads two ways. */
@@ -104,7 +114,8 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
   Scanner scanner;
   scanner_start(&scanner, text, &table->dialect, table->start);
   Doubts doubts = {0};
-  int64_t fewest_cells = table->width, shortest_line = 0;
+  int64_t fewest_cells = table->width;
+  tnp_cursor shortest_row = {0};
   table->rows = table->end_filled = table->decimal_line = 0;
   table->first_filled = table->width;
 
@@ -117,19 +128,19 @@ tnp_status tnp_table_measure(const tnp_text *text, tnp_table *table, const uint8
     if (end_filled == 0)
       continue;
     if (end_filled > table->width)
-      return fail_ragged(table, place.line, place.column);
+      return fail_ragged(text, table, start, place.column);
     if (end_filled > table->end_filled)
       table->end_filled = end_filled;
     if (place.column < fewest_cells) {
       fewest_cells = place.column;
-      shortest_line = place.line;
+      shortest_row = start;
     }
     table->rows++;
     table->last_row = start;
   }
 
   if (fewest_cells < table->end_filled)
-    return fail_ragged(table, shortest_line, fewest_cells);
+    return fail_ragged(text, table, shortest_row, fewest_cells);
   if (!table->dialect.decimal && doubts.decimal_mark.line)
     return fail_doubtful(&doubts.decimal_mark);
   if (!table->dialect.decimal)

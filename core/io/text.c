@@ -137,7 +137,7 @@ static tnp_status check_utf8(const tnp_text *text) {
   const char *zero = memchr(text->bytes, '\0', text->size);
   if (zero)
     return FAIL(TNP_INVALID,
-                "line %zu has a zero byte, so it is not UTF-8 text; pass its encoding, as in "
+                "line %zu has a zero byte; remove it, or pass the file's encoding, as in "
                 "encoding = \"UTF-16\", or for .npy and safetensors files, use tnp.load",
                 line_at(text, zero - text->bytes));
   size_t valid = tnp_utf8_prefix(text->bytes, text->size);

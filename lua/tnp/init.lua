@@ -99,6 +99,7 @@ local LAZY_NAMESPACES = {
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
 local LAZY_FUNCTIONS = {
+  help = "tnp.help",
   kernel = "tnp.kernel",
   load = "tnp.io.load",
   loads = "tnp.io.load",
@@ -107,6 +108,7 @@ local LAZY_FUNCTIONS = {
   savez = "tnp.io.save",
   savez_compressed = "tnp.io.save",
   loadtxt = "tnp.io.loadtxt",
+  plot = "tnp.io.plot",
   read_csv = "tnp.io.read_csv",
   savetxt = "tnp.io.savetxt",
 }

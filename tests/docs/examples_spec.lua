@@ -36,11 +36,13 @@ describe("the example", function()
   local endings = {
     tour = "%(16, 2, 32%).*%(128, 32, 64%)\t%(128, 64%)\t%(128, 64, 2%).*copied to CPU:0",
     inverse_kinematics = "missed by 0%.000.*missed by 0%.000.*missed by 0%.000",
+    penguins = "Gentoo +123 birds, mean 5076 g, 54%.6 g per mm.*wrote penguins.*tnp.polyfit%(",
     projectile = "attempt 60: [^\n]* missed by 0%.000",
   }
   for name, ending in pairs(endings) do
     it(name .. " runs to its end", function()
-      local pipe = assert(io.popen(("luajit examples/%s.lua 2>&1"):format(name)))
+      local command = "folder=$(mktemp -d); luajit examples/%s.lua %s 2>&1; rm -r $folder"
+      local pipe = assert(io.popen(command:format(name, name == "penguins" and "$folder" or "")))
       local output = pipe:read "*a"
       pipe:close()
       assert.matches(ending, output)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "binding/files.h"
 #include "binding/runtime.h"
@@ -13,7 +14,10 @@ static void read_archive(const uint8_t *data, size_t size) {
   tnp_archive *archive;
   if (tnp_archive_open_bytes(data, size, &archive) != TNP_OK)
     return;
-  for (int i = 0; i < tnp_archive_count(archive); i++) {
+  for (tnp_named_string entry = {0}; tnp_archive_next_string(archive, &entry);)
+    assert(entry.name);
+  int count = tnp_archive_format(archive) == TNP_NPY ? 1 : tnp_archive_count(archive);
+  for (int i = 0; i < count; i++) {
     tnp_stored_array array;
     if (tnp_archive_select(archive, i, &array) != TNP_OK)
       continue;
@@ -24,6 +28,32 @@ static void read_archive(const uint8_t *data, size_t size) {
     free(values);
   }
   tnp_archive_close(archive);
+}
+
+static void decode_image(const uint8_t *data, size_t size) {
+  tnp_image *image;
+  if (tnp_image_open_bytes(data, size, &image) != TNP_OK)
+    return;
+  int64_t shape[3];
+  const uint8_t *pixels;
+  /* Reading every pixel lets the sanitizer check the shape. */
+  if (tnp_image_decode(image, size % 5, shape, &pixels) == TNP_OK)
+    free(memcpy(malloc(shape[0] * shape[1] * shape[2]), pixels, shape[0] * shape[1] * shape[2]));
+  tnp_image_close(image);
+}
+
+/* Mends a PNG's checksums, or no change to it would reach the decoder. */
+static void read_image(const uint8_t *data, size_t size) {
+  uint8_t *copy = memcpy(malloc(size), data, size);
+  for (size_t at = 8, length; size > 8 && copy[1] == 'P' && at + 12 <= size; at += 12 + length) {
+    length = (size_t)copy[at + 2] << 8 | copy[at + 3];
+    if (at + 12 + length > size)
+      break;
+    uint32_t checksum = __builtin_bswap32(crc32_z(0, copy + at + 4, 4 + length));
+    memcpy(copy + at + 8 + length, &checksum, sizeof checksum);
+  }
+  decode_image(copy, size);
+  free(copy);
 }
 
 static void compare_shortcut(const tnp_text *text, const tnp_dialect *dialect) {
@@ -46,8 +76,23 @@ static void read_table(const tnp_text *text, tnp_dialect dialect, int dtype) {
   tnp_cell cells[MAX_WIDTH];
   tnp_table table = {.dialect = dialect, .max_rows = INT64_MAX};
   table.width = tnp_text_row(text, &dialect, &table.start, cells, MAX_WIDTH);
-  if (table.width < 1 || table.width > MAX_WIDTH || tnp_table_measure(text, &table, used) != TNP_OK)
+  if (table.width < 1 || table.width > MAX_WIDTH)
     return;
+  static const uint8_t numeric[MAX_WIDTH] = {0, 1, 0, 1, 1, 0, 1, 1};
+  table.dialect.width = table.dialect.filled_width = table.width;
+  table.dialect.numeric = dtype == TNP_FLOAT64 ? numeric : used;
+  uint8_t contents[MAX_WIDTH] = {0};
+  tnp_table_classify(text, &table, contents);
+  if (tnp_table_measure(text, &table, used) != TNP_OK)
+    return;
+
+  /* Every pass must find the rows that were counted. */
+  tnp_cursor cursor = table.start;
+  for (int64_t row = 0; row < table.rows; row++) {
+    int64_t offset = cursor.offset;
+    tnp_table_cells(text, &table, &cursor, 1, cells);
+    assert(cursor.offset > offset);
+  }
   double *values = malloc(table.rows * table.width * sizeof *values);
   tnp_table_read(text, &table, columns, table.width, dtype, values);
   free(values);
@@ -55,7 +100,7 @@ static void read_table(const tnp_text *text, tnp_dialect dialect, int dtype) {
 
 static void read_text(const uint8_t *data, size_t size) {
   tnp_text *text;
-  if (tnp_text_open_bytes(data, size, &text) != TNP_OK)
+  if (tnp_text_open_bytes(data, size, size % 8 ? NULL : "UTF-16LE", &text) != TNP_OK)
     return;
   read_table(text, (tnp_dialect){',', '"', 0, "#"}, TNP_FLOAT64);
   read_table(text, (tnp_dialect){';', '\'', ',', "//"}, TNP_INT16);
@@ -70,14 +115,17 @@ static void compare_with_strtod(const uint8_t *data, size_t size) {
   double expected = strtod(text, &end);
   Number number;
   if (number_parse(&cell, '.', ',', &number) && !*end && !isnan(expected)) {
-    double value = number_to_double(&number);
-    assert(value == expected && signbit(value) == signbit(expected));
+    assert(number.value == expected && !signbit(number.value) == !signbit(expected));
+    uint64_t magnitude;
+    assert(!number_magnitude(&number, &cell, '.', &magnitude) ||
+           (double)magnitude == fabs(expected));
   }
   free(text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   read_archive(data, size);
+  read_image(data, size);
   read_text(data, size);
   compare_with_strtod(data, size);
   assert(tnp_read_counter(TNP_HOST_BLOCKS) == 0);

@@ -1,4 +1,4 @@
-"""NumPy's and the safetensors package's side of the file tests.
+"""NumPy's, Pillow's and the safetensors package's side of the file tests.
 
 peer.py fixtures FOLDER   writes the small files that the specs read
 peer.py write FOLDER      writes arrays of every type, shape and layout, for exchange.lua
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from PIL import Image
 
 TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 SHAPES = [(), (0,), (7,), (3, 0, 2), (3, 5), (2, 3, 4), (1, 2) * 6, (150, 200)]
@@ -24,7 +25,23 @@ def write_npy(path, array, version):
         np.lib.format.write_array(file, array, version)
 
 
+def gradient(height, width):
+    rows, columns = np.indices((height, width))
+    return np.dstack([12 * rows, 8 * columns, 0 * rows + 100]).astype("u1")
+
+
+def write_image_fixtures(folder):
+    picture = Image.fromarray(gradient(16, 24))
+    picture.save(folder / "gradient.png")
+    picture.save(folder / "progressive.jpg", quality=95, progressive=True, subsampling=0)
+    Image.fromarray(np.array([[0, 0x8080, 0xFFFF]], "u2")).save(folder / "deep.png")
+    palette = Image.fromarray(np.array([[0, 1]], "u1"))
+    palette.putpalette([255, 0, 0, 0, 0, 255])
+    palette.save(folder / "palette.png", transparency=0)
+
+
 def write_fixtures(folder):
+    write_image_fixtures(folder)
     grid = np.arange(6).reshape(2, 3)
     np.save(folder / "plain.npy", grid.astype("<f4"))
     np.save(folder / "fortran.npy", np.asfortranarray(np.arange(12, dtype="<i2").reshape(2, 3, 2)))
@@ -69,7 +86,18 @@ def tables():
         yield f"{kind}_{digits}", values.reshape(-1, 6), f"%.{digits}"
 
 
+def images():
+    for mode in ["L", "LA", "RGB", "RGBA"]:
+        yield f"{mode}.png", mode, {}
+    for mode, progressive, subsampling in itertools.product(["L", "RGB"], [False, True], [0, 2]):
+        options = {"progressive": progressive, "subsampling": subsampling, "quality": 95}
+        yield f"{mode}_{progressive}_{subsampling}.jpg", mode, options
+    yield "restarts.jpg", "RGB", {"restart_marker_rows": 1, "quality": 95}
+
+
 def write_originals(folder):
+    for name, mode, options in images():
+        Image.fromarray(gradient(21, 31)).convert(mode).save(folder / name, **options)
     named = dict(arrays())
     variations = itertools.cycle(itertools.product("<>", "CF", VERSIONS))
     for name, array in named.items():
@@ -117,6 +145,11 @@ def check_copies(folder):
         expected = np.loadtxt(folder / f"{name}.txt")
         assert_same(np.load(copies / f"{name}.txt.npy"), expected, name)
         assert_same(np.loadtxt(copies / f"{name}.txt.gz"), expected, name)
+
+    for name, mode, _ in images():
+        original = np.array(Image.open(folder / name), int)
+        copy = np.array(Image.open(copies / name).convert(mode), int)
+        assert np.abs(copy - original).max() <= (0 if name.endswith("png") else 5), name
     print(f"NumPy {np.__version__} and safetensors {safetensors.__version__} agree with tnp")
 
 

@@ -89,11 +89,16 @@ describe("read_csv", function()
     reads({ zip = { "01234" } }, "zip\n01234", { strings = "zip" })
   end)
 
-  it("refuses a column that only a number's spelling would make text", function()
-    for _, cell in ipairs { "(3.75)", "3.75-", "１.５", "#DIV/0!" } do
-      refuses(('row 2, column 2: "%s"'):format(cell), "name,x\nAnn,1\nBob," .. cell)
+  it("warns of a column that only a number's spelling makes text", function()
+    local warn = stub(require "tnp.base.errors", "warn")
+    finally(function() warn:revert() end)
+    reads({ x = { "1", "(3)" }, seat = { "2A", "1B" } }, "x,seat\n1,2A\n(3),1B", { strings = "x" })
+    assert.stub(warn).was_not_called()
+    local cells = { "(3.75)", "3.75-", "１.５", "#DIV/0!", "$1.50", "12%", "1.5 kg" }
+    for _, cell in ipairs(cells) do
+      reads({ name = { "Ann", "Bob" }, x = { "1", cell } }, "name,x\nAnn,1\nBob," .. cell)
     end
-    reads({ x = { "1", "(3)" } }, "x\n1\n(3)", { strings = { 1 } })
+    assert.stub(warn).was_called(#cells)
   end)
 
   it(
@@ -120,6 +125,8 @@ describe("read_csv", function()
   it("answers any text with columns of one length, or an error of its own", function()
     local seeds = { 'Title\n\n"a";b\nx;2\ny;4,25\n', "# x y\n1 a\n3 b\n", "n,x,\n#f,1,\nBob,,\n", "x\na\n" }
     local options = { {}, { header = true }, { usecols = -1 }, { header = 2 }, { header = false } }
+    local warn = stub(require "tnp.base.errors", "warn")
+    finally(function() warn:revert() end)
     math.randomseed(1)
     for i = 1, 1000 do
       local text = support.mutate(seeds[i % #seeds + 1], ',;\t "#\n\r.-e1a')

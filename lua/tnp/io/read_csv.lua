@@ -104,10 +104,10 @@ local function read_table(text, options, strings)
   local layout = find_layout(text, options, fail)
   if not layout then return {}, {} end
   local chosen = options.usecols and columns.resolve(options.usecols, layout, fail)
-  local contents = ffi.new("uint8_t[?]", layout.width)
+  local contents, is_forced = ffi.new("uint8_t[?]", layout.width), {}
   lib.tnp_table_classify(text, reading.describe(layout, options), contents)
   for _, column in ipairs(columns.resolve(strings, layout, fail)) do
-    contents[column - 1] = lib.TNP_HAS_TEXT
+    contents[column - 1], is_forced[column] = lib.TNP_HAS_TEXT, true
   end
 
   local numeric, textual, by_type = {}, {}, {}
@@ -123,9 +123,7 @@ local function read_table(text, options, strings)
   read_arrays(text, measured, by_type, read, fail)
   read_strings(text, measured, textual, read)
   for _, column in ipairs(textual) do
-    if bit.band(contents[column - 1], lib.TNP_HAS_NUMBER) ~= 0 then
-      doubts.check_spoilt_numbers(read[column], column, layout.dialect, fail)
-    end
+    if not is_forced[column] then doubts.warn_of_spoilt_numbers(read[column], column, layout.dialect) end
   end
 
   chosen = chosen or columns.filled(layout, measured)

@@ -1,6 +1,8 @@
 -- Tables that would read without a fault, but probably not as their author meant.
+local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
 local sample = require "tnp.io.text.sample"
+local words = require "tnp.io.text.words"
 
 local doubts = {}
 
@@ -54,27 +56,33 @@ local SPOILT_NUMBERS = {
   "^#%u[%u%d/]*[!?]$",
 }
 
----A column that is text only because of such cells was meant as numbers.
+---@param cell string
+---@return boolean
+local function is_spoilt_number(cell)
+  for _, pattern in ipairs(SPOILT_NUMBERS) do
+    if cell:find(pattern) then return true end
+  end
+  local before, after = cell:match "^%-?([^%w-]*)%-?%d[%d.,]*(%D*)$"
+  return before ~= nil and (before == "" or after == "") and words.is_unit(before .. after)
+end
+
+---Warns of a column that is text only because of cells such as "$1.50" and "(3.75)".
 ---@param cells string[]
 ---@param column integer
 ---@param dialect any
----@param fail tnp.io.Fail
-function doubts.check_spoilt_numbers(cells, column, dialect, fail)
+function doubts.warn_of_spoilt_numbers(cells, column, dialect)
   local first
   for row, cell in ipairs(cells) do
     if lib.tnp_cell_kind_of(cell, #cell, dialect) == lib.TNP_CELL_TEXT then
-      local is_spoilt = false
-      for _, pattern in ipairs(SPOILT_NUMBERS) do
-        is_spoilt = is_spoilt or cell:find(pattern) ~= nil
-      end
-      if not is_spoilt then return end
+      -- "2A" and "1B" are more likely seats than amperes and bytes.
+      if not is_spoilt_number(cell) or cell:find "%d%u$" then return end
       first = first or row
     end
   end
   if first then
     local format =
-      "row %d, column %d: %q is not a plain number, as the others are; mend it, or pass strings = { %d }"
-    fail(format, first, column, cells[first], column)
+      "column %d is read as text, since %s in row %d is not a plain number; if that is meant, pass strings = { %d }"
+    errors.warn(format, column, errors.show(cells[first]), first, column)
   end
 end
 
