@@ -79,6 +79,11 @@ struct Value {
   bool placed;       /* `offset` or `location` is set */
   int64_t offset;    /* in bytes into the arena */
   Location location; /* of a constant */
+
+  /* Undoing */
+  Value *patches;    /* the caller's array that it differs from by a few small writes, or NULL */
+  int64_t undo_cost; /* of those writes, in elements */
+  bool is_undone;    /* its write is taken back if the run fails later */
 };
 
 typedef enum NodeKind {

@@ -80,3 +80,30 @@ describe("writing a row into each of two caches", function()
     support.same({ tnp.zeros { 500, 16 }, tnp.zeros { 500, 16 } }, { keys, values })
   end)
 end)
+
+describe("small writes that come before a position is known", function()
+  local function step(cache, rows, table)
+    cache[rows] = 7
+    cache["2:3, :4"] = cache["2:3, :4"] + 1
+    cache:assign(cache:at(rows):add(1))
+    return tnp.take(table, cache:max():astype "int64")
+  end
+  local program, rows = tnp.compile(step), tnp.array({ 2, -1, 2 }, "int64")
+
+  it("are made in place", function()
+    local cache, expected = tnp.zeros { 4000, 16 }, tnp.zeros { 4000, 16 }
+    support.same(step(expected, rows, tnp.arange(10)), program(cache, rows, tnp.arange(10)))
+    support.same(expected, cache)
+    local text = program:explain(cache, rows, tnp.arange(10))
+    assert.is_true(tonumber(text:match "(%d+) bytes") < 2000, text)
+  end)
+
+  it("are taken back if it is bad", function()
+    local cache = support.noise { 4000, 16 }
+    local original = cache:copy()
+    support.raises("position 10 is out of range", program, cache, rows, tnp.arange(9))
+    assert.is_true(tnp.array_equal(original, cache))
+    support.raises("position 4001", program, cache, tnp.array({ 1, 2, 4001 }, "int64"), tnp.arange(10))
+    assert.is_true(tnp.array_equal(original, cache))
+  end)
+end)

@@ -350,6 +350,27 @@ function Writer:several(most)
   return values
 end
 
+function Writer:gather_badly(x)
+  local total = self:apply("sum", { self:small(x) }, { 2 ^ x.ndim - 1, 0, dtype = INT64 })
+  local position = self:apply("maximum", { self:apply("reshape", { total }, { 1 }), self:number(2, INT64) })
+  return self:apply("gather", { self:exactly({ 1 }, INT64), position })
+end
+
+-- A few changes to the elements of `x`.
+function Writer:patched(x)
+  local shape = shape_of(x)
+  for _ = 1, x.ndim > 0 and x.size > 0 and self:draw(3) or 0 do
+    local part = { 1, unpack(shape, 2) }
+    if self:one_in(2) then
+      local row = along(shape, 1, self:draw(shape[1]) - 1, 1, 1)
+      x = self.machine:apply("update", { x, self:partner(part, x.dtype) }, row)
+    else
+      x = self.machine:apply("scatter", { x, self:positions(part, shape[1]), self:exactly(part, x.dtype) })
+    end
+  end
+  return x
+end
+
 -- A value to take the place of `model`, on its device.
 function Writer:successor(model)
   local shape = shape_of(model)
@@ -432,10 +453,11 @@ control(function(w)
 end)
 
 -- Returns a function, and one that makes its inputs anew. `options.device` brings in a GPU.
+-- With `options.fails`, it ends with a bad position that depends on what it has written.
 return function(seed, options)
   local function make_inputs()
     local writer, inputs = new_writer(seed, machines.eager, {}, {}, 0), {}
-    local shared = writer:any_shape()
+    local shared = options.fails and { 9000, writer:draw(4) } or writer:any_shape()
     for i = 1, writer:draw(4) do
       local shape = writer:one_in(2) and shared or writer:any_shape()
       inputs[i] = writer:array(shape, writer:choose(NUMERIC), writer:one_in(2) and options.device or 0)
@@ -448,11 +470,14 @@ return function(seed, options)
 
   local function fn(machine, inputs)
     local writer, writes = new_writer(seed + 1e6, machine, inputs, options, 0), {}
-    writer:extend(writer:draw(writer:one_in(10) and 150 or 25))
+    writer:extend(writer:draw(options.most_moves or writer:one_in(10) and 150 or 25))
     for i, input in ipairs(inputs) do
       writes[i] = writer:one_in(3) and writer:successor(input) or nil
+      if writer:one_in(options.fails and 2 or 6) then writes[i] = writer:patched(input) end
     end
-    return writer:several(6), writes
+    local outputs = writer:several(6)
+    if options.fails then outputs[#outputs + 1] = writer:gather_badly(writes[1] or outputs[1]) end
+    return outputs, writes
   end
   return fn, make_inputs
 end

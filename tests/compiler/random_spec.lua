@@ -1,5 +1,6 @@
 local compare = require "tests.compiler.compare"
 local lib = require("tests.eager.raw").lib
+local machines = require "tests.compiler.machines"
 local random_program = require "tests.compiler.random_program"
 
 local scale = os.getenv "TNP_TEST_LONG" == "1" and 30 or 1
@@ -33,7 +34,22 @@ end
 describe("a random program", function()
   it("gives exactly what eager evaluation does", function() try_programs(400, {}, "CPU", CPU_FORMS) end)
 
-  it("does so across the CPU and a GPU", function()
+  it("leaves its inputs as they were if it fails", function()
+    local restores = false
+    for seed = 1, 30 * scale do
+      local fn, make_inputs = random_program(seed, { fails = true })
+      local inputs = make_inputs()
+      local program = machines.compile(fn, inputs)
+      restores = restores or program:explain():find "restore"
+      assert.is_false(pcall(program.run, program, inputs))
+      for i, original in ipairs(make_inputs()) do
+        assert.are.same(machines.values(original), machines.values(inputs[i]), "seed " .. seed)
+      end
+    end
+    assert.is_truthy(restores)
+  end)
+
+  it("agrees with eager evaluation across the CPU and a GPU", function()
     if lib.tnp_discover_devices() < 2 then return pending "there is no GPU" end
     try_programs(12, { device = 1 }, "GPU", {})
   end)

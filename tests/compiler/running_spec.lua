@@ -184,7 +184,7 @@ describe("running out of memory", function()
 
   it("is an error that leaks nothing, at every allocation", function()
     for seed = 1, 8 do
-      local fn, make_inputs = random_program(seed, {})
+      local fn, make_inputs = random_program(seed, { most_moves = 10 })
       local count = fail_each_allocation(function()
         local inputs = make_inputs()
         machines.compile(fn, inputs):run(inputs)

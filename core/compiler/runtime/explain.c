@@ -246,6 +246,10 @@ static void print_command(Printer *printer, const Scope *scope, const Command *c
     print_place(printer, scope, command->transfer.target);
     print(printer, " on %s", command->device->name);
     break;
+  case COMMAND_UNDO:
+    print(printer, "on a later failure, restore ");
+    print_operand(printer, scope, command->undo, 0, 0);
+    break;
   case COMMAND_ROUTINE: print_routine(printer, scope, command); break;
   case COMMAND_SCAN:
     print(printer, "scan of %" PRId64 " steps", command->control.steps);

@@ -28,6 +28,7 @@ typedef struct Call {
 typedef enum CommandKind {
   COMMAND_KERNELS,
   COMMAND_FALLBACK, /* one kernel that its device cannot run */
+  COMMAND_UNDO,     /* a kernel that runs only if a later command fails */
   COMMAND_TRANSFER,
   COMMAND_ROUTINE,
   COMMAND_COND,
@@ -44,6 +45,7 @@ typedef struct Command {
       bool prepared;
       int first, count; /* among its procedure's kernels */
     } kernels;
+    const Kernel *undo;
     struct {
       Device *from;
       SlotOffset target, source;

@@ -2,14 +2,18 @@
 #include "base/error.h"
 #include "compiler/runtime/program.h"
 
-tnp_status run_fallback(const Procedure *procedure, const Command *command) {
-  Kernel kernel = procedure->kernels[command->kernels.first];
+static tnp_status launch_with_slots(Device *device, Kernel kernel, const Location *slots) {
   for (Operand *operand = kernel.operands; operand < kernel.operands + kernel.operand_count;
        operand++) {
-    operand->at = locate(procedure->slots, (SlotOffset){operand->at, operand->slot});
+    operand->at = locate(slots, (SlotOffset){operand->at, operand->slot});
     operand->slot = 0;
   }
-  return device_launch(command->device, &kernel);
+  return device_launch(device, &kernel);
+}
+
+tnp_status run_fallback(const Procedure *procedure, const Command *command) {
+  return launch_with_slots(command->device, procedure->kernels[command->kernels.first],
+                           procedure->slots);
 }
 
 static tnp_status run_routine(const Location *slots, const Command *command) {
@@ -69,19 +73,35 @@ static tnp_status run_command(const Procedure *procedure, const Command *command
     return run_procedure(bind(slots, &command->control.calls[holds(slots, command) ? 0 : 1]));
   case COMMAND_WHILE: return run_while(slots, command);
   case COMMAND_SCAN: return run_scan(slots, command);
+  case COMMAND_UNDO: return TNP_OK;
   default: return run_fallback(procedure, command);
+  }
+}
+
+/* Takes back, last first, the writes that were made before the command that failed. */
+static void undo_writes(const Procedure *procedure, int failed) {
+  for (int i = failed - 1; i >= 0; i--) {
+    const Command *command = &procedure->commands[i];
+    if (command->kind == COMMAND_UNDO)
+      (void)launch_with_slots(command->device, *command->undo, procedure->slots);
   }
 }
 
 tnp_status run_procedure(const Procedure *procedure) {
   for (int i = 0; i < procedure->command_count; i++) {
     const Command *command = &procedure->commands[i];
+    tnp_status status;
     if (procedure->timings && runs_kernels(command))
-      TRY(time_kernels(procedure, command));
+      status = time_kernels(procedure, command);
     else if (command->kind == COMMAND_KERNELS)
-      TRY(command->device->backend->run(command->device, command->kernels.plan, procedure->slots));
+      status =
+          command->device->backend->run(command->device, command->kernels.plan, procedure->slots);
     else
-      TRY(run_command(procedure, command));
+      status = run_command(procedure, command);
+    if (status != TNP_OK) {
+      undo_writes(procedure, i);
+      return status;
+    }
   }
   return TNP_OK;
 }

@@ -100,6 +100,21 @@ void add_kernel(const Linker *linker, int device_index, Kernel *kernel) {
   command->kernels.count++;
 }
 
+void add_undo(const Linker *linker, Kernel *kernel) {
+  kernel_merge_axes(kernel);
+  Kernel *kept = KEEP(linker, Kernel, 1);
+  *kept = *kernel;
+  add_command(linker, COMMAND_UNDO, CPU)->undo = kept;
+}
+
+Value *reserve_value(const Linker *linker, tnp_dtype dtype, int64_t size) {
+  Value *value = NEW(linker->compiler, Value, 1);
+  *value = (Value){.kind = VALUE_CONSTANT, .dtype = dtype, .device = CPU, .size = size};
+  tnp_buffer *buffer = hold_buffer(linker, CPU, value_bytes(value), NULL, false);
+  value->location = (Location){buffer, buffer->base};
+  return value;
+}
+
 const tnp_operation *keep_operation(const Linker *linker, const tnp_operation *operation) {
   tnp_operation *copy = KEEP(linker, tnp_operation, 1);
   require_ok(linker->compiler, copy_operation(&linker->compiler->program->region, operation, copy));
@@ -181,6 +196,8 @@ static void link_fused(const Linker *linker, const Step *step) {
 static void link_step(const Linker *linker, const Step *step) {
   for (int i = 0; i < step_write_count(step); i++) {
     Value *result = step_write(step, i);
+    if (result && result->is_undone)
+      emit_undo(linker, result);
     if (result && result->initial && result->initial->home != result->home)
       emit_copy(linker, result, result->initial);
   }

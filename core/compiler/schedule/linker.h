@@ -17,6 +17,12 @@ SlotOffset place_of(const Linker *linker, Value *value, int64_t offset);
 /* Appends a kernel to the procedure, merging its axes. */
 void add_kernel(const Linker *linker, int device, Kernel *kernel);
 
+/* Has the procedure run the kernel, on the CPU, only if a later command fails. */
+void add_undo(const Linker *linker, Kernel *kernel);
+
+/* Memory on the CPU that nothing else in the program uses. */
+Value *reserve_value(const Linker *linker, tnp_dtype dtype, int64_t size);
+
 /* A copy of the operation that lasts as long as the program. */
 const tnp_operation *keep_operation(const Linker *linker, const tnp_operation *operation);
 
@@ -31,6 +37,10 @@ void write_kernel(const Linker *linker, const Step *step, Kernel *kernel);
 /* emit_lowered.c */
 void emit_lowered(const Linker *linker, const Node *node);
 void emit_copy(const Linker *linker, Value *target, Value *source);
+
+/* Saves the elements of the caller's array that the value's step is about to change, and has a
+ * failure put them back. */
+void emit_undo(const Linker *linker, Value *value);
 
 /* emit_loop.c: a scan as one kernel. Returns false if its scheduled body does not allow that. */
 bool emit_loop(const Linker *linker, const Node *scan);

@@ -31,13 +31,20 @@ static bool can_overwrite(const Step *step, const Value *result, const Value *va
   return !store || step_can_store_over(step, result, value);
 }
 
+/* Whether the run can fail once the value's step has begun to write. A scatter checks its positions
+ * first. */
+static bool can_fail_after(const Block *block, const Value *value, const Value *input) {
+  const Step *step = value->step;
+  bool checks_first = step->node && step->node->kind == NODE_LOWERED && value->initial == input;
+  return step->position < block->last_fallible + !checks_first;
+}
+
 /* Whether writing the value over the input would destroy nothing that is still needed, by the
- * program or, should that fail, by its caller. A scatter checks its positions before it writes. */
+ * program or, should that fail, by its caller. */
 static bool can_live_in(const Block *block, const Value *value, const Value *input) {
   const Step *step = value->step;
   bool must_survive_failure = !block->parent && input->device == CPU;
-  bool checks_first = step->node && step->node->kind == NODE_LOWERED && value->initial == input;
-  if (must_survive_failure && step->position < block->last_fallible + !checks_first)
+  if (must_survive_failure && can_fail_after(block, value, input) && value->patches != input)
     return false;
   return step->position > input->last_read ||
          (step->position == input->last_read && can_overwrite(step, value, input));
@@ -128,18 +135,56 @@ static void find_last_reads(const Block *block) {
   }
 }
 
+/* Notes whether saving what the value's write overwrites would be cheap beside a copy of it all. */
+static void find_patched_input(Value *value) {
+  enum { KERNEL_COST = 512, SAVING_RATIO = 8 };
+  Value *initial = value->initial;
+  if (!value->reaches_caller || !initial || (initial->kind != VALUE_INPUT && !initial->patches))
+    return;
+  const Step *step = value->step;
+  double cost = (double)step->store_count * (double)(shape_size(&step->shape) + KERNEL_COST);
+  if (step->node && step->node->kind == NODE_LOWERED) {
+    Shape scattered = scattered_shape(step->node);
+    cost = (double)shape_size(&scattered) + 2 * KERNEL_COST;
+  } else if (step->node && !step_is_matmul(step)) {
+    return;
+  }
+  if (SAVING_RATIO * (cost + (double)initial->undo_cost) > (double)value->size)
+    return;
+  value->undo_cost = initial->undo_cost + (int64_t)cost;
+  value->patches = initial->kind == VALUE_INPUT ? initial : initial->patches;
+}
+
+/* If it is written in place too soon to be safe, so in effect are the writes that it builds on. */
+static void mark_undone(const Block *block, Value *value) {
+  if (!value->patches || value->home != value->patches ||
+      !can_fail_after(block, value, value->patches))
+    return;
+  for (; value->patches && !value->is_undone; value = value->initial)
+    value->is_undone = true;
+}
+
 void plan_memory(Compiler *compiler, Block *block) {
   find_last_reads(block);
   find_last_fallible(block);
   for (int i = 0; i < block->port_count; i++)
     if (block->ports[i])
       block->ports[i]->home = block->ports[i];
-
-  for (int i = block->node_count - 1; i >= 0; i--) {
+  for (int i = 0; i < block->node_count; i++) {
     const Step *step = block->steps[i];
     for (int k = 0; step && k < step_write_count(step); k++)
       if (step_write(step, k))
-        share_memory(compiler, block, step_write(step, k));
+        find_patched_input(step_write(step, k));
+  }
+
+  for (int i = block->node_count - 1; i >= 0; i--) {
+    const Step *step = block->steps[i];
+    for (int k = 0; step && k < step_write_count(step); k++) {
+      if (!step_write(step, k))
+        continue;
+      share_memory(compiler, block, step_write(step, k));
+      mark_undone(block, step_write(step, k));
+    }
   }
   for (int i = 0; i < block->node_count; i++)
     if (block->steps[i])

@@ -170,6 +170,14 @@ void step_count_readers(const Step *step, int change) {
       store->value->initial->readers += change;
 }
 
+Shape scattered_shape(const Node *scatter) {
+  Shape shape = scatter->operands[0].shape;
+  for (int axis = 0; axis < shape.ndim; axis++)
+    if (shape.lengths[axis] == 1 && axis != scatter->operation->axis)
+      shape.lengths[axis] = scatter->shape.lengths[axis];
+  return shape;
+}
+
 void find_last_fallible(Block *block) {
   block->last_fallible = 0;
   for (int i = 0; i < block->node_count; i++)

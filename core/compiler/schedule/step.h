@@ -65,6 +65,9 @@ void step_note_reads(const Step *step);
 /* Adds `change` to the `readers` of what its terms read and of what its stores start from. */
 void step_count_readers(const Step *step, int change);
 
+/* The shape of the elements that a scatter's positions name. */
+Shape scattered_shape(const Node *scatter);
+
 void find_last_fallible(Block *block);
 
 #endif

@@ -1,6 +1,6 @@
-/* A program that fails on the CPU leaves its caller's arrays as they were. So a write goes to a
- * copy if anything after it can fail, which for one row of a large cache is ruinous. Where it is
- * cheap, this pass has such failures happen before the first write instead. */
+/* A program that fails on the CPU leaves its caller's arrays as they were. So if anything after a
+ * write can fail, the write must go to a copy, or save what it overwrites. Where it is cheap, this
+ * pass has such failures happen before the first write instead. */
 #include "compiler/simplify/builder.h"
 
 /* A check must be this much smaller than the arrays whose copies it may save. */
