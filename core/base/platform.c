@@ -109,6 +109,12 @@ void pages_unmap(void *pages, size_t bytes) {
   VirtualFree(pages, 0, MEM_RELEASE);
 }
 
+bool pages_make_executable(void *pages, size_t bytes) {
+  DWORD before;
+  return VirtualProtect(pages, bytes, PAGE_EXECUTE_READ, &before) &&
+         FlushInstructionCache(GetCurrentProcess(), pages, bytes);
+}
+
 void pin_library(void) {
   static const char inside = 0;
   HMODULE module;
@@ -228,6 +234,10 @@ void *pages_map(size_t bytes) {
 }
 
 void pages_unmap(void *pages, size_t bytes) { munmap(pages, bytes); }
+
+bool pages_make_executable(void *pages, size_t bytes) {
+  return mprotect(pages, bytes, PROT_READ | PROT_EXEC) == 0;
+}
 
 void pin_library(void) {
   static const char inside = 0;

@@ -57,4 +57,7 @@ void aligned_free(void *block);
 void *pages_map(size_t bytes);
 void pages_unmap(void *pages, size_t bytes);
 
+/* Makes such pages executable and read-only. False if the system forbids it. */
+bool pages_make_executable(void *pages, size_t bytes);
+
 #endif

@@ -14,6 +14,7 @@ typedef enum tnp_counter {
   TNP_CPU_FALLBACKS,
   TNP_POOLED_BYTES,
   TNP_HOST_BLOCKS, /* every block of host memory in use, bookkeeping included: shows leaks */
+  TNP_MACHINE_CODE_BYTES,
   TNP_COUNTER_COUNT
 } tnp_counter;
 

@@ -17,7 +17,8 @@ endif()
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_simd.c)
 list(FILTER cpu_sources EXCLUDE REGEX "_simd\\.c$")
-target_sources(tnp PRIVATE ${cpu_sources})
+list(FILTER cpu_sources EXCLUDE REGEX "/cpu/generator/")
+target_sources(tnp PRIVATE ${cpu_sources} ${CMAKE_CURRENT_LIST_DIR}/generator/generator.c)
 
 # Neither errno nor the exception flags are ever read, and keeping them stops loops vectorising.
 # Contraction is off so that a vector loop and its tail round alike: ask for an FMA by name.
@@ -47,6 +48,20 @@ if(simd_sources)
     add_instruction_set(avx512 64 ${avx2_options} -mavx512f -mavx512vl -mavx512bw -mavx512dq
                         -mprefer-vector-width=512)
   endif()
+endif()
+
+# Other processors have only the interpreter.
+if(TARGET tnp_avx2)
+  enable_language(CXX)
+  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+  file(GLOB generator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/generator/*.c)
+  set(assembler ${CMAKE_CURRENT_LIST_DIR}/generator/assemble.cpp)
+  target_sources(tnp PRIVATE ${generator_sources} ${assembler})
+  target_include_directories(tnp SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
+  set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/generator/generator.c
+                              PROPERTIES COMPILE_DEFINITIONS TNP_GENERATES_CODE)
+  set_source_files_properties(${assembler}
+                              PROPERTIES COMPILE_OPTIONS "-std=gnu++17;-Os;-fvisibility=hidden")
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/blis.cmake)

@@ -54,6 +54,7 @@ void tiling_add_prefetches(Tiling *tiling) {
     const int64_t tile_bytes = size * tiling->tile.rows * tiling->tile.columns;
     const int64_t tiles_ahead = (distance_for(tiling, operand, size) + tile_bytes - 1) / tile_bytes;
     const int64_t offset = tiles_ahead * tiling->block[axis] * tiling->bytes[axis][operand];
+    tiling->lookahead[operand] = offset;
     TileStep *step = offset != 0 ? slowest_free_step(tiling) : NULL;
     if (!step)
       continue;

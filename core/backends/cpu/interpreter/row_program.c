@@ -202,7 +202,7 @@ RowProgram *row_program_new(const Kernel *kernel) {
 
 void row_program_free(RowProgram *program) {
   for (int p = 0; program && p < program->pass_count; p++)
-    heap_free(program->passes[p].tiling);
+    tiling_free(program->passes[p].tiling);
   heap_free(program);
 }
 

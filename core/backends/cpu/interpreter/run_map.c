@@ -65,6 +65,11 @@ static void run_steps(const Tiling *tiling, int first, const uintptr_t *bases, T
 }
 
 static void run_tile(const Tiling *tiling, uintptr_t *bases, TileSize tile) {
+  if (tiling->code.run) {
+    _Alignas(64) char frame[tiling->code.frame_bytes];
+    tiling->code.run(bases, frame, tile.rows, tile.columns);
+    return;
+  }
   run_steps(tiling, 0, bases, tile);
   if (tiling->kernel->family != FAMILY_LOOP)
     return;

@@ -118,14 +118,27 @@ static void bind_folds(const TileCompiler *compiler) {
   }
 }
 
+static void set_tile(Tiling *tiling, TileSize tile) {
+  tiling->tile = tile;
+  tiling->block[tiling->axes.column] = tile.columns;
+  if (tiling->axes.row >= 0)
+    tiling->block[tiling->axes.row] = tile.rows;
+}
+
+/* Without scratch memory to fit, a tile need only be short enough to share out. */
+void tiling_suit_machine_code(Tiling *tiling) {
+  const Family family = tiling->kernel->family;
+  tiling->nanoseconds /= 2;
+  if ((family == FAMILY_MAP || family == FAMILY_MATMUL) && !tiling->is_one_tile)
+    set_tile(tiling,
+             choose_tile(tiling->kernel, tiling->axes, (TileLoad){.steps = 1, .widest = 1}));
+}
+
 void lay_out_tile(TileCompiler *compiler) {
   Tiling *tiling = compiler->tiling;
   tiling->load = measure_load(compiler);
-  tiling->tile = compiler->pass ? compiler->pass->tile
-                                : choose_tile(compiler->kernel, tiling->axes, tiling->load);
-  tiling->block[tiling->axes.column] = tiling->tile.columns;
-  if (tiling->axes.row >= 0)
-    tiling->block[tiling->axes.row] = tiling->tile.rows;
+  set_tile(tiling, compiler->pass ? compiler->pass->tile
+                                  : choose_tile(compiler->kernel, tiling->axes, tiling->load));
   tiling->is_one_tile = compiler->counts[FORM_GRID] == tiling->tile.rows * tiling->tile.columns;
 
   lay_out_values(compiler);

@@ -1,9 +1,11 @@
 /* Compiles a kernel's instructions into the steps that run on each tile. */
 #include <float.h>
 #include <limits.h>
+#include <string.h>
 
 #include "backends/cpu/interpreter/tile_compiler.h"
 #include "base/memory.h"
+#include "base/platform.h"
 
 #define NANOSECONDS_TO_MOVE_A_BYTE 0.01
 #define NANOSECONDS_TO_GATHER 0.7
@@ -90,18 +92,10 @@ static TileValue operand_value(const TileCompiler *compiler, int index) {
   return value;
 }
 
-static Form full_form(const TileCompiler *compiler) {
-  return compiler->tiling->axes.row < 0 ? FORM_ROW : FORM_GRID;
-}
-
 static TileValue saved_value(const TileCompiler *compiler, int index) {
   const Instruction *instruction = &compiler->kernel->instructions[index];
-  const TileAxes axes = compiler->tiling->axes;
-  Form form = full_form(compiler);
-  if (is_reduction(instruction->code))
-    form &= is_reduced_axis(compiler->kernel, axes.column) ? FORM_COLUMN : FORM_ROW;
   return (TileValue){.place = {BASE_SAVED, compiler->pass->saved_at[index]},
-                     .form = form,
+                     .form = saved_form(compiler->tiling, instruction),
                      .size = type_info[instruction->dtype].size};
 }
 
@@ -352,7 +346,7 @@ static void start_carries(TileCompiler *compiler) {
     if (carry->code != OP_CARRY)
       continue;
     const TileValue first = operand_value(compiler, carry->inputs[0]);
-    const int state = add_scratch(compiler, full_form(compiler), first.size);
+    const int state = add_scratch(compiler, saved_form(compiler->tiling, carry), first.size);
     compiler->values[state].last_step = INT_MAX;
     compiler->uses[i].value = add_copy(compiler, state, add_value(compiler, first));
   }
@@ -371,7 +365,8 @@ static void advance_carries(TileCompiler *compiler) {
     next[i] = compiler->uses[origin].value;
     if (instructions[origin].code == OP_CARRY)
       next[i] = add_copy(compiler,
-                         add_scratch(compiler, full_form(compiler), compiler->values[next[i]].size),
+                         add_scratch(compiler, saved_form(compiler->tiling, &instructions[i]),
+                                     compiler->values[next[i]].size),
                          next[i]);
   }
   for (int i = 0; i < count; i++)
@@ -396,6 +391,9 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass) {
   compiler.arguments = arguments;
   compiler.value_count = tiling->step_count = tiling->fold_count = 0;
   tiling->nanoseconds = 0;
+  tiling->code.run = NULL;
+  if (pass)
+    memset(tiling->lookahead, 0, sizeof tiling->lookahead);
 
   read_space(&compiler);
   trace_uses(&compiler);
@@ -419,4 +417,12 @@ Tiling *tiling_new(const Kernel *kernel, const Pass *pass) {
   if (!fitted)
     heap_free(roomy);
   return fitted;
+}
+
+void tiling_free(Tiling *tiling) {
+  if (tiling && tiling->code.run) {
+    pages_unmap((void *)tiling->code.run, tiling->code.bytes);
+    counter_add(TNP_MACHINE_CODE_BYTES, -(int64_t)tiling->code.bytes);
+  }
+  heap_free(tiling);
 }

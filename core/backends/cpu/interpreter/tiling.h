@@ -65,8 +65,21 @@ typedef struct TileLoad {
   int partial_bytes; /* of one partial result from each fold */
 } TileLoad;
 
+/* Does all of a tiling's steps on one tile: see generator/generator.h. `frame` is aligned to 64. */
+#ifdef __x86_64__
+__attribute__((sysv_abi))
+#endif
+typedef void
+TileCode(const uintptr_t *bases, char *frame, int64_t rows, int64_t columns);
+
+typedef struct MachineCode {
+  TileCode *run; /* NULL while the steps are interpreted */
+  size_t bytes, frame_bytes;
+} MachineCode;
+
 typedef struct Tiling {
   const Kernel *kernel;
+  MachineCode code;
   int ndim; /* without the inner axis of a matmul, or the iterations of a carried loop */
   int step_count, fold_count;
   int setup_steps; /* of a carried loop: the first ones, which are not repeated */
@@ -79,6 +92,7 @@ typedef struct Tiling {
   int64_t shape[MAX_KERNEL_DIMS];
   int32_t block[MAX_KERNEL_DIMS];               /* a tile's length along each axis */
   int64_t bytes[MAX_KERNEL_DIMS][MAX_OPERANDS]; /* strides */
+  int64_t lookahead[MAX_OPERANDS];              /* in a pass: bytes ahead to prefetch, or 0 */
   TileFold folds[MAX_FOLDS];
   TileStep steps[];
 } Tiling;
@@ -116,6 +130,10 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass);
 
 /* The same, on the heap. NULL if there is no memory. */
 Tiling *tiling_new(const Kernel *kernel, const Pass *pass);
+void tiling_free(Tiling *tiling);
+
+/* Revises the estimate and, where no result depends on it, the tile, once there is machine code. */
+void tiling_suit_machine_code(Tiling *tiling);
 
 void tiling_add_prefetches(Tiling *tiling);
 
@@ -127,6 +145,14 @@ TileSize choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load);
 static inline bool is_reduced_axis(const Kernel *kernel, int axis) {
   return (kernel->family == FAMILY_REDUCE || kernel->family == FAMILY_ROWS) &&
          axis >= kernel->ndim - kernel->reduced_ndim;
+}
+
+/* The form of a value that outlasts a pass, or an iteration of a carried loop. */
+static inline Form saved_form(const Tiling *tiling, const Instruction *instruction) {
+  const Form full = tiling->axes.row < 0 ? FORM_ROW : FORM_GRID;
+  if (!is_reduction(instruction->code))
+    return full;
+  return full & (is_reduced_axis(tiling->kernel, tiling->axes.column) ? FORM_COLUMN : FORM_ROW);
 }
 
 static inline bool gives_positions(int code) { return code == OP_ARGMAX || code == OP_ARGMIN; }

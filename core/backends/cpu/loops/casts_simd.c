@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "backends/cpu/loops/each.h"
+#include "backends/cpu/loops/vector.h"
 
 static inline uint32_t bits_of(float value) {
   uint32_t bits;
@@ -45,8 +46,52 @@ static inline float rounded_to_odd(double value) {
   return float_from(truncated | (nearest != value));
 }
 
+#ifdef __F16C__
+enum { FLOATS_AT_ONCE = VECTOR_BYTES / sizeof(float) };
+
+#if VECTOR_BYTES == 64
+typedef __m256i Halves;
+#define WIDENED(halves) (Bits) _mm512_cvtph_ps(halves)
+#define ROUNDED(floats) _mm512_cvtps_ph((__m512)floats, 0)
+#else
+typedef __m128i Halves;
+#define WIDENED(halves) (Bits) _mm256_cvtph_ps(halves)
+#define ROUNDED(floats) _mm256_cvtps_ph((__m256)floats, 0)
+#endif
+
+INLINE void convert_some(bool widens, char *to, const char *from, int64_t count) {
+  Halves halves = {0};
+  Bits floats = {0};
+  if (widens) {
+    memcpy(&halves, from, 2 * count);
+    floats = WIDENED(halves);
+    memcpy(to, &floats, 4 * count);
+  } else {
+    memcpy(&floats, from, 4 * count);
+    halves = ROUNDED(floats);
+    memcpy(to, &halves, 2 * count);
+  }
+}
+
+INLINE void convert_halves(bool widens, LOOP_PARAMETERS) {
+  const int from_size = widens ? 2 : 4, to_size = widens ? 4 : 2;
+  for (int64_t row = 0; row < extent.rows; row++) {
+    char *to = result + row * layout->row_bytes[0];
+    const char *from = x + row * layout->row_bytes[1];
+    int64_t done = 0;
+    for (; done + FLOATS_AT_ONCE <= extent.columns; done += FLOATS_AT_ONCE)
+      convert_some(widens, to + done * to_size, from + done * from_size, FLOATS_AT_ONCE);
+    if (done < extent.columns)
+      convert_some(widens, to + done * to_size, from + done * from_size, extent.columns - done);
+  }
+}
+
+static void FLOAT16_to_float(LOOP_PARAMETERS) { convert_halves(true, LOOP_VALUES); }
+static void FLOAT32_to_half(LOOP_PARAMETERS) { convert_halves(false, LOOP_VALUES); }
+#else
 EACH_ONE(FLOAT16_to_float, float, uint16_t, half_to_float(a))
 EACH_ONE(FLOAT32_to_half, uint16_t, float, float_to_half(a))
+#endif
 EACH_ONE(FLOAT64_to_half, uint16_t, double, float_to_half(rounded_to_odd(a)))
 EACH_ONE(BFLOAT16_to_float, float, uint16_t, float_from((uint32_t)a << 16))
 EACH_ONE(FLOAT32_to_bfloat, uint16_t, float, float_to_bfloat(a))

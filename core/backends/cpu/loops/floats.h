@@ -45,7 +45,7 @@ INLINE Reals raised(Reals a, Reals b) {
   X(ARCSINH, UNARY, 50, SLEEF_UP_TO_SQUARES(asinh, a))                                             \
   X(ARCCOSH, UNARY, 50, SLEEF_UP_TO_SQUARES(acosh, a))                                             \
   X(ARCTANH, UNARY, 40, SLEEF(atanh, u10, a))                                                      \
-  X(ERFC, UNARY, 80, SLEEF(erfc, u15, a))                                                          \
+  X(ERFC, UNARY, ERFC_EFFORT, complementary_error(a))                                              \
   X(FLOOR, UNARY, 1, ROUNDED(floor, TO_NEG_INF, a))                                                \
   X(CEIL, UNARY, 1, ROUNDED(ceil, TO_POS_INF, a))                                                  \
   X(TRUNC, UNARY, 1, ROUNDED(trunc, TO_ZERO, a))                                                   \

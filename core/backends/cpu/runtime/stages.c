@@ -1,6 +1,11 @@
 /* Hands each kernel to its family, with its instructions compiled and its operands found. */
 #include "backends/cpu/runtime/stages.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cpu/generator/generator.h"
 #include "backends/cpu/interpreter/row_program.h"
 #include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/kernels/families.h"
@@ -51,7 +56,8 @@ typedef struct Stage {
   RowProgram *rows;
   Bindings bindings;
   /* The rest is only for plans. */
-  Kernel *copy; /* to write addresses into, for a family that reads them from its kernel */
+  Kernel *copy;     /* to write addresses into, for a family that reads them from its kernel */
+  double until_hot; /* nanoseconds of interpreting, before machine code is worth making */
   int slot_count;
   SlotBinding slots[MAX_OPERANDS];
 } Stage;
@@ -113,8 +119,12 @@ tnp_status cpu_launch(Device *device, const Kernel *kernel) {
   return status;
 }
 
+#define NANOSECONDS_TO_GENERATE 200e3
+#define NANOSECONDS_TO_START_A_STEP 4
+
 typedef struct StageList {
   int count;
+  bool always_generates;
   Stage stages[];
 } StageList;
 
@@ -147,7 +157,13 @@ tnp_status cpu_prepare(Device *device, const Kernel *kernels, int count, void **
   if (!made)
     return TNP_OUT_OF_MEMORY;
   made->count = count;
+  const char *setting = getenv("TNP_MACHINE_CODE");
+  const bool never_generates = setting && strcmp(setting, "never") == 0;
+  made->always_generates = setting && strcmp(setting, "always") == 0;
   for (int i = 0; i < count; i++) {
+    made->stages[i].until_hot = never_generates          ? INFINITY
+                                : made->always_generates ? 0
+                                                         : NANOSECONDS_TO_GENERATE;
     if (!prepare_stage(&made->stages[i], &kernels[i])) {
       cpu_discard(device, made);
       return TNP_OUT_OF_MEMORY;
@@ -167,11 +183,29 @@ static void bind_stage(Stage *stage, const Location *slots) {
   }
 }
 
+/* Counts the run that is about to start, so that one long enough gets machine code at once. */
+static void warm_up(Stage *stage, bool always_generates) {
+  RowProgram *rows = stage->rows;
+  if (!rows && !stage->tiling)
+    return;
+  stage->until_hot -= (rows ? rows->nanoseconds : stage->tiling->nanoseconds) +
+                      NANOSECONDS_TO_START_A_STEP * stage->kernel->instruction_count;
+  if (stage->until_hot > 0)
+    return;
+  stage->until_hot = INFINITY;
+  if (!rows)
+    generate_machine_code(stage->tiling, NULL, always_generates);
+  for (int i = 0; rows && i < rows->pass_count; i++)
+    if (!rows->passes[i].runs_once)
+      generate_machine_code(rows->passes[i].tiling, &rows->passes[i].selection, always_generates);
+}
+
 tnp_status cpu_run(Device *device, void *plan, const Location *slots) {
   (void)device;
   StageList *prepared = plan;
   for (Stage *stage = prepared->stages; stage < prepared->stages + prepared->count; stage++) {
     bind_stage(stage, slots);
+    warm_up(stage, prepared->always_generates);
     TRY(run_stage(stage));
   }
   return TNP_OK;
@@ -181,7 +215,7 @@ void cpu_discard(Device *device, void *plan) {
   (void)device;
   StageList *prepared = plan;
   for (int i = 0; prepared && i < prepared->count; i++) {
-    heap_free(prepared->stages[i].tiling);
+    tiling_free(prepared->stages[i].tiling);
     heap_free(prepared->stages[i].copy);
     row_program_free(prepared->stages[i].rows);
   }
