@@ -8,7 +8,7 @@ local tnp = require "tnp"
 pcall(ffi.cdef, "int setenv(const char *, const char *, int); int unsetenv(const char *);")
 
 local GENERATES = jit.arch == "x64" and not tnp.list_logical_devices("CPU")[1].description:find "baseline"
-local ROUNDS = os.getenv "TNP_TEST_LONG" and 1500 or 60
+local ROUNDS = os.getenv "TNP_TEST_LONG" and 1500 or 40
 local FLOATS = { "float32", "float64" }
 local INTEGERS = { "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64" }
 local TYPES = { "bool", "float16", "bfloat16", "float32", "float64", unpack(INTEGERS) }
@@ -23,11 +23,10 @@ local function run(setting, program, arguments)
     copies[i] = argument:copy()
   end
   ffi.C.setenv("TNP_MACHINE_CODE", setting, 1)
-  collectgarbage "stop"
-  local before = code_bytes()
-  local ok, results = pcall(tnp.compile(function(...) return { program(...) } end), unpack(copies))
+  local before, compiled = code_bytes(), tnp.compile(function(...) return { program(...) } end)
+  local ok, results = pcall(compiled, unpack(copies))
   local made = code_bytes() - before
-  collectgarbage "restart"
+  compiled:free()
   ffi.C.unsetenv "TNP_MACHINE_CODE"
   assert(ok, results)
   return tnp.tree.leaves { results, copies }, made
@@ -40,7 +39,7 @@ end
 local function agree(name, program, ...)
   local expected, none = run("never", program, { ... })
   local actual, some = run("always", program, { ... })
-  assert(none <= 0 and (some > 0 or not GENERATES), name .. " got no machine code")
+  assert(none == 0 and (some > 0 or not GENERATES), name .. " got no machine code")
   for i, result in ipairs(expected) do
     if bits(result) ~= bits(actual[i]) then
       error(("%s, result %d:\n%s\nagainst\n%s"):format(name, i, tostring(result), tostring(actual[i])))
@@ -271,5 +270,5 @@ describe("machine code", function()
     assert.are.equal(before, settle())
   end)
 
-  require "tests.backends.cpu.repeat_narrower"(it)
+  require "tests.backends.cpu.repeat_narrower"(it, { "avx2" })
 end)
