@@ -100,6 +100,7 @@ local LAZY_NAMESPACES = {
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
 local LAZY_FUNCTIONS = {
   help = "tnp.help",
+  checkpoint = "tnp.transforms.autodiff.checkpoint",
   kernel = "tnp.kernel",
   load = "tnp.io.load",
   loads = "tnp.io.load",

@@ -110,8 +110,9 @@ describe("a large array", function()
   end)
 
   it("lets an error from the host's hook through", function()
-    local x, softmax = sample "float64", tnp.nn.softmax
+    local softmax = tnp.nn.softmax
     for instructions = 200, 2000, 600 do
+      local x = tnp.ones(2 ^ 17 + instructions) -- a new shape, so that it is traced
       support.raises("stopped", function()
         jit.flush()
         debug.sethook(function()

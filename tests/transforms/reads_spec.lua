@@ -348,6 +348,16 @@ describe("a compiled function refuses", function()
     local batches, thread = coroutine.wrap(coroutine.yield), coroutine.create(coroutine.yield)
     raises("made outside it", tnp.compile(function() return batches() end))
     raises("made outside it", tnp.compile(function() return coroutine.resume(thread) end))
-    raises("may call load", tnp.compile(function() return load "return RATE"() end))
+    raises("calls load", tnp.compile(function() return load "return RATE"() end))
+    raises("calls load", tnp.compile(function() return load "return RATE" end))
+    raises("calls load", tnp.compile(function() return pcall(load, "return RATE") end))
+    assert.is_nil((debug.gethook()))
+  end)
+
+  it("no such code that it does not run", function()
+    local f = tnp.compile(
+      function(x, formula) return formula and load(formula)(x) or tnp.map_fn(tnp.sin, x) end
+    )
+    same({ 0 }, f(A { 0 }))
   end)
 end)

@@ -16,6 +16,7 @@ typedef struct Arena {
   int64_t bytes;
   tnp_buffer *buffer; /* once linked, if the program keeps it */
   int slot;           /* or else, where each run puts it */
+  int64_t end;        /* of its part of the workspace, then */
   int hole_count;
   Hole holes[MAX_HOLES]; /* in no order, and never adjacent */
 } Arena;

@@ -233,6 +233,15 @@ static Workspace *workspace_on(const Linker *linker, int device) {
   return &program->workspaces[program->workspace_count - 1];
 }
 
+/* Bodies run one at a time, so each needs only to stay clear of the blocks around it. */
+static int64_t end_of_outer_arenas(const Block *block, int device) {
+  for (const Block *outer = block->parent; outer; outer = outer->parent)
+    for (int i = 0; i < outer->arena_count; i++)
+      if (outer->arenas[i].device == device && !outer->arenas[i].buffer)
+        return outer->arenas[i].end;
+  return 0;
+}
+
 /* A program keeps a small arena for itself, since borrowing would add to a short call's time. */
 static void provide_arena(const Linker *linker, Arena *arena, int slot) {
   enum { LARGEST_KEPT_ARENA = 64 << 10 };
@@ -241,11 +250,13 @@ static void provide_arena(const Linker *linker, Arena *arena, int slot) {
     return;
   }
   Workspace *workspace = workspace_on(linker, arena->device);
+  int64_t start = end_of_outer_arenas(linker->block, arena->device);
   APPEND_IN(linker->compiler, &linker->compiler->program->region, workspace->parts,
-            workspace->part_count,
-            ((WorkspacePart){&linker->procedure->slots[slot], workspace->bytes}));
-  if (__builtin_add_overflow(workspace->bytes, arena->bytes, &workspace->bytes))
+            workspace->part_count, ((WorkspacePart){&linker->procedure->slots[slot], start}));
+  if (__builtin_add_overflow(start, arena->bytes, &arena->end))
     require_ok(linker->compiler, fail_allocation((double)arena->bytes));
+  if (workspace->bytes < arena->end)
+    workspace->bytes = arena->end;
   arena->slot = slot;
 }
 

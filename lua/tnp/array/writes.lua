@@ -7,6 +7,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local eager = require "tnp.runtime.eager"
 local elementwise = require "tnp.primitives.elementwise"
 local errors = require "tnp.base.errors"
+local onlookers = require "tnp.runtime.onlookers"
 local ops = require "tnp.primitives"
 local overflow = require "tnp.array.overflow"
 local scopes = require "tnp.runtime.scopes"
@@ -100,22 +101,18 @@ end
 ---@param stack tnp.Stack?
 ---@param root tnp.Array
 local function announce(stack, root)
-  local keepers = {}
   while stack do
-    if stack.layer:before_write(root) then keepers[#keepers + 1] = stack.layer end
+    stack.layer:before_write(root)
     stack = not stack.layer.is_barrier and stack.below or nil
-  end
-  local old_values = #keepers > 0 and ops.copy(root, nil, root._device)
-  for _, layer in ipairs(keepers) do
-    layer:note_overwritten(root, old_values)
   end
 end
 
----@param stack tnp.Stack
+---@param aliases tnp.Aliases
 ---@param target tnp.Array
----@param value tnp.Array of the target's shape and type
-local function rebind_root(stack, target, value)
-  local aliases, root = stack.layer.aliases, target
+---@param patch tnp.Array which broadcasts to it
+---@return tnp.Array value of the target's root, once that has been written
+local function root_after_write(aliases, target, patch)
+  local root, value = target, ops.stretch(patch, shapes.of(target))
   while aliases.origins[root] do
     local origin = aliases.origins[root]
     root = origin.base
@@ -125,12 +122,31 @@ local function rebind_root(stack, target, value)
       value = origin.primitive.write_through(root, value, origin.params)
     end
   end
-  value = ops.copy(value, nil, root._device)
-  announce(stack, root)
-  if dispatch.rebind(stack, root, value) then
-    aliases:count_rebind(root)
-  else
-    eager.assign(root, value)
+  return ops.copy(value, nil, root._device)
+end
+
+---Writes to an array that a transform follows.
+---@param stack tnp.Stack
+---@param target tnp.Array
+---@param new_value fun(): tnp.Array of the target, or one that broadcasts to it
+---@param store fun() makes the same change in memory
+local function rebind_root(stack, target, new_value, store)
+  local aliases = stack.layer.aliases
+  local root = aliases:root_of(target)
+  local function root_value() return root_after_write(aliases, target, new_value()) end
+  if aliases.has_windows or dispatch.is_tracing() then
+    local value = root_value()
+    announce(stack, root)
+    if dispatch.rebind(stack, root, value) then
+      aliases:count_rebind(root)
+    else
+      eager.assign(root, value)
+    end
+  else -- Tapes need only to know how the new value is made, so the rest of the root is left alone.
+    local value = dispatch.record_only(root_value)
+    announce(stack, root)
+    store()
+    dispatch.rebind(stack, root, value)
   end
   dispatch.settle(stack, root)
   aliases:outdate_views(root)
@@ -141,6 +157,7 @@ end
 ---@param operands tnp.Array[] the target first
 ---@return boolean
 local function is_plain_store(stack, operands)
+  if scopes.onlookers > 0 then onlookers.show({ unpack(operands, 2) }, { operands[1] }, "note_write") end
   if not stack then return true end
   if is_followed(operands) then return false end
   local aliases = stack.layer.aliases
@@ -150,6 +167,11 @@ local function is_plain_store(stack, operands)
   return true
 end
 
+---Apart from `assign`, since LuaJIT cannot compile a function that makes closures.
+local function assign_followed(stack, target, patch)
+  rebind_root(stack, target, function() return patch end, function() eager.assign(target, patch) end)
+end
+
 ---@param target tnp.Array
 ---@param value tnp.ArrayLike
 function writes.assign(target, value)
@@ -157,7 +179,7 @@ function writes.assign(target, value)
   local shape = shapes.of(target)
   local patch, stack = writes.patch(value, target, shape), scopes.current().stack
   if is_plain_store(stack, { target, patch }) then return eager.assign(target, patch) end
-  rebind_root(stack --[[@as tnp.Stack]], target, ops.stretch(patch, shape))
+  assign_followed(stack --[[@as tnp.Stack]], target, patch)
 end
 
 ---Has `target` become `ops[name](target, positions, patch, axis)`.
@@ -168,11 +190,12 @@ end
 ---@param axis integer
 function writes.scatter(name, target, positions, patch, axis)
   writes.check_writable(target)
-  local operands = { target, positions, patch }
-  if not dtypes.of(target).narrow and is_plain_store(scopes.current().stack, operands) then
-    return eager.run_in_place(ops[name .. "_primitive"], { axis = axis }, operands)
-  end
-  writes.assign(target, ops[name](target, positions, patch, axis))
+  local operands, stack = { target, positions, patch }, scopes.current().stack
+  local function new_value() return ops[name](target, positions, patch, axis) end
+  local function store() eager.run_in_place(ops[name .. "_primitive"], { axis = axis }, operands) end
+  if dtypes.of(target).narrow then return writes.assign(target, new_value()) end
+  if is_plain_store(stack, operands) then return store() end
+  rebind_root(stack --[[@as tnp.Stack]], target, new_value, store)
 end
 
 local KIND_RANKS = { b = 1, u = 2, i = 3, f = 4, c = 5 }

@@ -15,6 +15,10 @@ function luajit.guard(chunk)
   return chunk
 end
 
+---Leaves the calling module to the interpreter. It is for code that branches at every step and runs only while
+---tracing, which takes twice as long when LuaJIT tries to compile it.
+function luajit.interpret() jit.off(debug.getinfo(2, "f").func, true) end
+
 luajit.guard(debug.getinfo(1, "f").func)
 
 -- A training loop compiles to more than LuaJIT's default 512 KB of machine code. At the limit it discards

@@ -5,6 +5,7 @@ local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
@@ -74,30 +75,50 @@ local function check_self(optimizer)
   if getmetatable(optimizer) ~= metatable then raise "call an optimizer's methods with a colon" end
 end
 
+---Steps one parameter and its moments. A large one takes a single pass, with no temporaries.
+local update = fusing.pure(function(param, gradient, moments, rule, settings, decay, learning_rate, count)
+  local dtype, new_moments = working_type(param), tree.copy(moments)
+  local value = ops.cast(param, dtype)
+  local change = rule(settings, new_moments, ops.cast(gradient, dtype), value, ops.cast(count, dtype), decay)
+  local new_value = value - ops.cast(learning_rate, dtype) * change
+  for _, name in ipairs(tree.keys(moments)) do
+    writes.assign(moments[name], new_moments[name])
+  end
+  writes.assign(param, new_value)
+end)
+
 optimizer_takes.step = "optimizer, gradients"
 ---Updates the parameters in place.
 ---@param gradients tnp.Tree
 function Optimizer:step(gradients)
   check_self(self)
-  local count, new_values, index = self.scalars.step_count + 1, {}, 0
-  -- Nothing is written until all is computed, so that a bad gradient leaves the state as it was.
+  local params, slopes, is_own = {}, {}, {}
+  for _, x in ipairs(tree.leaves { self.params, self.moments }) do
+    writes.check_writable(x)
+    is_own[x] = true
+  end
+  -- All is checked before anything is written, so that a bad gradient leaves the state as it was.
   each_parameter(self.params, gradients, "gradients", function(param, gradient, path)
     check_shape(gradient, param, path)
-    index = index + 1
-    local dtype, moments = working_type(param), {}
-    for name, list in raw_pairs(self.moments) do
-      moments[name] = list[index]
-    end
-    local value = ops.cast(param, dtype)
-    local steps, decay = ops.cast(count, dtype), self.decays[index]
-    local change = self.rule(self.settings, moments, ops.cast(gradient, dtype), value, steps, decay)
-    table.insert(new_values, { param, value - ops.cast(self.scalars.learning_rate, dtype) * change })
-    for name, list in raw_pairs(self.moments) do
-      table.insert(new_values, { list[index], moments[name] })
-    end
+    local may_change = is_own[gradient] or gradient._is_view ~= 0 or param._is_view ~= 0
+    params[#params + 1], slopes[#slopes + 1] = param, may_change and ops.copy(gradient) or gradient
   end)
-  for _, pair in ipairs(new_values) do
-    writes.assign(pair[1], pair[2])
+  local count = self.scalars.step_count + 1
+  for i, param in ipairs(params) do
+    local moments = {}
+    for name, list in raw_pairs(self.moments) do
+      moments[name] = list[i]
+    end
+    update(
+      param,
+      slopes[i],
+      moments,
+      self.rule,
+      self.settings,
+      self.decays[i],
+      self.scalars.learning_rate,
+      count
+    )
   end
   writes.assign(self.scalars.step_count, count)
 end

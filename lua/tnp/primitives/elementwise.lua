@@ -112,6 +112,7 @@ local function define(name, partials)
   local record
   record = primitive.define {
     name = name,
+    reads = name == "multiply" and primitive.reads_the_other or nil,
     linear = LINEAR[name],
     vjp = vjp_from(partials),
     batch = function(operands, mapped) return apply(record, nil, elementwise.align(operands, mapped)) end,

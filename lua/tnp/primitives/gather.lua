@@ -30,6 +30,7 @@ end
 
 local gather = primitive.define {
   name = "gather",
+  reads = primitive.reads_the_positions,
   checks_positions = true,
   encode = encode_axis,
   vjp = function(g, operands, _, params)
@@ -106,6 +107,7 @@ local function scattering(name, vjp)
   end
   record = primitive.define {
     name = name,
+    reads = primitive.reads_the_positions,
     checks_positions = true,
     encode = encode_axis,
     vjp = vjp,
@@ -141,9 +143,9 @@ end
 ops.scatter_primitive, ops.scatter = scattering("scatter", function(g, operands, _, params, wanted)
   local positions, axis, gradients = operands[2], params.axis, {}
   if wanted[1] then gradients[1] = ops.scatter(g, positions, ops.zeros_view(operands[3]), axis) end
-  if wanted[3] then
-    local kept = is_last_mention(positions, axis, shapes.length(g, axis))
-    gradients[3] = ops.where(kept, ops.gather(g, positions, axis), 0)
+  if wanted[3] then gradients[3] = ops.gather(g, positions, axis) end
+  if wanted[3] and shapes.length(positions, axis) > 1 then
+    gradients[3] = ops.where(is_last_mention(positions, axis, shapes.length(g, axis)), gradients[3], 0)
   end
   return gradients
 end)

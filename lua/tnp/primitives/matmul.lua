@@ -16,6 +16,7 @@ local product
 
 local matmul = primitive.define {
   name = "matmul",
+  reads = primitive.reads_the_other,
   vjp = function(g, operands, _, _, wanted)
     local a, b = operands[1], operands[2]
     return {

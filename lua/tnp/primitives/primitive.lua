@@ -18,8 +18,10 @@ local lib = require "tnp.base.ffi"
 ---@field code integer?
 ---@field encode? fun(operation: any, params: any) fills in the core's tnp_operation
 ---@field vjp tnp.VJP
+---@field has_no_gradient boolean?
 ---@field batch tnp.BatchRule
 ---@field linear boolean? its derivative reads only the shapes of the operands and the result
+---@field reads? fun(number: integer, followed: any[]): any if it reads the values of only some operands, which
 ---@field view boolean? its result may share the operand's memory
 ---@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array base, with the view set
 ---@field checks_positions boolean? it can fail on the values of an operand
@@ -38,6 +40,7 @@ primitive.all = {}
 ---@return tnp.Primitive
 function primitive.define(record)
   record.code = lib.tnp_opcode(record.opcode or record.name)
+  record.has_no_gradient = record.vjp == primitive.no_gradient
   assert(record.code >= 0, record.name)
   table.insert(primitive.all, record)
   return record
@@ -46,6 +49,12 @@ end
 ---The derivative of a step function, or of one with no inexact result. A tape skips these.
 ---@type tnp.VJP
 function primitive.no_gradient() return {} end
+
+---The `reads` of a product: its derivative by either operand reads only the other.
+function primitive.reads_the_other(number, followed) return followed[3 - number] end
+
+---The `reads` of a primitive that is linear but for its second operand.
+function primitive.reads_the_positions(number) return number == 2 end
 
 ---@param operation any
 ---@param values number[]

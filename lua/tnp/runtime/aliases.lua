@@ -19,7 +19,7 @@ local storage = require "tnp.runtime.storage"
 
 ---@class tnp.Aliases
 ---@field origins table<tnp.Array, tnp.Origin>
----@field unfiled tnp.Array[] views not yet in `children`, which only a write needs
+---@field unfiled { [integer]: tnp.Array?, count: integer } views not yet in `children`, which only a write needs
 ---@field children table<tnp.Array, tnp.Array[]>
 ---@field stale table<tnp.Array, true>
 ---@field went_stale tnp.Array[] in order; some may be fresh again
@@ -28,9 +28,16 @@ local storage = require "tnp.runtime.storage"
 local Aliases = {}
 Aliases.__index = Aliases
 
+-- A view that nothing else holds is forgotten, so that its memory can be freed.
+local WEAK_KEYS, WEAK_VALUES = { __mode = "k" }, { __mode = "v" }
+
 ---@return tnp.Aliases
 function Aliases.new()
-  return setmetatable({ origins = {}, unfiled = {}, children = {}, stale = {}, went_stale = {} }, Aliases)
+  local origins, unfiled = setmetatable({}, WEAK_KEYS), setmetatable({ count = 0 }, WEAK_VALUES)
+  return setmetatable(
+    { origins = origins, unfiled = unfiled, children = {}, stale = {}, went_stale = {} },
+    Aliases
+  )
 end
 
 ---@param view tnp.Array
@@ -39,7 +46,8 @@ function Aliases:note(view, origin)
   self.origins[view] = origin
   self.stale[view] = nil
   if origin.window then self.has_windows = true end
-  self.unfiled[#self.unfiled + 1] = view
+  self.unfiled.count = self.unfiled.count + 1
+  self.unfiled[self.unfiled.count] = view
 end
 
 ---@param x tnp.Array
@@ -70,12 +78,15 @@ end
 ---@param root tnp.Array
 function Aliases:outdate_views(root)
   local children = self.children
-  for _, view in ipairs(self.unfiled) do
-    local base = self.origins[view].base
-    children[base] = children[base] or {}
-    table.insert(children[base], view)
+  for i = 1, self.unfiled.count do
+    local view = self.unfiled[i]
+    if view then
+      local base = self.origins[view].base
+      children[base] = children[base] or {}
+      table.insert(children[base], view)
+    end
   end
-  self.unfiled = {}
+  self.unfiled = setmetatable({ count = 0 }, WEAK_VALUES)
 
   local pending = { root }
   while #pending > 0 do

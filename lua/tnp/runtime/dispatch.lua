@@ -7,6 +7,7 @@ local Aliases = require "tnp.runtime.aliases"
 local eager = require "tnp.runtime.eager"
 local errors = require "tnp.base.errors"
 local memory = require "tnp.runtime.memory"
+local onlookers = require "tnp.runtime.onlookers"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local weak = require "tnp.runtime.weak"
@@ -17,11 +18,11 @@ local weak = require "tnp.runtime.weak"
 ---@field aliases tnp.Aliases shared by the whole stack
 ---@field hides_values boolean whether the arrays that it follows have no values to read
 ---@field is_barrier boolean? whether it answers everything, so that those below see nothing
+---@field was_asked_for_values boolean? that a layer hides, while this one was on top
 ---@field predicates tnp.WeakMark[]? those that it hides, which must be used before it closes
 ---@field apply fun(self, below: tnp.Stack?, ...: any): any takes and gives what `issue` does
 ---@field follows fun(self, x: tnp.Array): boolean
----@field before_write fun(self, root: tnp.Array): boolean? refuses a write, or asks for the old values
----@field note_overwritten? fun(self, root: tnp.Array, old_values: tnp.Array)
+---@field before_write fun(self, root: tnp.Array) refuses a write, or keeps values that it will destroy
 ---@field rebind fun(self, x: tnp.Array, value: tnp.Array): boolean as `dispatch.rebind`, for this layer
 ---@field after_rebind? fun(self, x: tnp.Array)
 
@@ -109,6 +110,17 @@ function dispatch.refresh(x)
 end
 
 ---@param primitive tnp.Primitive
+---@param operands tnp.Array[]
+---@param result any
+---@return any result
+local function shown(primitive, operands, result)
+  if scopes.onlookers > 0 and not primitive.has_no_gradient then
+    onlookers.show(operands, primitive.describe and result or { result }, "note_result")
+  end
+  return result
+end
+
+---@param primitive tnp.Primitive
 ---@param params table? never changed afterwards
 ---@param operands tnp.Array[] never changed afterwards
 ---@return any result a list, if the primitive describes its own results
@@ -116,7 +128,9 @@ function dispatch.apply(primitive, params, operands)
   if scopes.open == 0 then return (eager.run(primitive, params, operands, nil)) end
   local context = scopes.current()
   local stack = context.stack
-  if not stack then return (eager.run(primitive, params, operands, context.device)) end
+  if not stack then
+    return (shown(primitive, operands, eager.run(primitive, params, operands, context.device)))
+  end
 
   scopes.leave_fast_path()
   local aliases = stack.layer.aliases
@@ -130,7 +144,25 @@ function dispatch.apply(primitive, params, operands)
   if primitive.view and result._is_view ~= 0 then
     aliases:note(result, { primitive = primitive, params = params, base = operands[1] })
   end
-  return result
+  return (shown(primitive, operands, result))
+end
+
+local function no() return false end
+
+---Beneath layers that hide nothing, this answers with placeholders in place of the core.
+local DESCRIBER = { layer = { birth = math.huge, follows = no, rebind = no } }
+function DESCRIBER.layer.apply(_, _, ...) return storage.placeholder_like(eager.infer(...)) end
+
+---@param stack tnp.Stack?
+---@return tnp.Stack
+local function over_describer(stack)
+  return stack and { layer = stack.layer, below = over_describer(stack.below) } or DESCRIBER
+end
+
+---Calls `fn(...)` so that the open tapes record its primitives, but none is run.
+---@param fn function
+function dispatch.record_only(fn, ...)
+  return scopes.run({ stack = over_describer(scopes.current().stack) }, fn, ...)
 end
 
 ---`read(base)`, which must give a hidden array, made to act as a view of `base`.
@@ -227,24 +259,16 @@ function dispatch.is_tracing()
   return stack ~= nil
 end
 
-local NOT_KNOWN = "needs the values of an array, which are not known under compile or a map"
-
----Whether an error is that of `check_readable` for a hidden array.
----@param problem any
----@return boolean
-function dispatch.asked_for_values(problem)
-  return type(problem) == "string" and problem:find(NOT_KNOWN, 1, true) ~= nil
-end
-
 ---Raises an error unless the values of `x` can be read now.
 ---@param x tnp.Array
 ---@param need? string what depends on them
 function dispatch.check_readable(x, need)
   if dispatch.is_hidden(x) then
+    scopes.current().stack.layer.was_asked_for_values = true
     errors.raise(
-      "%s %s; keep it an array, and choose with tnp.where or tnp.cond",
-      need or "a Lua value",
-      NOT_KNOWN
+      "%s needs the values of an array, which are not known under compile or a map; "
+        .. "keep it an array, and choose with tnp.where or tnp.cond",
+      need or "a Lua value"
     )
   end
   storage.check_stored(x)

@@ -18,6 +18,7 @@ local raw_pairs = require "tnp.base.raw_pairs"
 ---What one scope changes.
 ---@class tnp.Frame
 ---@field layer tnp.Layer? goes on top of the stack
+---@field stack tnp.Stack? takes the place of the whole stack
 ---@field beneath tnp.Layer|true|nil hides that layer and those above it, or every layer
 ---@field device integer|false|nil false hides the device scope
 ---@field stream tnp.Stream?
@@ -25,8 +26,10 @@ local raw_pairs = require "tnp.base.raw_pairs"
 ---@field context tnp.Context? with this frame applied; kept only on the main thread
 
 local scopes = {
-  ---How many frames there are. While it is 0, hot paths skip everything else here.
+  ---How many frames and onlookers there are. While it is 0, hot paths skip everything else here.
   open = 0,
+  ---See onlookers.lua.
+  onlookers = 0,
   ---Advances whenever a transform opens or closes. An array's birth is compared with it.
   clock = 0,
 }
@@ -46,7 +49,7 @@ local sightings = 0
 ---@param frame tnp.Frame
 ---@return tnp.Context
 local function derive(context, frame)
-  local stack = context.stack
+  local stack = frame.stack or context.stack
   if frame.layer then
     stack = { layer = frame.layer, below = stack }
   elseif frame.beneath then
@@ -92,7 +95,7 @@ local function fold_coroutines()
     end
     open = open + #frames
   end
-  scopes.open = open -- forgets the scopes of coroutines that were abandoned and collected
+  scopes.open = open + scopes.onlookers -- forgets the scopes of coroutines that were abandoned and collected
   if #active > 1 then table.sort(active, seen_earlier) end
 
   local context = main_context
@@ -110,7 +113,7 @@ end
 
 ---@return tnp.Context
 function scopes.current()
-  if scopes.open == #main_frames then return main_context end
+  if scopes.open == #main_frames + scopes.onlookers then return main_context end
   return fold_coroutines()
 end
 
@@ -182,6 +185,11 @@ end
 ---so ends its trace here. Otherwise the traces that start on the fast path would keep failing further on,
 ---until LuaJIT gave up on that path for good.
 scopes.leave_fast_path = coroutine.running --[[@as fun()]]
+
+---@param change integer
+function scopes.count_onlookers(change)
+  scopes.open, scopes.onlookers = scopes.open + change, scopes.onlookers + change
+end
 
 ---Advances the clock. Arrays made from now on have at least this birth.
 ---@return integer

@@ -118,6 +118,13 @@ function storage.writes(x)
   return storage.is_placeholder(x) and 0 or -math.huge
 end
 
+---A number that an array shares with the other views of its storage, for as long as any of them lives.
+---@param x tnp.Array a stored one
+---@return number
+function storage.id(x)
+  return tonumber(ffi.cast("uintptr_t", x._version)) --[[@as number]]
+end
+
 ---@param x tnp.Array a stored one
 function storage.count_write(x)
   -- LuaJIT would add to an unsigned counter by way of a float, which takes longer than the write.

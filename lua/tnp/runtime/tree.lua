@@ -203,6 +203,25 @@ local function path_to(path, key)
 end
 tree.path_to = path_to
 
+---@param leaf any
+---@param value tnp.Tree
+---@param path string
+---@return string?
+local function find_path(leaf, value, path)
+  if rawequal(leaf, value) then return path end
+  for _, key in ipairs(is_branch(value) and holds_array(value) and tree.keys(value) or {}) do
+    local found = find_path(leaf, value[key], path_to(path, key))
+    if found then return found end
+  end
+end
+
+---Where an array is in a tree, for a message.
+---@param x tnp.Array
+---@param value tnp.Tree
+---@param root string names the tree
+---@return string
+function tree.path_of(x, value, root) return find_path(x, value, root) or root end
+
 ---Raises an error unless `other` is a table with no key that `branch` lacks.
 ---@param branch table
 ---@param other any
@@ -252,18 +271,21 @@ takes.map = "fn, tree, ..."
 ---@return tnp.Tree
 function tree.map(fn, value, ...)
   errors.check_callable(fn, "the first argument")
-  local columns, row, taken = {}, {}, 0
+  local columns, row, taken, current = {}, {}, 0, nil
   for i = 1, select("#", ...) do
     columns[i] = tree.matching(value, (select(i, ...)), "tree")
   end
   local function visit(x)
-    taken = taken + 1
+    taken, current = taken + 1, x
     for i, column in ipairs(columns) do
       row[i] = column[taken]
     end
     return fn(x, unpack(row, 1, #columns))
   end
-  return tree.map_leaves(on_arrays(visit), value)
+  local ok, result = pcall(tree.map_leaves, on_arrays(visit), value)
+  if ok then return result end
+  local is_of_leaf = type(result) == "string" and is_branch(value) and current
+  error(is_of_leaf and ("%s (at %s)"):format(result, tree.path_of(current, value, "tree")) or result, 0)
 end
 
 ---Several values as one tree.

@@ -1,21 +1,26 @@
 -- The reverse pass over a recording. It is made of ordinary operations, so the transforms that are
 -- open when it runs apply to it too.
+local Sums = require "tnp.transforms.autodiff.sums"
+local Trace = require "tnp.transforms.compile.trace"
 local constants = require "tnp.runtime.constants"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
+local parts = require "tnp.transforms.autodiff.parts"
 local results = require "tnp.transforms.results"
-local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+local tree = require "tnp.runtime.tree"
 
 ---@class tnp.ReversePass
 ---@field recording tnp.Recording
----@field gradients table<tnp.TapeNode, tnp.Array>
+---@field sums tnp.Sums
 ---@field leads_to_source table<tnp.TapeNode|false, true>
 ---@field is_source table<tnp.TapeNode, true>
----@field writes table<tnp.Array, tnp.TapeEntry> for each root, the earliest write passed so far
+---@field later_trace tnp.Trace? of a compiled function that the recording was made before
+---@field handed_over tnp.Array? a private gradient that has just gone to one node
 local Pass = {}
 Pass.__index = Pass
 
@@ -24,7 +29,7 @@ function Pass:mark_paths()
   local leads = self.leads_to_source
   for _, entry in ipairs(self.recording.entries) do
     local depends = false
-    for i = 1, entry.primitive and #entry.operands or 0 do
+    for i = 1, #entry.operands do
       depends = depends or leads[entry.parents[i]]
     end
     if depends and entry.children then
@@ -37,46 +42,50 @@ function Pass:mark_paths()
   end
 end
 
----@param node tnp.TapeNode
----@param gradient tnp.Array
-function Pass:accumulate(node, gradient)
-  local so_far = self.gradients[node]
-  self.gradients[node] = so_far and ops.add(so_far, gradient) or gradient
-end
-
 ---The gradient of a node, which is complete once the pass has reached its entry.
 ---@param node tnp.TapeNode|false
 ---@return tnp.Array|false
 function Pass:take(node)
-  local gradient = node and self.gradients[node]
-  if node and not self.is_source[node] then self.gradients[node] = nil end
-  return gradient or false
+  local sums = self.sums
+  local gradient = node and sums.totals[node]
+  if not gradient then return false end
+  if self.is_source[node] then
+    sums.is_private[gradient] = nil
+    sums:count(gradient, 1)
+  else
+    sums.totals[node] = nil
+  end
+  return gradient
 end
 
+---Gives a node a gradient that nothing else can see.
+---@param node tnp.TapeNode
+---@param gradient tnp.Array
+function Pass:hand_over(node, gradient)
+  if not self.sums.totals[node] then self.handed_over = gradient end
+  self.sums:add(node, gradient)
+end
+
+---The array with the values that it had. If those are gone, a stand-in raises an error when it is used.
 ---@param x tnp.Array
----@param version integer
----@return tnp.Array?
-function Pass:before_write(x, version)
-  local write, origin = self.writes[x], self.recording.aliases.origins[x]
-  if write then return write.version == version and write.old_values or nil end
-  local base = origin and self:before_write(origin.base, version)
-  if not base then return nil end
-  if origin.window then return origin.window.read(base) end
-  return dispatch.apply(origin.primitive, origin.params, { base })
+---@param version integer|false false if no derivative reads them
+---@return tnp.Array
+function Pass:as_recorded(x, version)
+  if not version then return x end
+  local recorded = self.recording:values_at(x, version)
+  if self.later_trace then self.later_trace.pinned[recorded] = storage.writes(recorded) end
+  return recorded
 end
 
----The arrays with the values that they had. Where those are gone, a stand-in raises an error if used.
 ---@param arrays tnp.Array[]
----@param versions integer[]
+---@param versions (integer|false)[]
 ---@param skipped integer how many versions come before theirs
 ---@return tnp.Array[]
-function Pass:as_recorded(arrays, versions, skipped)
+function Pass:all_as_recorded(arrays, versions, skipped)
   local recorded = arrays
   for i = 1, #arrays do
-    local x, version = arrays[i], versions[skipped + i]
-    if self.recording.aliases:version_of(x) ~= version then
-      recorded = shapes.splice(recorded, i, 1, { self:before_write(x, version) or storage.lost(x) })
-    end
+    local x = self:as_recorded(arrays[i], versions[skipped + i])
+    if not rawequal(x, arrays[i]) then recorded = shapes.splice(recorded, i, 1, { x }) end
   end
   return recorded
 end
@@ -94,46 +103,93 @@ function Pass:incoming(entry)
 end
 
 ---@param entry tnp.TapeEntry
-function Pass:step(entry)
-  local g, primitive = self:incoming(entry), entry.primitive --[[@as tnp.Primitive]]
-  if not g then return end
-  local operands, result, wanted, any_wanted = entry.operands, entry.result, { false, false }, false
-  for i = 1, #operands do
+---@param g any
+---@param operands tnp.Array[]
+---@param wanted boolean[]
+---@return table gradients
+function Pass:apply_rule(entry, g, operands, wanted)
+  local primitive, count = entry.primitive, #operands
+  local result = entry.children and self:all_as_recorded(entry.result, entry.versions, count)
+    or self:as_recorded(entry.result, entry.versions[count + 1])
+  if primitive.calls_back and self.later_trace then
+    errors.raise "a custom gradient that was recorded before this compiled function cannot run in it; record it inside"
+  end
+  local has_temporaries = not (primitive.linear or primitive.calls_back)
+  if has_temporaries and self.sums:manages(entry.children and result[1] or g) then
+    return memory.scope(primitive.vjp, g, operands, result, entry.params, wanted)
+  end
+  return primitive.vjp(g, operands, result, entry.params, wanted)
+end
+
+---@param entry tnp.TapeEntry
+---@param g any
+function Pass:propagate(entry, g)
+  local primitive, sums, wanted, any_wanted = entry.primitive, self.sums, { false, false }, false
+  for i = 1, #entry.operands do
     wanted[i] = self.leads_to_source[entry.parents[i]] or false
     any_wanted = any_wanted or wanted[i]
   end
   if not any_wanted then return end
+  local operands = self:all_as_recorded(entry.operands, entry.versions, 0)
+  if parts[primitive.name] and parts[primitive.name](self, entry, g, operands) then return end
 
-  if not primitive.linear then
-    operands = self:as_recorded(operands, entry.versions, 0)
-    result = self:as_recorded(entry.children and result or { result }, entry.versions, #operands)
-    if not entry.children then result = result[1] end
+  local gradients = self:apply_rule(entry, g, operands, wanted)
+  for i = 1, #operands do -- The user may have kept any that their own rule gave.
+    if wanted[i] and gradients[i] then sums:count(gradients[i], primitive.calls_back and math.huge or 1) end
   end
-  local gradients = primitive.vjp(g, operands, result, entry.params, wanted)
+  local stays_private = primitive.linear and #operands == 1 and sums.is_private[g]
   for i = 1, #operands do
-    if wanted[i] and gradients[i] then
-      self:accumulate(entry.parents[i] --[[@as tnp.TapeNode]], gradients[i])
+    local parent, gradient =
+      entry.parents[i], --[[@as tnp.TapeNode]]
+      wanted[i] and gradients[i]
+    if gradient then
+      sums.is_private[gradient] = nil
+      local add = stays_private and gradient._readonly == 0 and self.hand_over
+      if add then
+        add(self, parent, gradient)
+      else
+        sums:add(parent, gradient)
+      end
+      sums:count(gradient, -1)
     end
   end
 end
 
----@param recording tnp.Recording
+---@param entry tnp.TapeEntry
+function Pass:step(entry)
+  local g = self:incoming(entry)
+  if not g then return end
+  self:propagate(entry, g)
+  for i = 1, entry.children and #g or 1 do
+    local taken = g
+    if entry.children then taken = g[i] end
+    if taken then self.sums:release(taken) end
+  end
+  if self.handed_over then
+    self.sums.is_private[self.handed_over], self.handed_over = true, nil
+  end
+end
+
 ---@param x tnp.Array
 ---@return tnp.TapeNode?
-local function present_node(recording, x)
+function Pass:present_node(x)
+  local recording = self.recording
   recording:check_visible(x)
   dispatch.refresh(x)
+  if self.later_trace then self.later_trace.pinned[x] = self.later_trace.pinned[x] or true end
   return recording.aliases and recording:node_of(x, recording.aliases:version_of(x))
 end
 
----@param recording tnp.Recording
 ---@param source tnp.Array
+---@param sources tnp.Tree that it is in
 ---@return tnp.TapeNode
-local function source_node(recording, source)
-  local node = recording.sources[source] or present_node(recording, source)
+function Pass:source_node(source, sources)
+  if self.later_trace then self.later_trace.pinned[source] = true end
+  local node = self.recording.sources[source] or self:present_node(source)
   if not node or node.unrecorded then
     errors.raise(
-      "the source, %s, was not watched; call tape:watch(source) before using it",
+      "%s, %s, was not watched; call tape:watch on it before using it",
+      tree.path_of(source, sources, "the source"),
       errors.show(source)
     )
   end
@@ -147,40 +203,38 @@ local function ones_for(target)
   return ops.stretch(constants.scalar(1, dtypes.of(target)), shapes.of(target))
 end
 
----The gradient of each source, as arrays of their own.
+---The gradient of each array of `sources`, as arrays of their own.
 ---@param recording tnp.Recording
 ---@param targets tnp.Array[]
 ---@param seeds (tnp.Array|false)[]? the gradient of each target, or false for none; ones by default
----@param sources tnp.Array[]
+---@param sources tnp.Tree
+---@param is_last? boolean whether the recording may let go of each value once the pass has used it
 ---@return tnp.Array[]
-local function backward(recording, targets, seeds, sources)
-  local pass = { recording = recording, gradients = {}, leads_to_source = {}, is_source = {}, writes = {} }
-  setmetatable(pass, Pass)
-  local nodes = {}
-  for i, source in ipairs(sources) do
-    nodes[i] = source_node(recording, source)
+local function backward(recording, targets, seeds, sources, is_last)
+  local pass = setmetatable({ recording = recording, leads_to_source = {}, is_source = {} }, Pass)
+  local trace, arrays, nodes = Trace.of_compiled(), tree.leaves(sources), {}
+  pass.later_trace = trace and (recording.birth or math.huge) < trace.birth and trace or nil
+  for i, source in ipairs(arrays) do
+    nodes[i] = pass:source_node(source, sources)
     pass.is_source[nodes[i]], pass.leads_to_source[nodes[i]] = true, true
   end
   pass:mark_paths()
+  pass.sums = Sums.new()
   for i, target in ipairs(targets) do
-    local node = present_node(recording, target)
+    local node = pass:present_node(target)
     local seed = node and (not seeds and ones_for(target) or seeds and seeds[i])
-    if node and seed then pass:accumulate(node, seed) end
+    if node and seed then pass.sums:add(node, seed) end
   end
 
-  local owned = results.tracker(scopes.tick())
+  recording.is_spent = is_last
   for i = #recording.entries, 1, -1 do
-    local entry = recording.entries[i]
-    if entry.overwritten then
-      pass.writes[entry.overwritten] = entry
-    else
-      pass:step(entry)
-    end
+    pass:step(recording.entries[i])
+    if is_last then recording:let_go(i) end
   end
 
-  local gradients = {}
-  for i, source in ipairs(sources) do
-    local gradient = pass.gradients[nodes[i]]
+  local gradients, owned = {}, results.tracker(pass.sums.birth)
+  for i, source in ipairs(arrays) do
+    local gradient = pass.sums.totals[nodes[i]]
     gradients[i] = gradient and results.own(owned, ops.conform(gradient, source)) or ops.zeros_like(source)
   end
   return gradients

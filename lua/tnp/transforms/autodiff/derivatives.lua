@@ -8,6 +8,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local forwarding = require "tnp.transforms.forwarding"
 local jacobians = require "tnp.transforms.autodiff.jacobians"
+local lookouts = require "tnp.transforms.autodiff.lookouts"
 local ops = require "tnp.primitives"
 local pullbacks = require "tnp.transforms.autodiff.pullbacks"
 local results = require "tnp.transforms.results"
@@ -24,13 +25,30 @@ local M, takes = api.module()
 ---The argument with each array, and each number, replaced by a watched array.
 ---@param recording tnp.Recording
 ---@param argument tnp.Tree
+---@param number integer
 ---@return tnp.Tree
-local function watched(recording, argument)
+local function watched(recording, argument, number)
+  if tree.is_branch(argument) then
+    local lookout = recording.lookout or lookouts.for_tables() --[[@as tnp.TableLookout]]
+    recording.lookout = lookout
+    lookout:add(argument)
+  end
   return tree.map_leaves(function(leaf)
     if type(leaf) ~= "boolean" and constants.kind_of(leaf) then leaf = creation.asarray(leaf) end
-    if storage.is_array(leaf) then return pullbacks.watch_afresh(recording, leaf) end
-    return leaf
+    if not storage.is_array(leaf) then return leaf end
+    if not dtypes.of(leaf).inexact then pullbacks.check_inexact(leaf, argument, "argument " .. number) end
+    return pullbacks.watch_afresh(recording, leaf)
   end, argument)
+end
+
+---Records `fn(...)`, on watched arguments.
+---@param recording tnp.Recording
+---@param fn function
+---@return { n: integer, [integer]: any } returned
+local function record(recording, fn, ...)
+  local returned, lookout = tree.pack(recording:record(fn, ...)), recording.lookout --[[@as tnp.TableLookout?]]
+  if lookout then lookout:check_routes(fn, ...) end
+  return returned
 end
 
 ---@param returned { n: integer, [integer]: any }
@@ -68,13 +86,13 @@ local function derivative(name, fn, argnums, differentiate, returns_value)
   return forwarding.new(name, { callees = { fn }, walked = numbers }, function(...)
     local recording, arguments, sources, is_watched = Recording.new(), tree.pack(...), {}, {}
     for i, number in ipairs(numbers) do
-      if not is_watched[number] then arguments[number] = watched(recording, arguments[number]) end
+      if not is_watched[number] then arguments[number] = watched(recording, arguments[number], number) end
       if #tree.leaves(arguments[number]) == 0 then
         raise("argument %d has nothing to differentiate by: it is %s", number, errors.show(arguments[number]))
       end
       sources[i], is_watched[number] = tree.copy(arguments[number]), true
     end
-    local returned = tree.pack(recording:record(fn, tree.unpack(arguments)))
+    local returned = record(recording, fn, tree.unpack(arguments))
     for i, number in ipairs(numbers) do
       stand_ins.check_unchanged(sources[i], arguments[number], "argument " .. number)
     end
@@ -87,16 +105,12 @@ end
 
 ---@type tnp.Differentiate
 local function gradient_of(recording, value, sources)
-  return tree.rebuild(sources, backward(recording, tree.leaves(value), nil, tree.leaves(sources)))
+  return tree.rebuild(sources, backward(recording, tree.leaves(value), nil, sources, true))
 end
 
 ---@type tnp.Differentiate
 local function jacobian_of(recording, value, sources)
-  local arrays = tree.leaves(sources)
-  return tree.map_arrays(
-    function(y) return tree.rebuild(sources, jacobians.full(recording, y, arrays)) end,
-    value
-  )
+  return tree.map_arrays(function(y) return jacobians.full(recording, y, sources) end, value)
 end
 
 takes.grad = "fn, argnums?"
@@ -137,11 +151,13 @@ end
 ---@return tnp.Recording, tnp.Tree sources, { n: integer, [integer]: any } returned
 local function record_all(fn, arguments, count)
   errors.check_callable(fn, "the first argument")
-  local recording = Recording.new()
-  arguments = watched(recording, arguments)
-  local sources = tree.copy(arguments)
-  local returned = tree.pack(recording:record(fn, unpack(arguments, 1, count)))
-  stand_ins.check_arguments(sources, arguments, count)
+  local recording, given = Recording.new(), {}
+  for number = 1, count do
+    given[number] = watched(recording, arguments[number], number)
+  end
+  local sources = tree.copy(given)
+  local returned = record(recording, fn, unpack(given, 1, count))
+  stand_ins.check_arguments(sources, given, count)
   check_first_result(returned)
   return recording, sources, returned
 end
@@ -156,7 +172,7 @@ function M.vjp(fn, ...)
   local targets = tree.copy(returned[1])
   local pullback = errors.named("tnp.vjp's pullback", function(gradient)
     local seeds = pullbacks.matching(targets, gradient, "the gradient")
-    local gradients = backward(recording, tree.leaves(targets), seeds, tree.leaves(sources))
+    local gradients = backward(recording, tree.leaves(targets), seeds, sources)
     return errors.pass(unpack(tree.rebuild(sources, gradients), 1, count))
   end)
   return value_of(recording, returned), pullback, unpack(returned, 2, returned.n)
@@ -180,7 +196,7 @@ function M.jvp(fn, primals, tangents)
   for i, target in ipairs(targets) do
     zeros[i], is_inexact[i] = ops.zeros_like(target), dtypes.of(target).inexact
   end
-  local function pullback(seeds) return backward(recording, targets, seeds, tree.leaves(sources)) end
+  local function pullback(seeds) return backward(recording, targets, seeds, sources) end
   local pushed =
     pullbacks.spread(pullbacks.through(pullback, zeros, is_inexact, directions), is_inexact, #zeros)
   for i = 1, #zeros do

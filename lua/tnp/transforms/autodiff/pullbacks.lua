@@ -21,6 +21,14 @@ function pullbacks.watch_afresh(recording, x)
   return view
 end
 
+---@param x tnp.Array
+---@param arrays tnp.Tree that it is in
+---@param name string of that tree
+function pullbacks.check_inexact(x, arrays, name)
+  if dtypes.of(x).inexact then return end
+  errors.raise("%s has no gradient; convert %s with astype", dtypes.of(x), tree.path_of(x, arrays, name))
+end
+
 ---A user's gradient or tangent for `x`, with the type of `x`.
 ---@param value any
 ---@param x tnp.Array
@@ -75,7 +83,7 @@ function pullbacks.through(fn, inputs, wanted, seeds)
     arguments[i] = wanted[i] and pullbacks.watch_afresh(recording, input) or input
     sources[#sources + 1] = wanted[i] and arguments[i] or nil
   end
-  return backward(recording, recording:record(fn, arguments), seeds, sources)
+  return backward(recording, recording:record(fn, arguments), seeds, sources, true)
 end
 
 ---Puts the gradients of the wanted inputs back at their inputs' places.

@@ -2,30 +2,30 @@
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local ffi = require "ffi"
-local primitive = require "tnp.primitives.primitive"
+local lib = require "tnp.base.ffi"
+local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
-local issue, no_gradient, raise = dispatch.issue, primitive.no_gradient, errors.raise
+local issue, raise = dispatch.issue, errors.raise
 
 ---One value of an array. Gradients are kept by node, since a write gives an array a new value.
 ---@class tnp.TapeNode
 ---@field version integer of the array while it has this value
 ---@field unrecorded boolean? it was watched after the last recording
 
----A primitive that ran, or else a write that destroyed values which earlier entries need.
+---A primitive that ran. In place of a large array whose values its derivative does not read, it has a
+---placeholder, so that the array can be freed.
 ---@class tnp.TapeEntry: tnp.TapeNode
----@field primitive tnp.Primitive?
+---@field primitive tnp.Primitive
 ---@field params table?
 ---@field operands tnp.Array[]
 ---@field parents (tnp.TapeNode|false)[] of each operand
----@field versions integer[] of each operand, then of each result
+---@field versions (integer|false)[] of each operand, then of each result; false if its values are not read
 ---@field result any with one result, the entry is its own node
 ---@field children (tnp.TapeNode|false)[]? of each result, if they are a list
----@field overwritten tnp.Array?
----@field old_values tnp.Array?
 
 ---@class tnp.Recording: tnp.Layer
 ---@field entries tnp.TapeEntry[]
@@ -35,15 +35,21 @@ local issue, no_gradient, raise = dispatch.issue, primitive.no_gradient, errors.
 ---@field periods integer[] the clock at the start and the end of each recording
 ---@field viewed table<tnp.Array, true>? the roots of watched views
 ---@field filled table<number, tnp.Array>? outer arrays that were given followed values, by storage
----@field needed table<tnp.Array, true>? the roots whose values entries[1..scanned] read
+---@field needed table<tnp.Array, table<tnp.Array, true>>? by root, the arrays that entries[1..scanned] read
 ---@field scanned integer
+---@field saved table<tnp.Array, table<integer, tnp.Array>>? copies of those that were overwritten, by version
+---@field lookout tnp.Lookout?
+---@field is_spent boolean? a reverse pass has let its values go
 local Recording = { hides_values = false }
 Recording.__index = Recording
 
+local WEAK_KEYS = { __mode = "k" }
+
 ---@return tnp.Recording
 function Recording.new()
+  local nodes = setmetatable({}, WEAK_KEYS)
   return setmetatable(
-    { entries = {}, nodes = {}, sources = {}, periods = {}, depth = 0, scanned = 0 },
+    { entries = {}, nodes = nodes, sources = {}, periods = {}, depth = 0, scanned = 0 },
     Recording
   )
 end
@@ -60,10 +66,9 @@ function Recording:check_visible(x)
   if stack and hidden then raise "this tape records outside the map or loop; make a tape inside it" end
 end
 
----@param x tnp.Array
+---@param x tnp.Array an inexact one
 function Recording:watch(x)
   storage.check_usable(x)
-  if not dtypes.of(x).inexact then raise("%s has no gradient; convert it with astype", dtypes.of(x)) end
   local stack = scopes.current().stack
   if stack then
     self:check_visible(x)
@@ -109,18 +114,12 @@ function Recording:saw_made(x)
   return false
 end
 
----@param x tnp.Array a stored one
----@return number
-local function storage_id(x)
-  return tonumber(ffi.cast("uintptr_t", x._version)) --[[@as number]]
-end
-
 ---The node for the present value of `x`, if that depends on a watched array.
 ---@param x tnp.Array
 ---@param version integer its present one
 ---@return tnp.TapeNode?
 function Recording:node_of(x, version)
-  local filled = self.filled and storage.is_stored(x) and self.filled[storage_id(x)]
+  local filled = self.filled and storage.is_stored(x) and self.filled[storage.id(x)]
   if filled and not rawequal(filled, self.aliases:root_of(x)) then
     raise "the tape cannot follow a write into a view made before it began; use x:at(index):set(value)"
   end
@@ -139,6 +138,31 @@ end
 
 function Recording:follows(x) return self:node_of(x, self.aliases:version_of(x)) ~= nil end
 
+---@param x tnp.Array
+---@return tnp.Array
+local function without_values(x) return x._state == lib.TNP_COUNTED and storage.placeholder_like(x) or x end
+
+---Takes out of an entry the values that its derivative does not read.
+---@param entry tnp.TapeEntry
+local function drop_unread(entry)
+  local applied, operands, versions = entry.primitive, entry.operands, entry.versions
+  if not (applied.linear or applied.reads) then return end
+  for i = 1, #operands do
+    if applied.linear or not applied.reads(i, entry.parents) then
+      versions[i] = false
+      local stand_in = without_values(operands[i])
+      if not rawequal(stand_in, operands[i]) then
+        entry.operands = entry.operands == operands and shapes.join(operands) or entry.operands
+        entry.operands[i] = stand_in
+      end
+    end
+  end
+  for i = #operands + 1, #versions do
+    versions[i] = false
+  end
+  if not entry.children then entry.result = without_values(entry.result) end
+end
+
 ---@param entry tnp.TapeEntry
 function Recording:add_results(entry)
   local result, versions, count = entry.result, entry.versions, #entry.operands
@@ -156,6 +180,7 @@ function Recording:add_results(entry)
   else
     return
   end
+  drop_unread(entry)
   self.entries[#self.entries + 1] = entry
 end
 
@@ -169,13 +194,16 @@ end
 
 function Recording:apply(below, applied, params, operands, device)
   local result = issue(below, applied, params, operands, device)
-  if applied.vjp == no_gradient then return result end
+  if applied.has_no_gradient then return result end
 
-  local parents, versions = { false, false }, { 0, 0, 0 }
+  local parents, versions = { false, false }, { false, false, false }
   local is_followed = self:look_up(operands, 1, parents, versions)
   is_followed = operands[2] and self:look_up(operands, 2, parents, versions) or is_followed
   for i = 3, #operands do
     is_followed = self:look_up(operands, i, parents, versions) or is_followed
+  end
+  for i = 1, self.lookout and #operands or 0 do
+    self.lookout:check(operands[i], parents[i], applied.view and result._is_view ~= 0 and result)
   end
   if is_followed then
     self:add_results {
@@ -191,38 +219,59 @@ function Recording:apply(below, applied, params, operands, device)
   return result
 end
 
----Asks for the old values of an array that the function made itself, if a derivative will read them.
----Overwriting an outer one is left for `gradient` to report.
-function Recording:before_write(root)
-  if self.viewed and self.viewed[root] then
-    raise "the tape cannot follow a write to an array that is being differentiated; use x:at(index):set(value)"
-  end
+---Files by root the arrays whose values the latest entries read.
+function Recording:scan_entries()
   local needed = self.needed or {}
   for i = self.scanned + 1, #self.entries do
     local entry = self.entries[i]
-    if entry.primitive and not entry.primitive.linear then
-      for _, arrays in ipairs { entry.operands, entry.children and entry.result or { entry.result } } do
-        for _, x in ipairs(arrays) do
-          needed[self.aliases:root_of(x)] = true
-        end
+    for j, x in ipairs(shapes.join(entry.operands, entry.children and entry.result or { entry.result })) do
+      local root = entry.versions[j] and self.aliases:root_of(x)
+      if root then
+        needed[root] = needed[root] or {}
+        needed[root][x] = true
       end
     end
   end
   self.needed, self.scanned = needed, #self.entries
-  return needed[root] and root._birth >= self.birth
 end
 
-function Recording:note_overwritten(root, old_values)
-  local version = self.aliases:version_of(root)
-  table.insert(self.entries, { overwritten = root, old_values = old_values, version = version })
-  self.needed[root] = nil
+---Copies the views of an array that the function made itself, if a derivative will read them. Overwriting an
+---outer one is left for `gradient` to report.
+function Recording:before_write(root)
+  if self.viewed and self.viewed[root] then
+    raise "the tape cannot follow a write to an array that is being differentiated; use x:at(index):set(value)"
+  end
+  self:scan_entries()
+  local views = root._birth >= self.birth and self.needed[root]
+  if not views then return end
+  self.needed[root], self.saved = nil, self.saved or {}
+  for x in raw_pairs(views) do
+    self.saved[x] = self.saved[x] or {}
+    self.saved[x][self.aliases:version_of(x)] = ops.copy(x, nil, x._device)
+  end
+end
+
+---An array with the values that `x` had. If those are gone, a stand-in that raises an error when it is used.
+---@param x tnp.Array
+---@param version integer
+---@return tnp.Array
+function Recording:values_at(x, version)
+  if self.aliases:version_of(x) == version then return x end
+  return self.saved and self.saved[x] and self.saved[x][version] or storage.lost(x)
+end
+
+---Lets go of the arrays of an entry that no reverse pass will need again.
+---@param number integer
+function Recording:let_go(number)
+  local entry = self.entries[number]
+  entry.operands, entry.result = nil, nil
 end
 
 function Recording:rebind(x, value)
   self.nodes[x] = self.nodes[value]
   if self.nodes[x] and x._birth < self.birth and storage.is_stored(x) then
     self.filled = self.filled or {}
-    self.filled[storage_id(x)] = self.aliases:root_of(x)
+    self.filled[storage.id(x)] = self.aliases:root_of(x)
   end
   return false
 end

@@ -1,9 +1,12 @@
 -- GradientTape, as users see it.
 local Recording = require "tnp.transforms.autodiff.recording"
+local Trace = require "tnp.transforms.compile.trace"
 local api = require "tnp.base.api"
 local backward = require "tnp.transforms.autodiff.backward"
 local errors = require "tnp.base.errors"
 local jacobians = require "tnp.transforms.autodiff.jacobians"
+local lookouts = require "tnp.transforms.autodiff.lookouts"
+local onlookers = require "tnp.runtime.onlookers"
 local pullbacks = require "tnp.transforms.autodiff.pullbacks"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
@@ -23,8 +26,29 @@ function metatable.__tostring() return "GradientTape" end
 ---@return tnp.Recording
 local function recording_of(tape)
   if getmetatable(tape) ~= metatable then raise "call a tape's methods with a colon, as in tape:watch(x)" end
+  if not tape.recording or tape.recording.is_spent then
+    raise "this tape has been used; to use one again, make it with tnp.GradientTape { persistent = true }"
+  end
   return tape.recording
-    or raise "this tape has been used; to use one again, make it with tnp.GradientTape { persistent = true }"
+end
+
+---@param tape any
+---@return tnp.Recording
+local function recording_to_follow(tape)
+  local recording, trace = recording_of(tape), Trace.of_compiled()
+  if trace then trace.has_tapes = true end
+  onlookers.join(recording.lookout --[[@as tnp.TapeLookout]])
+  return recording
+end
+
+---@param tape any
+---@return tnp.Recording
+local function recording_to_differentiate(tape)
+  local recording = recording_of(tape)
+  if not tape.persistent then
+    onlookers.leave(recording.lookout --[[@as tnp.TapeLookout]])
+  end
+  return recording
 end
 
 ---@param value tnp.Tree
@@ -76,10 +100,12 @@ tape_takes.watch = "tape, arrays"
 ---Has the tape follow these arrays from now on.
 ---@param arrays tnp.Tree
 function Tape:watch(arrays)
-  local recording = recording_of(self)
+  local recording = recording_to_follow(self)
   for _, x in ipairs(arrays_of(arrays, "thing to watch")) do
+    pullbacks.check_inexact(x, arrays, tree.is_branch(arrays) and "tree" or "it")
     recording:watch(x)
   end
+  (recording.lookout --[[@as tnp.TapeLookout]]):note_watched()
 end
 
 tape_takes.record = "tape, fn, ..."
@@ -87,7 +113,7 @@ tape_takes.record = "tape, fn, ..."
 ---@param fn function
 ---@return any ...
 function Tape:record(fn, ...)
-  local recording = recording_of(self)
+  local recording = recording_to_follow(self)
   errors.check_callable(fn, "what is recorded")
   return recording:record(fn, ...)
 end
@@ -99,10 +125,12 @@ tape_takes.gradient = "tape, target, sources, output_gradients?"
 ---@param output_gradients? tnp.Tree weights for the target's elements
 ---@return tnp.Tree
 function Tape:gradient(target, sources, output_gradients)
-  local recording = recording_of(self)
+  local recording = recording_to_differentiate(self)
   local targets = recorded_arrays_of(recording, target)
   local seeds = output_gradients and pullbacks.matching(target, output_gradients, "output_gradients")
-  return used(self, tree.rebuild(sources, backward(recording, targets, seeds, arrays_of(sources, "source"))))
+  arrays_of(sources, "source")
+  local is_last = not self.persistent and recording.depth == 0
+  return used(self, tree.rebuild(sources, backward(recording, targets, seeds, sources, is_last)))
 end
 
 tape_takes.jacobian = "tape, target, sources"
@@ -111,19 +139,20 @@ tape_takes.jacobian = "tape, target, sources"
 ---@param sources tnp.Tree
 ---@return tnp.Tree
 function Tape:jacobian(target, sources)
-  local recording, arrays = recording_of(self), arrays_of(sources, "source")
+  local recording = recording_to_differentiate(self)
+  arrays_of(sources, "source")
   recorded_arrays_of(recording, target)
-  local function jacobian_of(y) return tree.rebuild(sources, jacobians.full(recording, y, arrays)) end
+  local function jacobian_of(y) return jacobians.full(recording, y, sources) end
   return used(self, tree.map_arrays(jacobian_of, target))
 end
 
 tape_takes.batch_jacobian = "tape, target, source"
----The Jacobian of each row of the target by the same row of the source. Rows must be independent.
+---The Jacobian of each row of the target by the same row of the source. Rows that interact are an error.
 ---@param target tnp.Array
 ---@param source tnp.Array
 ---@return tnp.Array
 function Tape:batch_jacobian(target, source)
-  local recording = recording_of(self)
+  local recording = recording_to_differentiate(self)
   recorded_arrays_of(recording, target)
   if not storage.is_array(target) or not storage.is_array(source) then
     raise("expected two arrays, not %s and %s", errors.show(target), errors.show(source))
@@ -144,7 +173,9 @@ function M.GradientTape(persistent)
   if persistent and persistent ~= true then
     raise("persistent must be a boolean, not %s", errors.show(persistent))
   end
-  return setmetatable({ recording = Recording.new(), persistent = persistent }, metatable)
+  local recording = Recording.new()
+  recording.lookout = lookouts.for_tape(recording)
+  return setmetatable({ recording = recording, persistent = persistent }, metatable)
 end
 
 return M

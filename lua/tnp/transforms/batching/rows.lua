@@ -15,14 +15,16 @@ local rows = {}
 
 ---The length that the first axes share.
 ---@param arrays tnp.Array[]
+---@param name_of fun(number: integer): string says where one is, for an error
 ---@return integer
-function rows.count(arrays)
+function rows.count(arrays, name_of)
   if #arrays == 0 then raise "there is no array to take rows from" end
-  for _, x in ipairs(arrays) do
+  for i, x in ipairs(arrays) do
     storage.check_usable(x)
-    if x._ndim == 0 then raise "a 0-d array has no axis to take rows from" end
-    if shapes.length(x, 1) ~= shapes.length(arrays[1], 1) then
-      raise("the numbers of rows differ: %d ~= %d", shapes.length(arrays[1], 1), shapes.length(x, 1))
+    if x._ndim == 0 then raise("%s is a 0-d array, with no axis to take rows from", name_of(i)) end
+    local first, length = shapes.length(arrays[1], 1), shapes.length(x, 1)
+    if length ~= first then
+      raise("the numbers of rows of %s and %s differ: %d ~= %d", name_of(1), name_of(i), first, length)
     end
   end
   return shapes.length(arrays[1], 1)
@@ -42,7 +44,7 @@ end
 function rows.source(elems)
   elems = rows.from_list(elems)
   local stacks = tree.leaves(elems)
-  return elems, stacks, rows.count(stacks)
+  return elems, stacks, rows.count(stacks, function(i) return tree.path_of(stacks[i], elems, "the input") end)
 end
 
 ---What a function returned for a row. A bare number or boolean is a value to stack, like an array.

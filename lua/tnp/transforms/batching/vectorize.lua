@@ -87,15 +87,20 @@ local function map_call(fn, in_axes, out_axes, ...)
     end
   end
   local arrays, axes, batches = tree.leaves(arguments), axes_of_arrays(in_axes, arguments, "in_axes", {}), {}
+  local mapped = {}
+  local function name_of(number) return tree.path_of(mapped[number], arguments, "arguments") end
   for i, x in ipairs(arrays) do
     if axes[i] then
-      if x._ndim == 0 then raise "a 0-d array has no axis to map over; mark it false in in_axes" end
+      table.insert(mapped, x)
+      if x._ndim == 0 then
+        raise("%s is a 0-d array, with no axis to map over; mark it false in in_axes", name_of(#mapped))
+      end
       arrays[i] = ops.moveaxis(x, shapes.axis(axes[i], x._ndim), 1)
       table.insert(batches, arrays[i])
     end
   end
 
-  local mapping = Mapping.new(rows.count(batches))
+  local mapping = Mapping.new(rows.count(batches, name_of))
   for i, x in ipairs(arrays) do
     arrays[i] = axes[i] and mapping:row_of(x) or x
   end

@@ -1,23 +1,77 @@
--- Functions composed of several passes over a large array run as one program, made for that call alone.
--- Compiling it takes less time than the passes that it saves.
+-- Runs those of tnp's functions that make several passes over a large array as one program, on any device.
+--
+-- Programs are kept under two kinds of key. Any call finds its program by the graph that it traces. A `pure`
+-- function finds it by its arguments, without tracing. Neither key holds an array.
 local Program = require "tnp.transforms.compile.program"
 local Trace = require "tnp.transforms.compile.trace"
-local dispatch = require "tnp.runtime.dispatch"
+local dtypes = require "tnp.runtime.dtypes"
+local keys = require "tnp.transforms.compile.keys"
+local onlookers = require "tnp.runtime.onlookers"
+local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 
 local fusing = {}
 
-local LARGE_SIZE = 2 ^ 17
+-- The sizes from which the passes that are saved take longer than tracing, or than one compilation in a few.
+local TRACED_SIZE, PURE_SIZE = 2 ^ 17, 2 ^ 15
 
----@param fn fun(...): tnp.Array
----@return tnp.Array? result nil if the trace refuses an argument, such as an axis in an array
-local function run_fused(fn, ...)
-  local trace = Trace.new(Trace.new_captures(), {})
+local MOST_PROGRAMS = 128
+
+---@class tnp.Fused
+---@field program tnp.Program
+---@field used integer when it last was
+---@field inputs (integer|tnp.Array)[]? for a key of arguments: each one's number among them, or tnp's own array
+
+---@type table<string, tnp.Fused>
+local cache, count, clock = {}, 0, 0
+
+---@param key string?
+---@return tnp.Fused?
+local function recall(key)
+  local fused = cache[key or ""]
+  clock = clock + 1
+  if fused then fused.used = clock end
+  return fused
+end
+
+---@param key string
+---@param fused tnp.Fused
+local function remember(key, fused)
+  if count >= MOST_PROGRAMS then
+    local oldest
+    for candidate, entry in raw_pairs(cache) do
+      if not oldest or entry.used < cache[oldest].used then oldest = candidate end
+    end
+    cache[oldest], count = nil, count - 1
+  end
+  cache[key], count = fused, count + 1
+end
+
+---@param fn fun(...): tnp.Array?
+---@return tnp.Program? program nil if the trace refuses an argument, such as an axis in an array
+---@return tnp.Array[] inputs, boolean is_kept
+local function program_for(fn, ...)
+  local trace = Trace.new(Trace.new_captures(), {}, true)
   local ok, result = pcall(trace.run, trace, nil, fn, ...)
-  if not ok and dispatch.asked_for_values(result) then return nil end
-  local outputs = { trace:value_of(scopes.unprotect(ok, result)) }
-  return Program.run_once(trace:graph({}, outputs), trace.captures.arrays)[1]
+  if not ok and trace.was_asked_for_values then return nil, {}, false end
+  local graph = trace:graph({}, trace:values_of { (scopes.unprotect(ok, result)) })
+  local key = keys.of_graph(graph)
+  local fused = recall(key)
+  if not fused then
+    fused = { program = Program.compile(graph), used = clock }
+    if key then remember(key, fused) end
+  end
+  return fused.program, trace.captures.arrays, key ~= nil
+end
+
+---@param program tnp.Program
+---@param inputs tnp.Array[]
+---@return tnp.Array
+local function run(program, inputs)
+  local outputs = program:call(inputs)
+  if scopes.onlookers > 0 then onlookers.show(inputs, outputs, "note_result") end
+  return outputs[1]
 end
 
 ---Calls `fn(...)`, which must give one new array and have no other effect.
@@ -25,25 +79,64 @@ end
 ---@param fn fun(...): tnp.Array
 ---@return tnp.Array
 function fusing.call(size, fn, ...)
-  local context = size >= LARGE_SIZE and scopes.current()
-  if context and not context.stack and (context.device or 0) == 0 then
-    return run_fused(fn, ...) or fn(...)
-  end
-  return (fn(...))
+  if size < TRACED_SIZE or scopes.current().stack then return (fn(...)) end
+  local program, inputs = program_for(fn, ...)
+  if not program then return (fn(...)) end
+  return (run(program, inputs))
 end
 
----Has these functions of a module go through `call` when their first argument is a large CPU array.
+---@param inputs tnp.Array[]
+---@param arrays tnp.Array[] those in the arguments
+---@return (integer|tnp.Array)[]
+local function numbered(inputs, arrays)
+  local numbers, list = {}, {}
+  for i, x in ipairs(arrays) do
+    numbers[x] = i
+  end
+  for i, x in ipairs(inputs) do
+    list[i] = numbers[x] or x
+  end
+  return list
+end
+
+---@param fn function
+local function call_by_arguments(fn, ...)
+  local key, arrays = keys.of_call(fn, scopes.current().device, dtypes.default_float, ...)
+  local fused, inputs = recall(key), {}
+  if fused then
+    for i, input in ipairs(fused.inputs) do
+      inputs[i] = type(input) == "number" and arrays[input] or input
+    end
+    return (run(fused.program, inputs))
+  end
+  local program, captures, is_kept = program_for(fn, ...)
+  if not program then return (fn(...)) end
+  if key and is_kept then
+    remember(key, { program = program, used = clock, inputs = numbered(captures, arrays) })
+  end
+  return (run(program, captures))
+end
+
+---A function like `fn` that is fused when its first argument is a large array. `fn` may write to its arguments
+---and need give nothing, but must depend on them alone. It must live for good, as must any function in them.
+---@generic F: function
+---@param fn F
+---@return F
+function fusing.pure(fn)
+  return function(x, ...)
+    if storage.is_array(x) and x._size >= PURE_SIZE and not scopes.current().stack then
+      return (call_by_arguments(fn, x, ...))
+    end
+    return (fn(x, ...))
+  end
+end
+
+---Makes these functions of a module `pure`.
 ---@param module table
 ---@param names string[]
 function fusing.when_large(module, names)
   for _, name in ipairs(names) do
-    local fn = module[name]
-    module[name] = function(x, ...)
-      if storage.is_array(x) and x._size >= LARGE_SIZE and x._device == 0 then
-        return (fusing.call(x._size, fn, x, ...))
-      end
-      return (fn(x, ...))
-    end
+    module[name] = fusing.pure(module[name])
   end
 end
 

@@ -15,8 +15,11 @@ local devices = require "tnp.runtime.devices"
 local errors = require "tnp.base.errors"
 local flow = require "tnp.transforms.reads.flow"
 local lib = require "tnp.base.ffi"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
 local storage = require "tnp.runtime.storage"
+
+luajit.interpret()
 
 ---@class tnp.Guard
 ---@field check fun(constants: table, ...): integer?, any the number of the first test that fails, and what it found

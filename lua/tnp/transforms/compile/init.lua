@@ -5,6 +5,7 @@ local errors = require "tnp.base.errors"
 local forwarding = require "tnp.transforms.forwarding"
 local guard = require "tnp.transforms.compile.guard"
 local memory = require "tnp.runtime.memory"
+local onlookers = require "tnp.runtime.onlookers"
 local reads = require "tnp.transforms.reads"
 local results = require "tnp.transforms.results"
 local scopes = require "tnp.runtime.scopes"
@@ -114,6 +115,10 @@ metatable.__call = errors.named("tnp.compile", function(self, ...)
   local variant, _traced = self.variants[1], nil
   if not (variant and suits(variant, device, ...)) then
     variant, _traced = find_or_trace(self, device, ...)
+  end
+  if scopes.onlookers > 0 and onlookers.care_for(variant.constants.slots) then
+    if _traced then _traced.snapshot:undo() end
+    return pass(results.of_call(self.fn, ...))
   end
   if scope then keep_closed_over(variant) end
   if variant.ticks > 0 then return pass(streams.lend(variant.ticks, variant.run, variant.constants)) end

@@ -18,7 +18,6 @@ local Pointers = ffi.typeof "tnp_array *[?]"
 ---@field outputs any likewise, to a blank array for each output
 ---@field capacities integer[] the inline room that suits each output
 ---@field uses_gpu boolean
----@field operands tnp.Array[]?
 local Program = {}
 Program.__index = Program
 
@@ -146,22 +145,22 @@ function Program:free()
   self.handle = nil
 end
 
----Compiles a graph, runs it on these arrays, and frees the program.
----@param graph tnp.Graph
+---Runs on these arrays, and gives the outputs.
 ---@param operands tnp.Array[]
 ---@return tnp.Array[]
-function Program.run_once(graph, operands)
-  local program, outputs = Program.compile(graph), {}
-  for i, capacity in ipairs(program.capacities) do
+function Program:call(operands)
+  local outputs = {}
+  for i, capacity in ipairs(self.capacities) do
     outputs[i] = storage.blank(capacity)
   end
-  program.inputs, program.outputs = eager.pointers_to(operands), eager.pointers_to(outputs)
-  program.operands = operands -- held while the core has only their addresses
-  program:run()
+  self.inputs, self.outputs = eager.pointers_to(operands), eager.pointers_to(outputs)
+  self:run()
   for _, output in ipairs(outputs) do
     memory.adopt(output)
   end
-  program:free()
+  for _, operand in ipairs(operands) do
+    memory.hold(operand)
+  end
   return outputs
 end
 
@@ -179,7 +178,10 @@ function Program.run_alone(primitive, params, operands, device)
   end
   local node =
     { primitive = primitive, params = params, operands = inputs, results = results, device = device }
-  return Program.run_once({ inputs = inputs, constants = {}, nodes = { node }, outputs = results }, operands)
+  local program = Program.compile { inputs = inputs, constants = {}, nodes = { node }, outputs = results }
+  local outputs = program:call(operands)
+  program:free()
+  return outputs
 end
 
 return Program

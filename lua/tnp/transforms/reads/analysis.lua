@@ -7,8 +7,11 @@ local Heap = require "tnp.transforms.reads.heap"
 local code_of = require "tnp.transforms.reads.statements"
 local errors = require "tnp.base.errors"
 local flow = require "tnp.transforms.reads.flow"
+local luajit = require "tnp.base.luajit"
 local places = require "tnp.transforms.reads.places"
 local raw_pairs = require "tnp.base.raw_pairs"
+
+luajit.interpret()
 
 local UNKNOWN = flow.UNKNOWN
 

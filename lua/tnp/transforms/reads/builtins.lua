@@ -5,7 +5,10 @@ local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local flow = require "tnp.transforms.reads.flow"
 local forwarding = require "tnp.transforms.forwarding"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
+
+luajit.interpret()
 
 local UNKNOWN, at, without_first = flow.UNKNOWN, flow.at, flow.without_first
 
@@ -216,18 +219,21 @@ local function switches(analysis, site)
   analysis.flow:spread(analysis.thrown, site.results)
 end
 
-local function refuse_coroutine()
-  errors.raise(
-    "the function may resume a coroutine that was made outside it, which a replay could not; "
-      .. "resume it before the call, and pass what it gives"
-  )
+local RESUMES = "the function resumes a coroutine that was made outside it, which a replay could not; "
+  .. "resume it before the call, and pass what it gives"
+
+---@param callee function
+---@param complaint string
+---@return tnp.Model
+local function forbidden(callee, complaint)
+  return function(analysis) analysis.snapshot.forbidden[callee] = complaint end
 end
 
 define(switches, coroutine.yield)
 
 define(function(analysis, site)
   analysis.flow:follow(at(site.arguments, 1), function(value)
-    if type(value) == "thread" then refuse_coroutine() end
+    if type(value) == "thread" then analysis.snapshot.forbidden[value] = RESUMES end
   end)
   switches(analysis, site)
 end, coroutine.resume)
@@ -242,16 +248,9 @@ for prefix, names in raw_pairs {
   ["debug."] = { "getlocal", "setlocal", "getupvalue", "setupvalue", "upvaluejoin", "getregistry" },
 } do
   for _, name in ipairs(names) do
-    define(
-      function()
-        errors.raise(
-          "the function may call %s%s, so there is no telling what it reads; do that before the call",
-          prefix,
-          name
-        )
-      end,
-      rawget(prefix == "" and _G or debug, name)
-    )
+    local callee = rawget(prefix == "" and _G or debug, name)
+    local complaint = "the function calls %s%s, so there is no telling what it reads; do that before the call"
+    define(forbidden(callee, complaint:format(prefix, name)), callee)
   end
 end
 
@@ -321,7 +320,7 @@ local function argnums_of(analysis, site)
   return positions
 end
 
-define(transform(function() return {} end), "tnp.compile")
+define(transform(function() return {} end), "tnp.compile", "tnp.checkpoint")
 define(transform(argnums_of), "tnp.grad", "tnp.value_and_grad", "tnp.jacobian", "tnp.hessian")
 define(
   transform(function(analysis, site)
@@ -329,8 +328,7 @@ define(
     return analysis.unknown
   end),
   "tnp.vmap",
-  "tnp.custom_gradient",
-  "tnp.checkpoint"
+  "tnp.custom_gradient"
 )
 
 ---@param description tnp.Forwarding
@@ -356,7 +354,7 @@ local function model_of(callee)
   if errors.is_own(callee) then return MODELS[errors.name_of(callee) or ""] or reads_all end
   if MODELS[callee] or debug.getinfo(callee, "S").what ~= "C" then return MODELS[callee] end
   local is_wrapped_coroutine = type(select(2, debug.getupvalue(callee, 1)) or nil) == "thread"
-  return is_wrapped_coroutine and refuse_coroutine or reads_all
+  return is_wrapped_coroutine and forbidden(callee, RESUMES) or reads_all
 end
 
 return model_of

@@ -1,7 +1,10 @@
 -- Reads a Lua function's instructions. They come from string.dump, since those in memory are patched as
 -- LuaJIT compiles them, and nothing else tells which variables an inner function captures.
 local ffi = require "ffi"
+local luajit = require "tnp.base.luajit"
 local util = require "jit.util"
+
+luajit.interpret()
 
 local band, rshift = bit.band, bit.rshift
 

@@ -3,7 +3,10 @@
 -- A value is a Lua value from outside the function, an object that stands for those which the function
 -- makes, or UNKNOWN. nil is never a member.
 local constants = require "tnp.runtime.constants"
+local luajit = require "tnp.base.luajit"
 local storage = require "tnp.runtime.storage"
+
+luajit.interpret()
 
 ---@class tnp.Set
 ---@field [integer] any its values

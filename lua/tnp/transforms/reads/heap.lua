@@ -1,9 +1,12 @@
 -- What the tables of an analysis may hold. For a table from outside the function, looking at a field
 -- also puts that field in the snapshot, which is how the analysis finds what is read.
 local flow = require "tnp.transforms.reads.flow"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
 local structs = require "tnp.transforms.reads.structs"
 local tree = require "tnp.runtime.tree"
+
+luajit.interpret()
 
 local UNKNOWN = flow.UNKNOWN
 

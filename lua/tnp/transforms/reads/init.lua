@@ -7,6 +7,7 @@ local model_of = require "tnp.transforms.reads.builtins"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
+local tripwire = require "tnp.transforms.reads.tripwire"
 
 local raise = errors.raise
 
@@ -68,7 +69,7 @@ function reads.without_draws(fn, ...) return refuse_draws(generator_state(), fn(
 ---@param fn function
 ---@return tnp.Change[] changes, { n: integer, [integer]: any } results
 function reads.observe(snapshot, fn, ...)
-  local outcome = tree.pack(pcall(reads.without_draws, fn, ...))
+  local outcome = tree.pack(pcall(tripwire.run, snapshot.forbidden, reads.without_draws, fn, ...))
   if not outcome[1] then snapshot:undo() end
   local results = tree.pack(scopes.unprotect(tree.unpack(outcome)))
   return snapshot:changes(), results

@@ -4,8 +4,11 @@
 -- register holds a variable that has all of theirs as its `sources`.
 local bytecode = require "tnp.transforms.reads.bytecode"
 local flow = require "tnp.transforms.reads.flow"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
 local util = require "jit.util"
+
+luajit.interpret()
 
 ---@class tnp.Variable
 ---@field constant any

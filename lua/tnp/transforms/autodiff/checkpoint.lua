@@ -1,0 +1,63 @@
+-- tnp.checkpoint. The function becomes a traced body, whose derivative runs it again from its inputs.
+local api = require "tnp.base.api"
+local choose = require "tnp.transforms.control.cond"
+local constants = require "tnp.runtime.constants"
+local dtypes = require "tnp.runtime.dtypes"
+local errors = require "tnp.base.errors"
+local forwarding = require "tnp.transforms.forwarding"
+local memory = require "tnp.runtime.memory"
+local ops = require "tnp.primitives"
+local predicates = require "tnp.array.predicates"
+local reads = require "tnp.transforms.reads"
+local results = require "tnp.transforms.results"
+local scopes = require "tnp.runtime.scopes"
+local tree = require "tnp.runtime.tree"
+local weak = require "tnp.runtime.weak"
+
+---@class tnp
+local M, takes = api.module()
+
+-- Being older than any trace, this is an input to programs. A constant would be folded away.
+local ALWAYS = memory.keep(constants.scalar(true, dtypes.bool))
+ALWAYS._birth = 0
+
+---@return boolean
+local function is_recording()
+  local stack = scopes.current().stack
+  while stack and stack.layer.hides_values do
+    stack = stack.below
+  end
+  return stack ~= nil
+end
+
+---A choice that is always made one way keeps a compiler from merging the two runs of the body.
+---@param fn function
+local function call_as_body(fn, ...)
+  local arguments, returned = tree.pack(...), nil
+  local function body()
+    returned = tree.pack(fn(tree.unpack(arguments)))
+    return tree.leaves(returned)
+  end
+  local function zeros() return tree.map_arrays(ops.zeros_like, tree.leaves(returned)) end
+  local arrays = choose(ALWAYS, reads.without_effects(body, fn, ...), zeros)
+  for i, traced in ipairs(tree.leaves(returned)) do
+    local kind = weak.kind_of(traced)
+    if kind and kind ~= "b" then weak.mark(arrays[i], kind, weak.is_long(traced)) end
+    if kind == "b" then arrays[i] = predicates.verdict(arrays[i]) end
+  end
+  return tree.unpack(tree.rebuild(returned, arrays))
+end
+
+takes.checkpoint = "fn"
+---A function like `fn` whose intermediates are computed again for the gradient, and not kept.
+---@param fn function
+---@return function
+function M.checkpoint(fn)
+  errors.check_callable(fn, "the argument")
+  return forwarding.new("tnp.checkpoint", { callees = { fn }, walked = {} }, function(...)
+    if is_recording() then return call_as_body(fn, ...) end
+    return results.of_call(fn, ...)
+  end)
+end
+
+return M

@@ -1,0 +1,90 @@
+-- The gradient that has reached each node so far.
+--
+-- A gradient may be shared: that of a sum goes unchanged to both operands. One that is not can be updated in
+-- place, so that reading or writing a row costs the reverse pass a row's work too. A large one is freed once
+-- no node has it, so that the next one gets memory which is still in the cache.
+local dtypes = require "tnp.runtime.dtypes"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
+local ops = require "tnp.primitives"
+local scopes = require "tnp.runtime.scopes"
+local shapes = require "tnp.runtime.shapes"
+local writes = require "tnp.array.writes"
+
+---@class tnp.Sums
+---@field totals table<tnp.TapeNode, tnp.Array>
+---@field is_private table<tnp.Array, true> no other array or node can see its memory
+---@field holders table<tnp.Array, number>? how many nodes have each large array, unless a transform may need it
+---@field birth integer older arrays belong to someone else
+local Sums = {}
+Sums.__index = Sums
+
+---@return tnp.Sums
+function Sums.new()
+  local holders = not scopes.current().stack and {} or nil
+  return setmetatable({ totals = {}, is_private = {}, holders = holders, birth = scopes.tick() }, Sums)
+end
+
+---Whether `x` is worth freeing by hand, and may be.
+---@param x tnp.Array
+---@return boolean
+function Sums:manages(x) return self.holders ~= nil and x._state == lib.TNP_COUNTED end
+
+---@param x tnp.Array
+---@param change number
+function Sums:count(x, change)
+  if not self:manages(x) or x._birth < self.birth then return end
+  local count = (self.holders[x] or 0) + change
+  self.holders[x] = count > 0 and count or nil
+  if count <= 0 then memory.free(x) end
+end
+
+---@param node tnp.TapeNode
+---@param total tnp.Array
+function Sums:replace(node, total)
+  local before = self.totals[node]
+  self.totals[node] = total
+  self:count(total, 1)
+  if before then self:release(before) end
+end
+
+---Ends the hold on a gradient that was taken from a node.
+---@param gradient tnp.Array
+function Sums:release(gradient)
+  self.is_private[gradient] = nil
+  self:count(gradient, -1)
+end
+
+---@param node tnp.TapeNode
+---@param gradient tnp.Array
+function Sums:add(node, gradient)
+  local total = self.totals[node]
+  if not total then return self:replace(node, gradient) end
+  local is_alike = total._dtype == gradient._dtype and total._device == gradient._device
+  if is_alike and self:manages(total) and self.is_private[total] then
+    return writes.accumulate("add", total, gradient)
+  end
+  local sum = ops.add(total, gradient)
+  self:replace(node, sum)
+  self.is_private[sum] = true
+end
+
+---The node's gradient as an array that may be written to, with the type and device of `like`.
+---@param node tnp.TapeNode
+---@param shape tnp.Shape
+---@param like tnp.Array
+---@return tnp.Array? total nil if it has another type
+function Sums:writable(node, shape, like)
+  local total = self.totals[node]
+  if total and total._dtype ~= like._dtype then return nil end
+  if
+    not (total and self.is_private[total] and total._device == like._device and shapes.has(total, shape))
+  then
+    total = total and ops.copy(total, nil, like._device) or ops.full(shape, 0, dtypes.of(like), like._device)
+    self:replace(node, total)
+    self.is_private[total] = true
+  end
+  return total
+end
+
+return Sums
