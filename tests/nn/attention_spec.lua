@@ -34,7 +34,7 @@ local CASES = {
   },
 }
 
-for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
+for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() and "GPU" or nil } do
   describe("attention on the " .. device, function()
     local function moved(arrays, dtype)
       return tnp.tree.map(function(x) return x:astype(dtype or x.dtype):to(device) end, arrays)
@@ -101,3 +101,5 @@ describe("attention", function()
     support.raises("mask:ne(0)", nn.attention, q, k, k, { mask = tnp.ones(5, "int64") })
   end)
 end)
+
+describe("a narrower instruction set", function() require "tests.backends.cpu.repeat_narrower"(it) end)

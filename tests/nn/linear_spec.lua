@@ -18,7 +18,7 @@ local function with_gradient(x, w)
   return { nn.linear(x, w), tnp.grad(function(varied) return tnp.sin(nn.linear(varied, w)) end)(x) }
 end
 
-for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
+for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() and "GPU" or nil } do
   describe("nn.linear on the " .. device, function()
     for name, narrowed in pairs(FORMATS) do
       it("multiplies by the widened weights, for " .. name, function()
@@ -65,3 +65,5 @@ describe("nn.quantize", function()
     support.raises("a table of `values` and `scales`", nn.linear, w, { weight = w })
   end)
 end)
+
+describe("a narrower instruction set", function() require "tests.backends.cpu.repeat_narrower"(it) end)

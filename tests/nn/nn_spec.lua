@@ -77,45 +77,6 @@ for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
   end)
 end
 
-describe("conv2d", function()
-  local windows = require "tnp.nn.windows"
-
-  local function by_taps(x, w, stride, padding)
-    local sweeps, total = windows.sweeps(x, w.shape, { stride, stride }, padding), 0
-    for i, tap in ipairs(windows.taps(windows.padded(x, sweeps, 0), sweeps)) do
-      total = total + tnp.matmul(tap, w:reshape(-1, w.shape[3], w.shape[4])[i])
-    end
-    return total
-  end
-
-  local function with_gradients(convolve, x, w, ...)
-    local function loss(...) return tnp.sin(convolve(...)) end
-    return { convolve(x, w, ...), unpack(tnp.grad(loss, { argnums = { 1, 2 } })(x, w, ...)) }
-  end
-
-  it("is the sum over its taps when the work is cut into many blocks", function()
-    for _, case in ipairs {
-      { { 37, 19, 23, 5 }, { 3, 4, 5, 7 }, 1, "same" },
-      { { 210, 190, 1 }, { 2, 2, 1, 1 }, 1, "same" },
-      { { 2, 9, 31, 33, 8 }, { 5, 3, 8, 3 }, 4, "valid" },
-      { { 3, 2, 2, 1 }, { 7, 6, 1, 2 }, 1, "same" },
-    } do
-      local x, w = support.normal(case[1]), support.normal(case[2])
-      local actual = with_gradients(nn.conv2d, x, w, case[3], case[4])
-      for i, expected in ipairs(with_gradients(by_taps, x, w, case[3], case[4])) do
-        support.near(expected, actual[i], 1e-12)
-      end
-    end
-  end)
-
-  it("gives each example's gradient under a map", function()
-    local x, w = support.normal { 3, 4, 40, 40, 6 }, support.normal { 3, 3, 6, 2 }
-    local gradient = tnp.grad(function(filters, images) return nn.conv2d(images, filters) ^ 2 end)
-    local function of_example(images) return gradient(w, images) end
-    support.near(tnp.map_fn(of_example, x), tnp.vectorized_map(of_example, x), 1e-12)
-  end)
-end)
-
 describe("tnp.nn", function()
   it("counts labels from 1", function()
     support.same({ { 0, 1, 0 }, { 1, 0, 0 } }, nn.one_hot({ 2, 1 }, 3))

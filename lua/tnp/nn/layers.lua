@@ -6,6 +6,7 @@ local errors = require "tnp.base.errors"
 local floats = require "tnp.nn.floats"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
+local random = require "tnp.random"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
@@ -150,7 +151,7 @@ function M.dropout(x, rate, deterministic)
   x, rate = floats.of(x), up_to(rate, "rate", nil, 1)
   if arguments.flag(deterministic, "deterministic") or rate == 0 then return ops.copy(x) end
   local beside = { device = scopes.current().device or x._device }
-  local draws = scopes.run(beside, require("tnp.random").random, shapes.of(x), dtypes.float32)
+  local draws = scopes.run(beside, random.random, shapes.of(x), dtypes.float32)
   return ops.widened(
     function(wide) return ops.where(ops.less(draws, rate), 0, wide / (rate < 1 and 1 - rate or 1)) end,
     x

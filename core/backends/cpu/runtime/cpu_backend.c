@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/kernels/composites/composites.h"
 #include "backends/cpu/runtime/stages.h"
 #include "base/memory.h"
 
@@ -35,8 +34,6 @@ static tnp_status download(Device *device, void *target, Location source, size_t
 
 static const char *lacks(Device *device, const Kernel *kernel) {
   (void)device;
-  if (kernel->family == FAMILY_COMPOSITE)
-    return cpu_composite_lacks(kernel);
   return kernel->family == FAMILY_SHADER ? "shaders" : NULL;
 }
 

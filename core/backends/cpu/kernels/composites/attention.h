@@ -8,6 +8,7 @@
 #define TNP_CPU_KERNELS_COMPOSITES_ATTENTION_H
 
 #include "backends/cpu/kernels/composites/composites.h"
+#include "backends/cpu/kernels/composites/sums.h"
 #include "backends/cpu/kernels/matmul/matmul.h"
 #include "backends/cpu/loops/exponentials.h"
 #include "base/error.h"
@@ -133,21 +134,6 @@ INLINE Reals weights_of(Reals shifted_scores) {
   return SELECT(shifted_scores < least, reals(0), exponential(higher(least, shifted_scores)));
 }
 
-INLINE Reals rotated(Reals a, int lanes) {
-#ifdef __clang__
-  Reals moved;
-  for (int i = 0; i < LANES; i++)
-    moved[i] = a[i ^ lanes];
-  return moved;
-#else
-  Wholes numbers;
-#pragma GCC unroll 16
-  for (int i = 0; i < LANES; i++)
-    numbers[i] = i ^ lanes;
-  return __builtin_shuffle(a, numbers);
-#endif
-}
-
 /* What a row has gathered so far. Each lane of `sums` holds a part of the sum. */
 typedef struct Softmax {
   Reals sums;
@@ -159,9 +145,7 @@ static Real fold_scores(Softmax *softmax, Reals *scores, int64_t vectors) {
   Reals peak = reals(softmax->peak);
   for (int64_t i = 0; i < vectors; i++)
     peak = higher(scores[i], peak);
-#pragma GCC unroll 4
-  for (int lanes = LANES / 2; lanes > 0; lanes /= 2)
-    peak = higher(rotated(peak, lanes), peak);
+  peak = highest_of_lanes(peak);
   const Reals shift = SELECT(peak == -(Real)INFINITY, reals(0), peak);
   const Reals decay = weights_of(softmax->peak - shift);
   Reals sums = softmax->sums * decay;
@@ -206,9 +190,7 @@ static void attend(void *context, int64_t index, int worker) {
   }
 
   for (int64_t row = 0; row < block.count; row++) {
-    Real sum = 0;
-    for (int lane = 0; lane < LANES; lane++)
-      sum += softmaxes[row].sums[lane];
+    const Real sum = sum_of_lanes(softmaxes[row].sums);
     scale_all(output + row * width, sum == 0 ? 0 : 1 / sum, width);
     job->log_sums[block.first + row] = sum == 0 ? 0 : softmaxes[row].peak + LIBM(log)(sum);
   }

@@ -1,22 +1,9 @@
 #include "backends/cpu/kernels/composites/composites.h"
 
 #include "backends/cpu/kernels/families.h"
-#include "base/error.h"
 #include "device/device.h"
 
-const char *cpu_composite_lacks(const Kernel *kernel) {
-  const tnp_composite *composite = &kernel->composite;
-  const tnp_convolution *convolution = &composite->convolution;
-  if (composite->kind == TNP_CONVOLUTION &&
-      convolution->groups * convolution->down.dilation * convolution->across.dilation > 1)
-    return "a grouped or dilated convolution";
-  return NULL;
-}
-
 tnp_status cpu_composite(const Kernel *kernel) {
-  const char *missing = cpu_composite_lacks(kernel);
-  if (missing)
-    return FAIL(TNP_INVALID, "the CPU lacks %s", missing);
   bool is_single = kernel->operands[0].dtype == TNP_FLOAT32;
   switch (kernel->composite.kind) {
   case TNP_CONVOLUTION: return cpu_convolution(kernel);

@@ -5,9 +5,6 @@
 #include "backends/cpu/runtime/isa.h"
 #include "ir/kernel.h"
 
-/* As Backend.lacks. */
-const char *cpu_composite_lacks(const Kernel *kernel);
-
 tnp_status cpu_composite(const Kernel *kernel);
 
 typedef tnp_status CompositeKernel(const Kernel *kernel);

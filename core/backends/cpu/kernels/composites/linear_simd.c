@@ -1,7 +1,7 @@
 /* Reads narrow and quantised weights a vector at a time. */
 #define REAL_BITS 32
 #include "backends/cpu/kernels/composites/linear.h"
-#include "backends/cpu/loops/reals.h"
+#include "backends/cpu/kernels/composites/sums.h"
 
 enum { ROWS_AT_ONCE = 4, PREFETCH_DISTANCE = 2048, LINE_BYTES = 64 };
 
@@ -65,17 +65,6 @@ INLINE Halves load_halves(int dtype, const char *row, int64_t start, int64_t off
 
 INLINE bool is_quantised(int dtype) { return dtype == TNP_INT8 || dtype == TNP_UINT8; }
 
-INLINE float total_of(Reals a) {
-  typedef float Quad __attribute__((vector_size(16)));
-  Quad quads[LANES / 4], sum;
-  memcpy(quads, &a, sizeof a);
-  sum = quads[0];
-#pragma GCC unroll 4
-  for (int i = 1; i < LANES / 4; i++)
-    sum += quads[i];
-  return (sum[0] + sum[2]) + (sum[1] + sum[3]);
-}
-
 /* Short rows that are read side by side defeat the hardware's prefetching, although together they
  * are one run of memory. So this fetches ahead along that run. */
 INLINE void multiply_rows(const Weights *weights, int dtype, int64_t group, int64_t first,
@@ -108,7 +97,7 @@ INLINE void multiply_rows(const Weights *weights, int dtype, int64_t group, int6
   }
 #pragma GCC unroll 4
   for (int row = 0; row < count; row++)
-    y[first + row] = total_of(sums[row]);
+    y[first + row] = sum_of_lanes(sums[row]);
 }
 
 INLINE void multiply_as(int dtype, int64_t group, const Weights *weights, Range rows,
