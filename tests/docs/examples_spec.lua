@@ -11,7 +11,13 @@ end
 local function squeezed(text) return (text:gsub("%s+", " ")) end
 
 describe("the manual", function()
-  for _, page in ipairs { "README.md", "docs/gradients.md", "docs/compiling.md", "docs/vectorizing.md" } do
+  for _, page in ipairs {
+    "README.md",
+    "docs/gradients.md",
+    "docs/compiling.md",
+    "docs/vectorizing.md",
+    "docs/models.md",
+  } do
     it("is right in " .. page, function()
       for code in read(page):gmatch "```lua\n(.-)```" do
         local expected, printed = {}, {}
