@@ -163,6 +163,9 @@ bool scanner_next_cell(Scanner *scanner, tnp_cell *cell) {
 
 bool scanner_next_filled_row(Scanner *scanner) {
   while (scanner_next_row(scanner)) {
+    /* Most rows start with a character that can only be part of a cell. */
+    if (!scanner->classes[(uint8_t)*scanner->at] && *scanner->at != scanner->dialect->quote)
+      return true;
     for (tnp_cell cell; scanner_next_cell(scanner, &cell);) {
       if (cell_is_filled(&cell, scanner->dialect)) {
         scanner_restart_row(scanner);

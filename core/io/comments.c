@@ -26,17 +26,21 @@ static size_t error_word_length(const char *at) {
   return at[length] >= 'a' && at[length] <= 'z' ? 0 : length;
 }
 
-/* Unlike "#TODO" or the header "#X Y Z". */
+/* Unlike "#TODO", or a header such as "#T/K P/MPa". The rest are "not available". */
 static bool is_surely_error(const char *at) {
   size_t length = error_word_length(at);
-  return length > 0 && (at[length - 1] == '!' || at[length - 1] == '?' || memchr(at, '/', length) ||
-                        (length == 3 && strncmp(at, "#NV", length) == 0));
+  bool is_unavailable =
+      (at[1] == 'N' && ((length == 3 && at[2] == 'V') || (length == 4 && at[2] == '/'))) ||
+      strncmp(at, "#\xD0\x9D/\xD0\x94", 6) == 0;
+  return length > 0 && (at[length - 1] == '!' || at[length - 1] == '?' || is_unavailable);
 }
 
-/* As in "1,2 # note", but not "Flat # 2". */
+/* As in "1,2 # note" and "1,2,# note", but not "Flat # 2". */
 static bool is_spaced_out(const Scanner *scanner, const char *marker) {
   const char *after = marker + scanner->comment_length;
-  return marker[-1] == ' ' && *after == ' ' &&
+  bool follows_number =
+      marker == scanner->at && marker - scanner->row_start > 1 && is_digit(marker[-2]);
+  return (marker[-1] == ' ' || follows_number) && *after == ' ' &&
          (scanner->dialect->trusts_marker || !is_digit(after[1]));
 }
 
@@ -83,8 +87,10 @@ static bool can_be_row(const Scanner *scanner, const char *marker) {
            !row->has_misplaced_text;
   if (!dialect->numeric[0])
     return row->has_number || !row->has_misplaced_text;
-  return row->has_number || is_digit(marker[scanner->comment_length]) ||
-         (error_word_length(marker) > 0 && !row->has_misplaced_text);
+  /* Split at its spaces, a note such as "#block 2" often has a number. */
+  char next = marker[scanner->comment_length];
+  return (row->has_number && (dialect->delimiter != ' ' || next == '-' || next == '.')) ||
+         is_digit(next) || (error_word_length(marker) > 0 && !row->has_misplaced_text);
 }
 
 bool marker_starts_comment(Scanner *scanner, const char *marker) {

@@ -171,9 +171,16 @@ typedef struct Reader {
 static tnp_status fail_not_a_number(const tnp_table *table, const CellPosition *place) {
   Number number;
   bool point = table->dialect.decimal == '.';
-  if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number))
-    return fail_at(place, "is not a number; mend it, choose other columns with usecols, or read "
-                          "text with tnp.read_csv");
+  if (!number_parse(&place->cell, point ? ',' : '.', table->dialect.delimiter, &number)) {
+    bool has_marker = !table->dialect.trusts_marker && table->dialect.comment[0] == '#' &&
+                      memchr(place->cell.text, '#', place->cell.length - 1) &&
+                      place->cell.text[place->cell.length - 1] != '!';
+    return fail_at(place,
+                   has_marker
+                       ? "is not a number; mend it, or if # starts a comment, pass comments = \"#\""
+                       : "is not a number; mend it, choose other columns with usecols, or read "
+                         "text with tnp.read_csv");
+  }
   char problem[128];
   const char *found = point ? "comma" : "point", *expected = point ? "point" : "comma";
   if (table->decimal_line)

@@ -7,13 +7,17 @@
 size_t tnp_utf8_prefix(const char *text, size_t size) {
   size_t at = 0;
   while (at < size) {
-    uint64_t word = UINT64_MAX;
-    if (size - at >= sizeof word)
-      memcpy(&word, text + at, sizeof word);
-    if (!(word & 0x8080808080808080u)) {
-      at += sizeof word;
-      continue;
+    uint64_t words[4];
+    if (size - at >= sizeof words) {
+      memcpy(words, text + at, sizeof words);
+      if (!((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080u)) {
+        at += sizeof words;
+        continue;
+      }
     }
+    /* This stops within those words, or at the last byte. */
+    while (at < size - 1 && !(text[at] & 0x80))
+      at++;
     utf8proc_int32_t code;
     utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)text + at, size - at, &code);
     if (length < 0)

@@ -1,6 +1,7 @@
 -- Finds the line that names a table's columns, and the first row of data.
 local columns = require "tnp.io.text.columns"
 local guess = require "tnp.io.text.guess_header"
+local lib = require "tnp.base.ffi"
 local new_survey = require "tnp.io.text.survey"
 
 ---The first row that has every name in `usecols`, if that has any.
@@ -84,10 +85,21 @@ local function first_below(survey, header, options)
     first = first + 1
   end
   if rows[first] and rows[first]:is_rule() then first = first + 1 end
-  if not survey:has_units(rows[first]) or options.mixed and options.header == true then return first end
-  if type(options.header) == "number" then return first + 1 end
-  local format = "line %d seems to hold units; pass header = %d to read the data below it"
-  return survey.fail(format, rows[first].line, rows[header].line)
+  local row, line = rows[first], rows[header].line
+  if survey:has_units(row) and not (options.mixed and options.header == true) then
+    if type(options.header) == "number" then return first + 1 end
+    survey.fail("line %d seems to hold units; pass header = %d to read the data below it", row.line, line)
+  end
+  local column = options.header
+    and not options.mixed
+    and survey:has_names(row)
+    and survey:find(row, lib.TNP_CELL_TEXT)
+  if column then
+    local format =
+      "line %d, column %d: %q is not a number; mend it, or if the line holds units, pass header = %d, skiprows = %d"
+    survey.fail(format, row.line, column, row:text(column), line, row.line)
+  end
+  return first
 end
 
 ---@param split tnp.io.Sample with at least one row

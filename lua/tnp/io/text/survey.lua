@@ -117,9 +117,11 @@ function Survey:check_titles(top)
   for index = 1, top - 1 do
     local row = self.rows[index]
     local is_prose = self.split:is_spaced() and row.texts > 1
-    local is_distinct = index < last_gap or is_prose or self.rows[top] and row.filled < self.rows[top].filled
+    local is_narrower = self.rows[top] ~= nil and row.filled < self.rows[top].filled
+    local is_distinct = index < last_gap or is_prose or is_narrower
+    local is_other_table = follows_names and self:fits(row) and not is_narrower
     local is_label = row:is_name(row:first_filled())
-    local is_note = is_distinct and (row.numbers == 0 or is_label and not (follows_names and self:fits(row)))
+    local is_note = is_distinct and (row.numbers == 0 or is_label and not is_other_table)
     if self:has_value(row) and (self:spans(row) or row.texts == 0) and not is_note then
       local format = "line %d has values, but the table seems to start on line %d; mend the lines between, "
         .. "or if none of them is data, pass skiprows = %d"
