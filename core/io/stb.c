@@ -4,11 +4,7 @@
 
 #include "base/memory.h"
 
-_Thread_local size_t stb_growth_limit;
-
-static void *grow(void *block, size_t size) {
-  return size <= stb_growth_limit ? heap_resize(block, size, 1) : NULL;
-}
+static void *grow(void *block, size_t size);
 
 static uint8_t *deflate_pixels(const uint8_t *bytes, int count, int *packed_count) {
   uLongf size = compressBound(count);
@@ -37,3 +33,9 @@ static uint8_t *deflate_pixels(const uint8_t *bytes, int count, int *packed_coun
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 
 #include "io/stb.h"
+
+_Thread_local size_t stb_growth_limit;
+
+static void *grow(void *block, size_t size) {
+  return size <= stb_growth_limit ? heap_resize(block, size, 1) : NULL;
+}

@@ -102,10 +102,14 @@ static void read_text(const uint8_t *data, size_t size) {
   tnp_text *text;
   if (tnp_text_open_bytes(data, size, size % 8 ? NULL : "UTF-16LE", &text) != TNP_OK)
     return;
-  read_table(text, (tnp_dialect){',', '"', 0, "#"}, TNP_FLOAT64);
-  read_table(text, (tnp_dialect){';', '\'', ',', "//"}, TNP_INT16);
-  read_table(text, (tnp_dialect){'\t', 0, 0, ""}, TNP_UINT64);
-  read_table(text, (tnp_dialect){' ', '"', '.', "#"}, TNP_FLOAT32);
+  read_table(text, (tnp_dialect){.delimiter = ',', .quote = '"', .decimal = 0, .comment = "#"},
+             TNP_FLOAT64);
+  read_table(text, (tnp_dialect){.delimiter = ';', .quote = '\'', .decimal = ',', .comment = "//"},
+             TNP_INT16);
+  read_table(text, (tnp_dialect){.delimiter = '\t', .quote = 0, .decimal = 0, .comment = ""},
+             TNP_UINT64);
+  read_table(text, (tnp_dialect){.delimiter = ' ', .quote = '"', .decimal = '.', .comment = "#"},
+             TNP_FLOAT32);
   tnp_text_close(text);
 }
 

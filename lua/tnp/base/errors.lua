@@ -21,10 +21,6 @@ function errors.named(name, fn)
   return fn
 end
 
----@param fn function
----@return string?
-function errors.name_of(fn) return function_names[fn] end
-
 ---As `named`, for a metamethod. tnp uses these itself, so a function's name wins over theirs.
 ---@generic F: function
 ---@param name string

@@ -101,15 +101,11 @@ local function list_shards(index, only, fail)
   end
   table.sort(names)
   for _, name in ipairs(only or names) do
-    local shard = shard_of[name]
-    if shard == nil then fail_missing(name, names, fail) end
+    if shard_of[name] == nil then fail_missing(name, names, fail) end
+    local shard = shard_of[name] or ""
     -- A downloaded index must not lead to the user's other files.
-    if not shard or ("/" .. shard .. "/"):find "[/\\]%.?%.?[/\\]" or shard:find "[%z:]" then
-      fail(
-        "the shard of %s must be a file in the index's folder, not %s",
-        errors.show(name),
-        errors.show(shard)
-      )
+    if ("/" .. shard .. "/"):find "[/\\]%.?%.?[/\\]" or shard:find "[%z:]" then
+      fail("the shard of %s must be a file in the index's folder, not %q", errors.show(name), shard)
     end
     if not names_in[shard] then
       shards[#shards + 1], names_in[shard] = shard, {}

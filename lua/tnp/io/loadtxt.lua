@@ -42,8 +42,10 @@ end
 
 takes.loadtxt = "path, ..."
 ---Reads a table of numbers, finding its delimiter and header. Blank cells are NaN. A second result is
----the names of the columns.
----@param ... any a dtype, then the keywords `usecols`, `header`, `skiprows`, `max_rows`, `delimiter`, `decimal`, `comments`, `quotechar`, `encoding`, `ndmin`, `unpack`, or `text` in place of the path
+---the names of the columns. The keywords are `dtype`, `usecols`, `header`, `skiprows`, `max_rows`,
+---`delimiter`, `decimal`, `comments`, `quotechar`, `encoding`, `ndmin`, `unpack`, and `text` for a string
+---in place of the path.
+---@param ... any a dtype, then keywords
 ---@return tnp.Array values, string[]? column_names
 function M.loadtxt(...)
   local options, keywords = text_options.parse({ "ndmin", "unpack" }, ...)

@@ -83,9 +83,9 @@ end
 ---@param options tnp.io.Options
 ---@return (string|integer)[]
 local function unique_keys(chosen, layout, options)
-  local keys, column_of = columns.keys(chosen, layout.names or {}, options.usecols), {}
+  local names, keys, column_of = columns.keys(chosen, layout.names or {}, options.usecols), {}, {}
   for i, column in ipairs(chosen) do
-    local key = (keys[i] or "") ~= "" and unicode.composed(keys[i]) or column
+    local key = (names[i] or "") ~= "" and unicode.composed(names[i]) or column
     if (column_of[key] or column) ~= column then
       local format = "columns %d and %d are both named %q; rename one, or choose by position with usecols"
       options.fail(format, column_of[key], column, key)

@@ -24,27 +24,31 @@ function columns.parse(choices, keyword)
   return parsed
 end
 
----The columns with this name or, if there are none, with this name in another case or Unicode form.
----@param name string
+---A function that gives the columns with a name or, if there are none, with that name in another case or
+---Unicode form.
 ---@param names string[]
----@return integer[]
-function columns.named(name, names)
-  local exact, similar, lower = {}, {}, unicode.composed(name):lower()
-  for column, candidate in ipairs(names) do
-    if unicode.composed(candidate):lower() == lower then
-      table.insert(candidate == name and exact or similar, column)
-    end
+---@return fun(name: string): integer[]
+function columns.finder(names)
+  local exact, similar = {}, {}
+  local function folded(name) return unicode.composed(name):lower() end
+  local function note(columns_of, name, column)
+    columns_of[name] = columns_of[name] or {}
+    table.insert(columns_of[name], column)
   end
-  return #exact > 0 and exact or similar
+  for column, name in ipairs(names) do
+    note(exact, name, column)
+    note(similar, folded(name), column)
+  end
+  return function(name) return exact[name] or similar[folded(name)] or {} end
 end
 
 ---@param name string
+---@param found integer[] the columns with that name
 ---@param names string[]?
 ---@param fail tnp.io.Fail
 ---@return integer
-local function only_named(name, names, fail)
+local function only_column(name, found, names, fail)
   if not names then return fail("it has no header, so no column is named %s", errors.show(name)) end
-  local found = columns.named(name, names)
   if #found > 1 then fail("columns %d and %d are both named %q", found[1], found[2], name) end
   return found[1] or fail("it has no column %s, among %s", errors.show(name), arrays.show_names(names))
 end
@@ -54,9 +58,10 @@ end
 ---@param fail tnp.io.Fail
 ---@return integer[]
 function columns.resolve(choices, layout, fail)
-  local positions = {}
+  local positions, find = {}, columns.finder(layout.names or {})
   for i, choice in ipairs(choices) do
-    local column = type(choice) == "string" and only_named(choice, layout.names, fail) or choice
+    local column = type(choice) == "string" and only_column(choice, find(choice), layout.names, fail)
+      or choice
     positions[i] = column > 0 and column or layout.last_filled + 1 + column
     if positions[i] < 1 or positions[i] > layout.width then
       fail("asked for column %d, but the table has %d", column, layout.last_filled)

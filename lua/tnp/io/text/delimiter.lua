@@ -39,7 +39,7 @@ local function count_agreeing(split)
       count, top = count + 1, top or row
     end
   end
-  if split.width <= 1 then return 0 end
+  if split.width <= 1 or not top then return 0 end
   if not split:is_spaced() then return (split.score > 0 or 2 * count > #split.rows) and count or 0 end
   -- Text has spaces in it: "room" above "Hall 1" and "Hall 2" is one column.
   return split.score > 0 and (count == #split.rows or top.numbers == 0 or top.texts == 0) and count or 0

@@ -14,8 +14,8 @@ local function find_named_row(split, usecols)
     if type(choice) == "string" then wanted[#wanted + 1] = choice end
   end
   for index, row in ipairs(#wanted > 0 and split.rows or {}) do
-    local names, found = row:names(row.width), 0
-    while wanted[found + 1] and columns.named(wanted[found + 1], names)[1] do
+    local find, found = columns.finder(row:names(row.width)), 0
+    while wanted[found + 1] and find(wanted[found + 1])[1] do
       found = found + 1
     end
     if found == #wanted and row.width >= math.min(2, split.width) then return index end
@@ -34,12 +34,12 @@ local function judged_columns(split, options, header)
   for _, column in ipairs(numeric) do
     is_numeric[column] = true
   end
+  local find, last_filled = columns.finder(header and header:names(header.width) or {}), split:last_filled(1)
   for _, choice in ipairs(options.usecols or {}) do
-    if type(choice) == "string" and not header then return numeric end
-    local column = type(choice) == "string" and columns.named(choice, header:names(header.width))[1] or choice
-    if type(column) == "string" then return numeric end
-    column = column > 0 and column or split:last_filled(1) + 1 + column
-    if column < 1 or column > split.width then return numeric end
+    local column = type(choice) == "number" and choice or find(choice --[[@as string]])[1]
+    column = column and column < 0 and last_filled + 1 + column or column
+    -- The error about such a choice comes later, when the names are known.
+    if not column or column < 1 or column > split.width then return numeric end
     if is_numeric[column] or not options.mixed then judged[#judged + 1] = column end
   end
   return #judged > 0 and judged or numeric
