@@ -206,13 +206,15 @@ int64_t scanner_count_plain_row(Scanner *scanner) {
   return gaps + 1;
 }
 
-bool scanner_next_plain_number(Scanner *scanner, tnp_cell *cell, Number *number) {
+bool scanner_next_plain_number(Scanner *scanner, bool only_value, tnp_cell *cell, Number *number) {
   if (!scanner->in_row || !scanner->allows_shortcuts)
     return false;
   const char *start = scanner->at;
   while (is(scanner, start, SPACE))
     start++;
-  const char *end = number_parse_plain(start, scanner->end, scanner->dialect->decimal, number);
+  const char *end =
+      only_value ? number_parse_value(start, scanner->end, number)
+                 : number_parse_plain(start, scanner->end, scanner->dialect->decimal, number);
   if (!end || !is(scanner, end, DELIMITER | LINE_END))
     return false;
   *cell = (tnp_cell){.text = start, .length = end - start};

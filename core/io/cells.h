@@ -62,7 +62,8 @@ static inline bool cell_is_filled(const tnp_cell *cell, const tnp_dialect *diale
  * while the decimal mark is unknown, a point or a comma. */
 int64_t scanner_count_plain_row(Scanner *scanner);
 
-/* Takes a cell that is a plain number, in one pass over it. */
-bool scanner_next_plain_number(Scanner *scanner, tnp_cell *cell, Number *number);
+/* Takes a cell that is a plain number, in one pass over it. `only_value` is as number_parse_value.
+ */
+bool scanner_next_plain_number(Scanner *scanner, bool only_value, tnp_cell *cell, Number *number);
 
 #endif

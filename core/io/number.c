@@ -75,6 +75,14 @@ const char *number_parse_plain(const char *at, const char *end, char decimal, Nu
   return at;
 }
 
+const char *number_parse_value(const char *at, const char *end, Number *number) {
+  bool negative = take_sign(&at, end);
+  double value = 0;
+  at = at < end && is_digit(*at) ? decimal_parse(at, end, '.', &value) : NULL;
+  *number = (Number){.value = copysign(value, 0.5 - negative)};
+  return at;
+}
+
 /* The thousands separator at `at`, or NULL. */
 static const char *find_separator(const char *at, const char *end, char decimal, char delimiter) {
   /* Apostrophes, straight and curly; no-break, narrow no-break and thin spaces. */

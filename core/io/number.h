@@ -25,6 +25,10 @@ bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *nu
 /* Reads a number with no thousands separator from the start of a text. Returns its end, or NULL. */
 const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number);
 
+/* The same for a decimal point, and quicker unless the number is an integer. Finds only the value.
+ */
+const char *number_parse_value(const char *at, const char *end, Number *number);
+
 /* The exact magnitude of a cell that parsed as `number`. Fails unless that is whole and fits. */
 bool number_magnitude(const Number *number, const tnp_cell *cell, char decimal,
                       uint64_t *magnitude);

@@ -220,7 +220,10 @@ static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, CellPosi
 static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition *place,
                             Column *column) {
   Number number;
-  if (!scanner_next_plain_number(scanner, &place->cell, &number))
+  /* Once a column has shown a fraction, a plain number can add nothing to its traits. */
+  bool only_value = column->traits & HAS_FRACTION && reader->table->dialect.decimal == '.' &&
+                    !type_is(reader->dtype, BITS);
+  if (!scanner_next_plain_number(scanner, only_value, &place->cell, &number))
     TRY(read_any_cell(reader, scanner, place, &number));
   if (number.traits & ~column->traits & DOUBTFUL_GROUP)
     column->doubtful = *place;

@@ -216,7 +216,9 @@ describe("loadtxt", function()
     math.randomseed(1)
     for i = 1, 1000 do
       local text = support.mutate(seeds[i % #seeds + 1], ',;\t "#\n\r.-e1a\xC2\xA0')
-      local ok, result = pcall(load, text, options[i % #options + 1])
+      local keywords = options[i % #options + 1]
+      keywords.text = text
+      local ok, result = pcall(tnp.loadtxt, keywords)
       assert.is_truthy(ok or result:find "tnp.loadtxt: ", result)
     end
   end)
