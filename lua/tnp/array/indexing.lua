@@ -122,6 +122,7 @@ function indexing.get(x, index)
   local chosen = selection.of(x, index)
   local result, is_copy = chosen.view, selections[x]
   if #chosen.picks > 0 then
+    selection.thin_out(chosen)
     local joined, positions = selection.join(chosen)
     local is_view = has_hidden_numbers(chosen) and (joined._ndim > 1 or chosen.has_ellipsis)
     result = is_view and window_at(chosen, joined, positions) or ops.take(joined, positions, chosen.axis)

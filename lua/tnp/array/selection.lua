@@ -128,10 +128,44 @@ function selection.of(x, index)
   return chosen
 end
 
+---Reorders the picks as their axes lie in memory, so that a transposed array is joined without a copy.
+---@param chosen tnp.Selection
+local function order_by_stride(chosen)
+  local view, picks = chosen.view, chosen.picks
+  if view._contiguous ~= 0 or #picks < 2 or #picks ~= chosen.picked then return end
+  for _, pick in ipairs(picks) do
+    if pick.count ~= 1 then return end
+  end
+  table.sort(picks, function(a, b) return view._strides[a.axis - 1] > view._strides[b.axis - 1] end)
+  local order = shapes.range(1, view._ndim)
+  for i, pick in ipairs(picks) do
+    order[chosen.axis + i - 1], pick.axis = pick.axis, chosen.axis + i - 1
+  end
+  chosen.view = ops.transpose(view, order)
+end
+
+---For reading only: first gathers along the longest picked axis, if that leaves far less to be joined.
+---@param chosen tnp.Selection
+function selection.thin_out(chosen)
+  if chosen.view._contiguous ~= 0 or #chosen.picks < 2 then return end
+  local longest, length = nil, 0
+  for _, pick in ipairs(chosen.picks) do
+    local own = not pick.is_mask and pick.array._ndim > 0 and shapes.length(chosen.view, pick.axis) or 0
+    if own > math.max(length, 4 * pick.array._size) then
+      longest, length = pick, own
+    end
+  end
+  if not longest or chosen.view._size == 0 then return end
+  local array = longest.array
+  chosen.view = ops.take(chosen.view, ops.ravel(array), longest.axis)
+  longest.array = ops.reshape(ops.iota(array._size, array) + 1, shapes.of(array))
+end
+
 ---The view with its picked axes joined into one, which may take a copy, and the positions along that.
 ---@param chosen tnp.Selection with at least one pick
 ---@return tnp.Array joined, tnp.Array positions
 function selection.join(chosen)
+  order_by_stride(chosen)
   local shape, joined = shapes.of(chosen.view), chosen.view
   if chosen.picked ~= 1 then
     local length = shapes.size(shape, chosen.axis, chosen.axis + chosen.picked - 1)

@@ -83,18 +83,47 @@ end)
 ---@param x tnp.Array
 local function skew(x) return x - adjoint(x) end
 
+---Whether any gradient has arrived at each value, or at the columns that belong to it.
+---@param by_values tnp.Array|false
+---@param by_vectors tnp.Array
+---@return tnp.Array
+local function is_used(by_values, by_vectors)
+  local used = ops.any(by_vectors, { by_vectors._ndim - 1 })
+  return by_values and ops.bitwise_or(used, ops.not_equal(by_values, 0)) or used
+end
+
+---`x / divisor`. A divisor of 0 marks vectors that have no derivative: that gives NaN if they are used, and
+---otherwise does no harm.
+---@param x tnp.Array
+---@param divisor tnp.Array
+---@param used tnp.Array
+local function over(x, divisor, used)
+  local is_zero = ops.equal(divisor, 0)
+  local at_zero = where(ops.bitwise_and(is_zero, used), 0 / 0, ops.zeros_view(x, {}))
+  local infinity = where(is_zero, math.huge, ops.zeros_view(ops.real(divisor), {}))
+  return x / where(is_zero, 1, divisor) + ops.weigh(infinity, x) + at_zero
+end
+
 ---`x[i][j] / (values[j] - values[i])`, and 0 on the diagonal.
 ---@param x tnp.Array
 ---@param values tnp.Array
-local function over_gaps(x, values)
+---@param used tnp.Array of each value
+local function over_gaps(x, values, used)
   local on = matrix.masks(x)
-  return where(on, 0, x) / where(on, 1, row(values) - column(values))
+  return over(
+    where(on, 0, x),
+    where(on, 1, row(values) - column(values)),
+    ops.bitwise_or(row(used), column(used))
+  )
 end
 
 derivatives.eigh = conjugated(function(g, a, results)
   local values, vectors = results[1], results[2] or select(2, ops.eigh(a, "full"))
   local left = vectors * row(g[1] or ops.zeros_view(values))
-  if g[2] then left = left + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values)) end
+  if g[2] then
+    left = left
+      + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values, is_used(g[1], g[2])))
+  end
   return matmul(left, adjoint(vectors))
 end)
 
@@ -115,7 +144,9 @@ function derivatives.eig(g, operands, results)
   local a, values, vectors = operands[1], results[1], results[2] or select(2, ops.eig(operands[1], "full"))
   local basis = transposed(vectors)
   local inner = where(matrix.masks(a), row(g[1] or ops.zeros_view(values)), 0)
-  if g[2] then inner = inner + over_gaps(matmul(basis, before_scaling(g[2], vectors)), values) end
+  if g[2] then
+    inner = inner + over_gaps(matmul(basis, before_scaling(g[2], vectors)), values, is_used(g[1], g[2]))
+  end
   local total = ops.solve(basis, matmul(inner, basis))
   return { dtypes.of(a).kind == "c" and total or ops.real(total) }
 end
@@ -124,15 +155,17 @@ end
 local function outside(basis, x) return x - matmul(basis, matmul(adjoint(basis), x)) end
 
 ---What reaches the matrix through its singular vectors.
-local function by_singular_vectors(by_u, by_v, u, s, v)
+local function by_singular_vectors(by_s, by_u, by_v, u, s, v)
   local turn_u, turn_v = skew(matmul(adjoint(u), by_u)), skew(matmul(adjoint(v), by_v))
   local on, rank = matrix.masks(turn_u), matrix.sides(turn_u)
-  local inner = over_gaps(turn_u * row(s) + column(s) * turn_v, s) / where(on, 1, row(s) + column(s))
-  if dtypes.of(u).kind == "c" then inner = inner + where(on, turn_u / (2 * row(s)), 0) end
+  local used, sums = ops.bitwise_or(is_used(by_s, by_u), is_used(false, by_v)), row(s) + column(s)
+  local function over_values(x) return over(x, row(s), row(used)) end
+  local inner = over_gaps(turn_u * row(s) + column(s) * turn_v, s, used) / where(ops.equal(sums, 0), 1, sums)
+  if dtypes.of(u).kind == "c" then inner = inner + where(on, over_values(turn_u / 2), 0) end
   local left = matmul(u, inner)
-  if matrix.sides(u) > rank then left = left + outside(u, by_u) / row(s) end
+  if matrix.sides(u) > rank then left = left + over_values(outside(u, by_u)) end
   local total = matmul(left, adjoint(v))
-  if matrix.sides(v) > rank then total = total + matmul(u / row(s), adjoint(outside(v, by_v))) end
+  if matrix.sides(v) > rank then total = total + matmul(u, adjoint(over_values(outside(v, by_v)))) end
   return total
 end
 
@@ -149,7 +182,7 @@ derivatives.svd = conjugated(function(g, a, results)
   local total = matmul(u * row(g[1] or ops.zeros_view(s)), vh)
   if not (g[2] or g[3]) then return total end
   local by_u, by_vh = g[2] or ops.zeros_view(u), g[3] or ops.zeros_view(vh)
-  return total + by_singular_vectors(by_u, adjoint(by_vh), u, s, adjoint(vh))
+  return total + by_singular_vectors(g[1], by_u, adjoint(by_vh), u, s, adjoint(vh))
 end)
 
 return derivatives

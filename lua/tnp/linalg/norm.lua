@@ -2,10 +2,10 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
-local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
+local magnitudes = require "tnp.numpy.magnitudes"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
 local shapes = require "tnp.runtime.shapes"
@@ -15,25 +15,7 @@ local raise = errors.raise
 ---@class tnp.linalg
 local M, takes = api.module()
 
----`total ^ (1 / order)`. The gradient of a norm of 0 is 0, as that of `abs` is.
----@param total tnp.Array
----@param order number
----@return tnp.Array
-local function root(total, order)
-  local function take(x) return order == 2 and ops.sqrt(x) or x ^ (1 / order) end
-  if order < 0 or not dispatch.is_followed(total) then return take(total) end
-  local is_zero = ops.equal(total, 0)
-  return ops.where(is_zero, 0, take(ops.where(is_zero, 1, total)))
-end
-
----@param x tnp.Array
----@param axes integer[]
----@param keepdims boolean
----@return tnp.Array
-local function euclidean(x, axes, keepdims)
-  local squares = dtypes.of(x).kind == "c" and ops.real(x) ^ 2 + ops.imag(x) ^ 2 or x * x
-  return root(ops.sum(squares, axes, keepdims), 2)
-end
+local euclidean = magnitudes.root_of_squares
 
 ---The greatest of values that are not negative, and so 0 of none; or for a negative order, the least.
 local function extreme(x, order, axes, keepdims)
@@ -41,14 +23,17 @@ local function extreme(x, order, axes, keepdims)
   return reduce(x, axes, keepdims)
 end
 
+local function other_vector_norm(x, order, axes, keepdims)
+  if order == 0 then return ops.sum(ops.not_equal(x, 0), axes, keepdims, dtypes.real(dtypes.of(x))) end
+  if order == 1 then return ops.sum(ops.absolute(x), axes, keepdims) end
+  if math.abs(order) == math.huge then return extreme(ops.absolute(x), order, axes, keepdims) end
+  return magnitudes.root_of_powers(dtypes.of(x).kind == "c" and ops.absolute(x) or x, order, axes, keepdims)
+end
+
 local function vector_norm(x, order, axes, keepdims)
   if type(order) == "string" then raise("the order %q is for matrices, not vectors", order) end
   if order == 2 then return euclidean(x, axes, keepdims) end
-  if order == 0 then return ops.sum(ops.not_equal(x, 0), axes, keepdims, dtypes.real(dtypes.of(x))) end
-  local magnitudes = ops.absolute(x)
-  if order == 1 then return ops.sum(magnitudes, axes, keepdims) end
-  if math.abs(order) == math.huge then return extreme(magnitudes, order, axes, keepdims) end
-  return root(ops.sum(magnitudes ^ order, axes, keepdims), order)
+  return fusing.call(x._device == 0 and x._size or 0, other_vector_norm, x, order, axes, keepdims)
 end
 
 ---The singular values of the matrices in two axes, laid along the earlier of them.
@@ -137,7 +122,5 @@ function M.cond(x, p)
   local is_infinite = ops.bitwise_or(ops.reshape(is_unfit, shapes.of(ratio)), ops.not_equal(ratio, ratio))
   return ops.where(ops.any(ops.not_equal(a, a), axes), 0 / 0, ops.where(is_infinite, math.huge, ratio))
 end
-
-fusing.when_large(M, { "norm", "vector_norm" })
 
 return M

@@ -37,8 +37,11 @@ local function log_sum(x, axes) return ops.log(ops.sum(ops.exp(x), axes, true)) 
 
 local function logsumexp(x, axis, keepdims)
   local axes = shapes.axes(axis, x._ndim)
-  local peak = peak_of(x, axes)
-  local result = log_sum(x - peak, axes) + peak
+  if x._size == 0 then return ops.log(ops.sum(x, axes, keepdims)) end
+  -- A peak that is not finite is the result, and has the gradient of a maximum.
+  local peak = ops.max(x, axes, true)
+  local is_finite, shift = ops.less(ops.absolute(peak), math.huge), ops.stop_gradient(peak)
+  local result = ops.where(is_finite, log_sum(ops.where(is_finite, x - shift, 0), axes) + shift, peak)
   return keepdims and result or ops.sum(result, axes)
 end
 

@@ -4,6 +4,7 @@ local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local joining = require "tnp.numpy.joining"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
@@ -149,20 +150,42 @@ local function periodic(xp, fp, period)
   return wrapped(xp, period), wrapped(fp, 0)
 end
 
+---The values `fraction` of the way from `low` to `high`: exact at both ends, and right beside an infinity
+---or where the distance between the two overflows.
+---@param low tnp.Array
+---@param high tnp.Array
+---@param fraction tnp.Array
+---@return tnp.Array
+function M.interpolate(low, high, fraction)
+  local rise, rest = high - low, 1 - fraction
+  local is_finite = ops.less(ops.absolute(rise), math.huge)
+  rise = ops.where(is_finite, rise, 0)
+  local from_nearer = ops.where(ops.less(fraction, 0.5), low + rise * fraction, high - rise * rest)
+  return ops.where(is_finite, from_nearer, ops.weigh(low, rest) + ops.weigh(high, fraction))
+end
+
+---How far `x` is along the way from `first` to `last`. Halves keep the distances from overflowing.
+---@return tnp.Array
+local function fraction_of(x, first, last)
+  local is_open, half_first = ops.equal(first, -math.huge), first / 2
+  local width = last / 2 - half_first
+  -- From minus infinity, every finite point is all the way there.
+  local from_infinity = ops.stop_gradient(ops.where(ops.equal(x, first), 0, 1 - (last - x) / width))
+  local is_unusable = ops.bitwise_or(is_open, ops.equal(width, 0))
+  return ops.where(is_open, from_infinity, x / 2 - half_first) / ops.where(is_unusable, 1, width)
+end
+
 ---@param x tnp.Array within the range of `xp`, or NaN
 ---@param xp tnp.Array
 ---@param fp tnp.Array
 local function between_points(x, xp, fp)
   if #xp == 1 then return ops.select(fp, 1, 1) end
   local segment = sorting.searchsorted(narrow(xp, 1, 2, #xp - 2), x, "right")
-  local widths = M.diff(xp)
-  local slopes = M.diff(fp) / ops.where(ops.equal(widths, 0), 1, widths)
-  local run, start = x - ops.take(xp, segment, 1), ops.take(fp, segment, 1)
-  local line = ops.take(slopes, segment, 1) * run + start
-  -- Beside an infinite point the line is NaN, yet the points themselves are known.
-  local is_lost = ops.bitwise_and(ops.not_equal(line, line), ops.equal(run, 0))
-  line = ops.where(is_lost, start, line)
-  return ops.where(ops.equal(x, ops.select(xp, 1, #xp)), ops.select(fp, 1, #fp), line)
+  local following = segment + 1
+  local last, high = ops.take(xp, following, 1), ops.take(fp, following, 1)
+  local is_last = ops.equal(x, last)
+  local fraction = fraction_of(x, ops.take(xp, segment, 1), last)
+  return ops.where(is_last, high, M.interpolate(ops.take(fp, segment, 1), high, fraction))
 end
 
 takes.interp = "x, xp, fp, left?, right?, period?"
@@ -187,7 +210,8 @@ function M.interp(x, xp, fp, left, right, period)
   end
   local first = ops.select(xp, 1, 1)
   local is_before, is_after = ops.less(x, first), ops.greater(x, ops.select(xp, 1, #xp))
-  local inside = between_points(ops.where(ops.bitwise_or(is_before, is_after), first, x), xp, fp)
+  local within = ops.where(ops.bitwise_or(is_before, is_after), first, x)
+  local inside = fusing.call(within._device == 0 and within._size or 0, between_points, within, xp, fp)
   left, right = asarray(left or ops.select(fp, 1, 1), dtype), asarray(right or ops.select(fp, 1, #fp), dtype)
   return ops.where(is_before, left, ops.where(is_after, right, inside))
 end

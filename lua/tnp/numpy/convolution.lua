@@ -1,10 +1,13 @@
--- Convolution and correlation of vectors. Nothing is multiplied by padding, so an infinity or a NaN
--- reaches only the results that it overlaps. The number of operations follows the shorter length.
+-- Convolution and correlation of vectors. Each result is a plain sum of products, so a small one beside
+-- large ones keeps its digits, and an infinity or a NaN reaches only the results that it overlaps.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
+local choose = require "tnp.transforms.control.cond"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local logic = require "tnp.numpy.logic"
 local ops = require "tnp.primitives"
 
 local narrow = ops.narrow
@@ -13,6 +16,7 @@ local narrow = ops.narrow
 local M, takes = api.module()
 
 local FEW_TAPS = 4 -- up to here a sum of shifted views is as quick, and it fuses when compiled
+local SHORT_TAPS = 24 -- up to here a pass for each tap is as quick as products of matrices
 
 ---The dot product of the taps with each window that lies wholly within the signal.
 ---@param signal tnp.Array
@@ -55,6 +59,45 @@ local function slide(signal, taps, before, after)
   return ops.concatenate(parts, 1)
 end
 
+---How many results `by_blocks` makes from one row of the signal.
+---@param taps tnp.Array
+local function block_length(taps) return math.min(16 * math.ceil(math.sqrt(#taps) / 8), 256) end
+
+---As `slide`, by products of matrices: the signal in rows, times square blocks of the band matrix that has
+---the taps down each column. That multiplies by padding, so every value must be finite.
+---@return tnp.Array
+local function by_blocks(signal, taps, before, after)
+  local length, count = block_length(taps), before + #signal - #taps + 1 + after
+  local rows, blocks = math.ceil(count / length), math.ceil((#taps + length - 1) / length)
+  local function padded(x, lead, total)
+    return ops.concatenate({ ops.zeros_view(x, { lead }), x, ops.zeros_view(x, { total - lead - #x }) }, 1)
+  end
+  local matrix = ops.reshape(padded(signal, before, (rows + blocks) * length), { rows + blocks, length })
+  local band, steps = padded(taps, length - 1, (blocks + 1) * length), ops.iota(length, taps)
+  local places, total = ops.expand_dims(steps, 2) - steps + length, nil
+  for block = 1, blocks do
+    local square = ops.take(narrow(band, 1, (block - 1) * length + 1, 2 * length - 1), places, 1)
+    local part = ops.matmul(narrow(matrix, 1, block, rows), square)
+    total = total and total + part or part
+  end
+  return narrow(ops.ravel(total), 1, 1, count)
+end
+
+---`slide`, or `by_blocks` where that is right and takes fewer steps.
+---@return tnp.Array
+local function correlate(signal, taps, before, after)
+  local count = before + #signal - #taps + 1 + after
+  if #taps <= SHORT_TAPS or count < 2 * block_length(taps) then return slide(signal, taps, before, after) end
+  local is_finite = ops.bitwise_and(ops.all(logic.isfinite(signal)), ops.all(logic.isfinite(taps)))
+  if not dispatch.is_hidden(is_finite) then
+    return (is_finite:item() and by_blocks or slide)(signal, taps, before, after)
+  end
+  local function branch(method)
+    return function() return { method(signal, taps, before, after) } end
+  end
+  return choose(is_finite, branch(by_blocks), branch(slide))[1]
+end
+
 ---@param a tnp.Array
 ---@param v tnp.Array
 ---@param mode string
@@ -73,7 +116,7 @@ local function convolve(a, v, mode, leans_right)
     after = #v - 1 - before
   end
   local taps = ops.copy(ops.flip(v, 1), dtypes.of(v).narrow and dtypes.float32 or nil)
-  return ops.widened(slide, a, taps, before, after)
+  return ops.widened(correlate, a, taps, before, after)
 end
 
 ---@return tnp.Array, tnp.Array

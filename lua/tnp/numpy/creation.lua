@@ -64,7 +64,11 @@ takes.zeros_like = "a, dtype?, shape?"
 ---@param dtype? tnp.DTypeLike
 ---@param shape? tnp.ShapeLike
 ---@return tnp.Array
-function M.zeros_like(a, dtype, shape) return M.full_like(a, 0, dtype, shape) end
+function M.zeros_like(a, dtype, shape)
+  a = arguments.viewable(a)
+  shape = type(shape) == "nil" and shapes.of(a) or shapes.parse(shape)
+  return ops.full(shape, 0, dtypes.parse(dtype, dtypes.of(a)), scopes.current().device or a._device)
+end
 
 takes.ones_like = takes.zeros_like
 ---Ones with the shape, type and device of `a`.

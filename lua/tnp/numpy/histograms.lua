@@ -33,7 +33,11 @@ local function tally(places, length, weights)
     raise("got weights of shape %s for values of shape %s", amounts.shape, places.shape)
   end
   amounts = weights and ops.ravel(amounts) or ops.full({ 1 }, 1, dtypes.int64)
-  return ops.scatter_add(ops.zeros_view(amounts, { length }), ops.ravel(places), amounts, 1)
+  local dtype = dtypes.of(amounts)
+  if dtype.inexact then -- Added one by one, float32 weights would drift.
+    amounts = ops.cast(amounts, dtypes.promote(dtype, convert.number_type(amounts, places)))
+  end
+  return ops.cast(ops.scatter_add(ops.zeros_view(amounts, { length }), ops.ravel(places), amounts, 1), dtype)
 end
 
 ---@param places tnp.Array
@@ -109,7 +113,15 @@ local function edges_for(x, bins, range, weights)
   end
   local count = arguments.whole(bins, "bins", 10)
   if count < 1 then raise("there must be at least one bin, not %d", count) end
-  return (ranges.linspace(low, high, count + 1, true, false, dtype))
+  local edges = ranges.linspace(low, high, count + 1, true, false, dtype)
+  return ops.checked(
+    ops.less(ops.narrow(edges, 1, 1, count), ops.narrow(edges, 1, 2, count)),
+    edges,
+    ("the range is too narrow for %d bins of %s; use fewer bins, a wider type or a wider range"):format(
+      count,
+      dtype
+    )
+  )
 end
 
 ---Each value's bin, after a first one for what lies below the edges. One more is for what lies above.

@@ -1,6 +1,7 @@
 -- Medians and quantiles.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
+local calculus = require "tnp.numpy.calculus"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
@@ -46,6 +47,15 @@ end
 ---@return tnp.Array
 local function number_count(rows) return ops.maximum(ops.sum(ops.equal(rows, rows), { 2 }), 1) end
 
+---The mean of each row of at most two values, whose sum may overflow.
+---@param middle tnp.Array
+---@return tnp.Array
+local function midpoints(middle, keepdims)
+  local mean = statistics.mean(middle, 2, nil, keepdims)
+  if dtypes.of(middle).kind ~= "f" then return mean end
+  return ops.where(ops.equal(ops.absolute(mean), math.huge), ops.sum(middle / 2, { 2 }, keepdims), mean)
+end
+
 ---@alias tnp.Median fun(a: tnp.ArrayLike, axis?: tnp.Axes, keepdims?: boolean, overwrite_input?: boolean): tnp.Array
 
 ---@param ignores_nan boolean
@@ -57,12 +67,12 @@ local function median(ignores_nan)
     local sorted, length = ops.sort(rows, 2), shapes.length(rows, 2)
     if not (ignores_nan and dtypes.of(rows).inexact and length > 0) then
       local middle = ops.narrow(sorted, 2, math.ceil(length / 2), math.min(2 - length % 2, length))
-      return ops.reshape(with_nan_spread(statistics.mean(middle, 2), sorted), shape)
+      return ops.reshape(with_nan_spread(midpoints(middle, false), sorted), shape)
     end
     local count = ops.expand_dims(number_count(sorted), 2)
     local low = ops.gather(sorted, ops.floor_divide(count + 1, 2), 2)
     local high = ops.gather(sorted, ops.floor_divide(count, 2) + 1, 2)
-    local between = statistics.mean(ops.concatenate({ low, high }, 2), 2, nil, true)
+    local between = midpoints(ops.concatenate({ low, high }, 2), true)
     return ops.reshape(ops.where(ops.equal(count % 2, 1), low, between), shape)
   end
 end
@@ -159,12 +169,6 @@ local function known_neighbours(...)
   return convert.settled(below), convert.settled(above), convert.settled(fraction)
 end
 
----Exact at both ends, and between equal infinities.
-local function interpolate(low, high, fraction)
-  local rise = ops.where(ops.equal(low, high), 0, high - low)
-  return ops.where(ops.less(fraction, 0.5), low + rise * fraction, high - rise * (1 - fraction))
-end
-
 local function is_weighting(weights, total)
   return ops.bitwise_and(ops.greater_equal(weights, 0), ops.less(ops.absolute(ops.log(total)), math.huge))
 end
@@ -213,7 +217,8 @@ local function plain_quantiles(rows, q, whole, method, dtype, ignores_nan)
   local results = ops.gather(columns, below, 1)
   if not PICKS_ONE[method] then
     local float = dtypes.promote_weak(dtypes.of(rows), "f")
-    results = interpolate(ops.cast(results, float), ops.cast(ops.gather(columns, above, 1), float), fraction)
+    results =
+      calculus.interpolate(ops.cast(results, float), ops.cast(ops.gather(columns, above, 1), float), fraction)
   end
   return ignores_nan and results or with_nan_spread(results, sorted)
 end

@@ -82,18 +82,21 @@ local function ends_of(start, stop, dtype)
 end
 
 ---@param first tnp.Array
----@param span tnp.Array
+---@param span tnp.Array in units
+---@param unit tnp.Array
 ---@param intervals integer
 ---@param num integer
 ---@param last tnp.Array|false to stand in the last place, free of rounding
 ---@return tnp.Array
-local function stepped(first, span, intervals, num, last)
+local function stepped(first, span, unit, intervals, num, last)
   local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
   -- A step that underflows to 0 would lose the span, so then the counts are divided instead.
   local step = span / intervals
   local is_lost = ops.equal(step, 0)
   local shrinking = ops.where(is_lost, convert.asarray(1 / intervals, dtypes.of(first)), 1)
-  local points = ops.cast(counted, dtypes.of(first)) * shrinking * ops.where(is_lost, span, step) + first
+  local points = ops.cast(counted, dtypes.of(first)) * shrinking * ops.where(is_lost, span, step)
+    + first / unit
+  points = points * unit
   return last and ops.update(points, last, { { num, 1, 0 } }) or points
 end
 
@@ -104,9 +107,12 @@ end
 local function spaced(first, last, num, endpoint)
   num, endpoint = arguments.count(num, "num", 50), flag(endpoint, "endpoint", true)
   local intervals = endpoint and num - 1 or num
-  local span, final = last - first, endpoint and intervals > 0 and last
-  local points = fusing.call(num * first._size, stepped, first, span, math.max(intervals, 1), num, final)
-  return points, intervals < 1 and span * (0 / 0) or span / intervals
+  local overflows = ops.equal(ops.absolute(last - first), math.huge)
+  local unit = ops.where(overflows, convert.asarray(2, dtypes.real(dtypes.of(first))), 1)
+  local span, final = last / unit - first / unit, endpoint and intervals > 0 and last
+  local points =
+    fusing.call(num * first._size, stepped, first, span, unit, math.max(intervals, 1), num, final)
+  return points, intervals < 1 and span * (0 / 0) or span / intervals * unit
 end
 
 ---@param points tnp.Array

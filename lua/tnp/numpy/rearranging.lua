@@ -210,6 +210,37 @@ function M.delete(a, obj, axis)
   return ops.take(x, scopes.untransformed(other_positions, places, length), along)
 end
 
+local FEW_PLACES = 64 -- up to here, joining the pieces is quicker than placing each slice
+
+---`x` with each slice of `inserted` after so many of its own.
+---@param x tnp.Array
+---@param inserted tnp.Array
+---@param offsets integer[] one for each slice, or one for all
+---@param axis integer
+---@return tnp.Array
+local function joined_with(x, inserted, offsets, axis)
+  local order, parts, taken = shapes.range(1, #offsets), {}, 0
+  table.sort(order, function(i, j) return offsets[i] < offsets[j] or offsets[i] == offsets[j] and i < j end)
+  for _, i in ipairs(order) do
+    table.insert(parts, ops.narrow(x, axis, taken + 1, offsets[i] - taken))
+    table.insert(parts, #offsets == 1 and inserted or ops.narrow(inserted, axis, i, 1))
+    taken = offsets[i]
+  end
+  table.insert(parts, ops.narrow(x, axis, taken + 1, shapes.length(x, axis) - taken))
+  return ops.concatenate(parts, axis)
+end
+
+---As `joined_with`, for an array of offsets. Each slice moves on by the number of new ones before it.
+---@param offsets tnp.Array
+local function interleaved(x, inserted, offsets, axis)
+  local length, count = shapes.length(x, axis), #offsets
+  local order = ops.argsort(offsets, 1)
+  local targets = ops.take(offsets, order, 1) + ops.iota(count, offsets) + 1
+  local is_new = ops.scatter(ops.zeros_view(order, { length + count }), targets, ops.full({ 1 }, 1, int64), 1)
+  local old_sources = ops.iota(length + count, x) + (count + 1) - ops.cumsum(is_new, 1)
+  return ops.take(ops.concatenate({ inserted, x }, axis), ops.scatter(old_sources, targets, order, 1), axis)
+end
+
 takes.insert = "a, obj, values, axis?"
 ---A copy with values put before some positions along an axis, or of the flattened array.
 ---@param a tnp.ArrayLike
@@ -226,11 +257,14 @@ function M.insert(a, obj, values, axis)
   local count = places._size == 1 and shapes.length(patch, along) or places._size
   local shape = splice(shapes.of(x), along, 1, { count })
 
-  -- A stable sort by place puts each new slice before the old one that was there.
-  local offsets = positions.offsets(ops.where(ops.less(places, 0), places - 1, places), length + 1)
-  local order = ops.argsort(ops.concatenate({ ops.stretch(offsets, { count }), ops.iota(length, x) }, 1), 1)
   local inserted = ops.stretch(writes.patch(patch, x, shape), shape)
-  return ops.take(ops.concatenate({ inserted, x }, along), order, along)
+  local function offsets()
+    return positions.offsets(ops.ravel(ops.where(ops.less(places, 0), places - 1, places)), length + 1)
+  end
+  if places._size <= FEW_PLACES and places._device == 0 and not dispatch.is_hidden(places) then
+    return joined_with(x, inserted, scopes.aside(offsets):tolist(), along)
+  end
+  return interleaved(x, inserted, ops.stretch(offsets(), { count }), along)
 end
 
 return M

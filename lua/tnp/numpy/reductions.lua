@@ -2,6 +2,7 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
@@ -189,6 +190,23 @@ takes.nanargmin = takes.ptp
 ---@type tnp.ArgExtreme
 M.nanargmin = arg_extreme_ignoring_nan(M.nanmin)
 
+local FIRST_STRETCH, STRETCH_GROWTH = 4096, 16
+
+---`any` or `all` of everything, in ever longer stretches, so that an early answer ends the search.
+---@param reduce function
+---@param identity boolean
+---@param x tnp.Array
+---@return boolean
+local function search_truth(reduce, identity, x)
+  local flat, first, count = ops.ravel(x), 1, FIRST_STRETCH
+  while first <= x._size do
+    local verdict = values.item(reduce(ops.narrow(flat, 1, first, math.min(count, x._size + 1 - first))))
+    if verdict ~= identity then return verdict end
+    first, count = first + count, count * STRETCH_GROWTH
+  end
+  return identity
+end
+
 ---@param reduce function
 ---@param identity boolean
 ---@return tnp.Truth
@@ -196,9 +214,12 @@ local function truth(reduce, identity)
   return function(a, axis, keepdims, where)
     a = asarray(a)
     local terms = masked(a, reducing.mask(a, where), identity)
-    local result = reduce(terms, reducing.axes(a, axis), reducing.keepdims(keepdims))
-    if type(axis) ~= "nil" or keepdims then return result end
-    return values.item(result, "a Lua boolean")
+    if reducing.keepdims(keepdims) or type(axis) ~= "nil" then
+      return reduce(terms, reducing.axes(a, axis), reducing.keepdims(keepdims))
+    end
+    local is_long = terms._size > FIRST_STRETCH and terms._device == 0 and terms._contiguous ~= 0
+    if is_long and not dispatch.is_tracing() then return search_truth(reduce, identity, terms) end
+    return values.item(reduce(terms), "a Lua boolean")
   end
 end
 

@@ -2,14 +2,18 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local predicates = require "tnp.array.predicates"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+
+local read = require("tnp.array.values").read
 
 local asarray, flag, raise = convert.asarray, arguments.flag, errors.raise
 
@@ -120,6 +124,40 @@ local function search(sorted, values, after_equals)
   return found
 end
 
+---As `search`, in Lua, which for one value takes less time than a single step of that does.
+---@param sorted tnp.Array
+---@param value number
+---@param after_equals boolean
+---@return tnp.Array
+local function search_for_one(sorted, value, after_equals)
+  local low, high, stride = 0, sorted._size, tonumber(sorted._strides[0])
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    local entry = read(sorted, middle * stride)
+    if entry < value or after_equals and entry == value then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  memory.hold(sorted)
+  return ops.full({}, low + 1, dtypes.int64)
+end
+
+---The one value to look for, if Lua can read both arrays and compare their elements exactly.
+---@param sorted tnp.Array
+---@param values tnp.Array
+---@return number?
+local function lone_number(sorted, values)
+  if values._ndim > 0 or values._device + sorted._device > 0 or dispatch.is_tracing() then return nil end
+  local dtype = dtypes.of(values)
+  if dtype ~= dtypes.of(sorted) or dtype.kind == "b" or dtype.kind == "c" then return nil end
+  storage.check_stored(sorted)
+  storage.check_stored(values)
+  local value = read(values, 0)
+  return type(value) == "number" and value == value and value or nil
+end
+
 takes.searchsorted = "a, v, side?, sorter?"
 ---The position that each value would have if it were inserted into a sorted vector.
 ---@param a tnp.ArrayLike
@@ -138,6 +176,8 @@ function M.searchsorted(a, v, side, sorter)
   end
   local values, after_equals =
     comparable(v, a), arguments.choice(side, "side", { "left", "right" }) == "right"
+  local number = lone_number(a, values)
+  if number then return search_for_one(a, number, after_equals) end
   return fusing.call(values._size, search, a, values, after_equals)
 end
 

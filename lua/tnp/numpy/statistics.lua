@@ -5,6 +5,7 @@ local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
+local magnitudes = require "tnp.numpy.magnitudes"
 local ops = require "tnp.primitives"
 local reducing = require "tnp.numpy.reducing"
 local shapes = require "tnp.runtime.shapes"
@@ -67,23 +68,17 @@ takes.nanmean = takes.mean
 ---@type tnp.Mean
 M.nanmean = mean(reducing.mask_without_nan)
 
----@param x tnp.Array
-local function squared_magnitude(x)
-  if dtypes.of(x).kind ~= "c" then return x * x end
-  return ops.real(x) ^ 2 + ops.imag(x) ^ 2
-end
+---@alias tnp.SpreadRule fun(deviations: tnp.Array, axes: integer[]?, keepdims: boolean, freedom: any): tnp.Array
 
----A square root whose gradient at 0 is 0, as that of `abs` is, and not NaN.
----@param variance tnp.Array
-local function deviation_from(variance)
-  local is_zero = ops.equal(variance, 0)
-  return ops.where(is_zero, 0, ops.sqrt(ops.where(is_zero, 1, variance)))
+---@type tnp.SpreadRule
+local function variance_from(deviations, axes, keepdims, freedom)
+  return ops.sum(magnitudes.squares_of(deviations), axes, keepdims) / freedom
 end
 
 ---@param mask_of tnp.MaskRule
----@param finish? fun(variance: tnp.Array): tnp.Array
+---@param measure tnp.SpreadRule
 ---@return tnp.Spread
-local function spread(mask_of, finish)
+local function spread(mask_of, measure)
   return function(a, axis, dtype, ddof, keepdims, where, correction, known_mean)
     if ddof and correction then raise "`ddof` and `correction` are the same; give only one" end
     a, keepdims, ddof =
@@ -95,16 +90,13 @@ local function spread(mask_of, finish)
     local centre = known_mean and ops.stretch(asarray(known_mean, computed), shapes.of(a))
       or mean_of(a, axes, true, mask, computed)
     local deviations = masked(ops.cast(a, computed) - centre, mask, 0)
-    local squares = ops.sum(squared_magnitude(deviations), axes, keepdims)
     local freedom = count_of(a, axes, keepdims, mask, computed) - ddof
-    local variance = squares
-      / (
-        mask and ops.maximum(freedom, 0) or math.max(freedom --[[@as number]], 0)
-      )
+    local divisor = mask and ops.maximum(freedom, 0) or math.max(freedom --[[@as number]], 0)
+    local measured = measure(deviations, axes, keepdims, divisor)
     if mask and mask_of == reducing.mask_without_nan then
-      variance = masked(variance, ops.greater(freedom, 0), 0 / 0)
+      measured = masked(measured, ops.greater(freedom, 0), 0 / 0)
     end
-    return ops.cast(finish and finish(variance) or variance, dtype and result or dtypes.real(result))
+    return ops.cast(measured, dtype and result or dtypes.real(result))
   end
 end
 
@@ -112,22 +104,22 @@ takes.var = "a, axis?, dtype?, ddof?, keepdims?, *, where?, correction?, mean?"
 ---The variance: the sum of the squared deviations, over their number less `ddof`. A `mean` that is
 ---already known must broadcast against `a`.
 ---@type tnp.Spread
-M.var = spread(reducing.mask)
+M.var = spread(reducing.mask, variance_from)
 
 takes.std = takes.var
 ---The standard deviation, the square root of `var`.
 ---@type tnp.Spread
-M.std = spread(reducing.mask, deviation_from)
+M.std = spread(reducing.mask, magnitudes.root_of_squares)
 
 takes.nanvar = takes.var
 ---The variance, ignoring NaN.
 ---@type tnp.Spread
-M.nanvar = spread(reducing.mask_without_nan)
+M.nanvar = spread(reducing.mask_without_nan, variance_from)
 
 takes.nanstd = takes.var
 ---The standard deviation, ignoring NaN.
 ---@type tnp.Spread
-M.nanstd = spread(reducing.mask_without_nan, deviation_from)
+M.nanstd = spread(reducing.mask_without_nan, magnitudes.root_of_squares)
 
 ---Weights with one axis for each of `axes`, made to broadcast against `x`.
 ---@param weights tnp.Array
@@ -249,7 +241,11 @@ takes.corrcoef = "x, y?, rowvar?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.corrcoef(x, y, rowvar, dtype)
-  local covariance = M.cov(x, y, rowvar, nil, nil, nil, nil, dtype)
+  local variables = variables_of(x, y, rowvar, dtype)
+  if variables._size > 0 and dtypes.of(variables).inexact and not dtypes.of(variables).narrow then
+    variables = variables * magnitudes.scale_for(variables, { 2 }) -- which cancels out
+  end
+  local covariance = M.cov(variables, nil, true, nil, nil, nil, nil, dtypes.of(variables))
   if covariance._ndim == 0 then return covariance / covariance end
   local deviation = ops.sqrt(ops.real(ops.diagonal(covariance)))
   local correlation = covariance / ops.expand_dims(deviation, 2) / deviation

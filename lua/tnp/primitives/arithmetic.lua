@@ -63,9 +63,43 @@ ops.fmod = binary(
 )
 ops.gcd = binary("gcd", elementwise.integral)
 
-local power = binary("power", numeric, function(g, x, y)
-  return g * y * x ^ ops.where(ops.equal(y, 0), 1, y - 1) -- or 0^0 would give 0 * infinity
-end, function(g, x, _, result) return g * result * ops.log(ops.where(ops.equal(x, 0), 1, x)) end)
+local weigh = binary(
+  "weigh",
+  inexact,
+  function(g, _, weight) return ops.weigh(g, weight) end,
+  function(g, x) return ops.weigh(x, g) end
+)
+
+---`x * weight`, but 0 for a weight of 0 even if `x` is infinite or NaN. Two complex numbers only multiply.
+---@param x tnp.Array
+---@param weight tnp.Array
+---@return tnp.Array
+function ops.weigh(x, weight)
+  if is_complex(x) == is_complex(weight) then return is_complex(x) and x * weight or weigh(x, weight) end
+  if is_complex(x) then return ops.complex(weigh(ops.real(x), weight), weigh(ops.imag(x), weight)) end
+  return ops.complex(weigh(x, ops.real(weight)), weigh(x, ops.imag(weight)))
+end
+
+---`g * slope`, for a function with a kink, such as a norm at 0, where `slope` is 0 by convention. Its own
+---derivative does not exist there, and comes out as NaN rather than as a plausible number.
+---@param g tnp.Array
+---@param slope tnp.Array
+---@param is_kink tnp.Array
+---@return tnp.Array
+function ops.kinked(g, slope, is_kink) return ops.weigh(ops.where(is_kink, 0 / 0, g), slope) end
+
+---@type tnp.Partial
+local function by_base(g, x, y)
+  local is_constant = ops.bitwise_and(ops.equal(x, 0), ops.equal(y, 0)) -- or 0^0 would give 0 * infinity
+  return g * ops.weigh(y, x ^ ops.where(is_constant, 1, y - 1))
+end
+
+---@type tnp.Partial
+local function by_exponent(g, x, _, result)
+  return g * ops.weigh(ops.log(ops.where(ops.equal(x, 0), 1, x)), result)
+end
+
+local power = binary("power", numeric, by_base, by_exponent)
 
 local function has_negative(x) return ops.any(ops.less(x, 0)):item() end
 
@@ -92,7 +126,8 @@ ops.absolute = identity_for(
   "b",
   unary("absolute", same, function(g, x, magnitude)
     if not is_complex(x) then return g * ops.sign(x) end
-    return g * ops.conjugate(x) / ops.where(ops.equal(magnitude, 0), 1, magnitude)
+    local is_zero = ops.equal(magnitude, 0)
+    return ops.kinked(g, ops.conjugate(x) / ops.where(is_zero, 1, magnitude), is_zero)
   end)
 )
 
@@ -102,18 +137,10 @@ ops.sign = unary("sign", same)
 ---1 where `x` is the greater, 0.5 at a tie, and otherwise 0.
 ops.lead = binary("lead", inexact)
 
----`x * weight`, but 0 for a weight of 0 even if `x` is infinite or NaN.
-ops.weigh = binary(
-  "weigh",
-  inexact,
-  function(g, _, weight) return ops.weigh(g, weight) end,
-  function(g, x) return g * x end
-)
-
----The share of `g` that goes to a side: all if `x` beats `y`, and half at a tie.
+---The share of `g` that goes to a side: none if `y` beats `x`, half at a tie, and all beside a NaN.
 local function share(g, x, y)
-  if not is_complex(g) then return (ops.weigh(g, ops.lead(x, y))) end
-  return ops.where(ops.less(y, x), g, ops.where(ops.equal(x, y), g * 0.5, 0))
+  if not is_complex(g) then return (weigh(g, 1 - ops.lead(y, x))) end
+  return ops.where(ops.less(x, y), 0, ops.where(ops.equal(x, y), g * 0.5, g))
 end
 
 local function by_greater_first(g, x, y) return (share(g, x, y)) end

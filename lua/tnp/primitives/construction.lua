@@ -76,12 +76,21 @@ local stop_gradient = primitive.define {
 ---@return tnp.Array
 function ops.stop_gradient(x) return (apply(stop_gradient, { dtype = dtypes.of(x) }, { x })) end
 
+-- Below this, clearing a pooled block is quicker than the first use of fresh pages.
+local LAZY_ZERO_BYTES = 2 ^ 22
+
 ---@param shape tnp.Shape
 ---@param value number|boolean|ffi.cdata*
 ---@param dtype tnp.DType
 ---@param device? integer
 ---@return tnp.Array
 function ops.full(shape, value, dtype, device)
+  if rawequal(value, 0) and 1 / value > 0 and shapes.size(shape) * dtype.itemsize >= LAZY_ZERO_BYTES then
+    local context = scopes.current()
+    if not context.stack and (device or context.device or 0) == 0 then
+      return memory.allocate_zeros(shape, dtype)
+    end
+  end
   local scalar = constants.scalar(value, dtype)
   if scopes.open > 0 or device and device ~= 0 then
     return ops.copy(ops.stretch(scalar, shape), dtype, device)
@@ -155,6 +164,9 @@ end
 ---@param axis integer of the result
 ---@return tnp.Array
 function ops.stack(parts, axis)
+  if axis <= parts[1]._ndim then -- Then splitting the joined axis saves a view of each part.
+    return ops.reshape(ops.concatenate(parts, axis), shapes.splice(shapes.of(parts[1]), axis, 0, { #parts }))
+  end
   local expanded = {}
   for i, part in ipairs(parts) do
     expanded[i] = ops.expand_dims(part, axis)

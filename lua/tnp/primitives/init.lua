@@ -5,6 +5,7 @@ require "tnp.primitives.arithmetic"
 require "tnp.primitives.transcendental"
 require "tnp.primitives.logic"
 require "tnp.primitives.reductions"
+require "tnp.primitives.products"
 require "tnp.primitives.gather"
 require "tnp.primitives.matmul"
 

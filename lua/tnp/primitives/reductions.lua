@@ -1,5 +1,4 @@
 -- Primitives that run along axes: reductions, cumulations and sorts.
-local constants = require "tnp.runtime.constants"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local primitive = require "tnp.primitives.primitive"
@@ -114,50 +113,24 @@ function ops.any(x, axes, keepdims) return ops.sum(x, axes, keepdims, dtypes.boo
 ---@param axes? integer[]
 ---@param keepdims? boolean
 ---@return tnp.Array
-function ops.all(x, axes, keepdims) return ops.prod(x, axes, keepdims, dtypes.bool) end
+function ops.all(x, axes, keepdims) return ops.unordered_prod(x, axes, keepdims, dtypes.bool) end
 
----`x` moved `by` places along an axis, forwards or backwards, with `fill` in the places left open.
----@param x tnp.Array
----@param axis integer
----@param by integer
----@param fill number
----@return tnp.Array
-local function shifted(x, axis, by, fill)
-  local kept = math.max(shapes.length(x, axis) - math.abs(by), 0)
-  local background = ops.broadcast(constants.scalar(fill, dtypes.of(x)), shapes.of(x))
-  if kept == 0 then return background end
-  local part = ops.narrow(x, axis, 1 + math.max(-by, 0), kept)
-  return ops.update(background, part, { [axis] = { 1 + math.max(by, 0), kept, 1 } })
-end
-
-local function product_before(x, axis) return ops.cumprod(shifted(x, axis, 1, 1), axis) end
-
----For each element, the product of the others along the reduced axes. Dividing would fail at a zero.
----@param x tnp.Array
----@param params tnp.Reduction
----@return tnp.Array
-local function product_of_others(x, params)
-  local others
+---Over `axes`, or all of them, in the order that is quickest. `ops.prod` decides when that is safe.
+ops.unordered_prod = accumulating(reduction("prod", function(g, operands, _, params)
+  local x = ops.cast(operands[1], params.dtype)
+  local gradient = with_kept_axes(g, x, params)
   for axis = 1, x._ndim do
     if is_reduced(params, axis) then
-      local along = product_before(x, axis) * ops.flip(product_before(ops.flip(x, axis), axis), axis)
-      others, x = others and others * along or along, ops.prod(x, { axis }, true)
+      gradient, x = gradient * ops.product_of_others(x, axis), ops.prod(x, { axis }, true)
     end
   end
-  return others or constants.scalar(1, dtypes.of(x))
-end
-
----Over `axes`, or all of them. Small integers are multiplied in 64 bits unless a type is given.
-ops.prod = accumulating(reduction("prod", function(g, operands, _, params)
-  local x = operands[1]
-  local others = product_of_others(ops.cast(x, params.dtype), params)
-  return { ops.cast(with_kept_axes(g, x, params) * others, dtypes.of(x)) }
+  return { ops.cast(gradient, dtypes.of(operands[1])) }
 end))
 
 ---@type tnp.VJP
 local function share_among_ties(g, operands, result, params)
   local x = operands[1]
-  local tied = ops.equal(x, with_kept_axes(result, x, params))
+  local tied = ops.bitwise_or(ops.equal(x, with_kept_axes(result, x, params)), ops.not_equal(x, x)) -- NaN wins
   local count = apply(sum, { mask = params.mask, keepdims = true, dtype = dtypes.of(x) }, { tied })
   return { ops.where(tied, with_kept_axes(g, x, params) / count, 0) }
 end
@@ -180,12 +153,14 @@ ops.argmin = selecting(reduction("argmin", primitive.no_gradient))
 
 ---@param name string
 ---@param vjp? fun(g: tnp.Array, x: tnp.Array, axis: integer): tnp.Array
+---@param opcode? string
 ---@return fun(x: tnp.Array, axis: integer): tnp.Array
-local function along_axis(name, vjp)
+function ops.define_along_axis(name, vjp, opcode)
   local record
   local function run(x, axis) return (apply(record, { axis = axis }, { x })) end
   record = primitive.define {
     name = name,
+    opcode = opcode,
     encode = function(operation, params) operation.axis = params.axis - 1 end,
     vjp = vjp and function(g, operands, _, params) return { vjp(g, operands[1], params.axis) } end
       or primitive.no_gradient,
@@ -195,27 +170,16 @@ local function along_axis(name, vjp)
 end
 
 ---In the operand's own type.
-ops.cumsum = along_axis(
+ops.cumsum = ops.define_along_axis(
   "cumsum",
   function(g, _, axis) return ops.flip(ops.cumsum(ops.flip(g, axis), axis), axis) end
 )
 
----In the operand's own type.
-ops.cumprod = along_axis("cumprod", function(g, x, axis)
-  -- Solves later[i] = g[i] + x[i + 1] * later[i + 1] by doubling, which divides by nothing.
-  local later, factor, reach = g, shifted(x, axis, -1, 0), 1
-  while reach < shapes.length(x, axis) do
-    later = later + factor * shifted(later, axis, -reach, 0)
-    factor, reach = factor * shifted(factor, axis, -reach, 0), 2 * reach
-  end
-  return product_before(x, axis) * later
-end)
-
 ---Stable, with NaN last.
-ops.sort = along_axis(
+ops.sort = ops.define_along_axis(
   "sort",
   function(g, x, axis) return ops.scatter_add(ops.zeros_view(g), ops.argsort(x, axis), g, axis) end
 )
 
 ---Stable; positions from 1.
-ops.argsort = along_axis("argsort")
+ops.argsort = ops.define_along_axis("argsort")

@@ -75,7 +75,11 @@ function M.uniform(low, high, size, dtype)
   local result, computed = float_types(dtype, low or 0, high or 1)
   low, high = asarray(low or 0, computed), asarray(high or 1, computed)
   local function spread(bits)
-    return ops.cast(low + (high - low) * ops.cast(draws.unit(bits, result), computed), result)
+    -- Halves keep the span from overflowing.
+    local x =
+      ops.cast(2 * (low / 2 + (high / 2 - low / 2) * ops.cast(draws.unit(bits, result), computed)), result)
+    -- Rounding gives each end half a share, so `low` can take that of `high`.
+    return ops.where(ops.equal(x, ops.cast(high, result)), ops.cast(low, result), x)
   end
   return drawn(size, shape_for(size, low, high), spread)
 end
@@ -248,6 +252,7 @@ local function chosen_positions(count, shape, replace, p)
   local key = next_key()
   if replace and not p then return draws.below(key, shape, count) + 1 end
   if replace then
+    p = ops.cast(p, convert.number_type(p)) -- Near 1, float32 has no room for a rare choice.
     local totals = ops.cumsum(p, 1)
     local shares = totals / ops.select(totals, 1, count)
     return sorting.searchsorted(shares, draws.unit(draws.bits(key, shape), dtypes.of(p)), "right")

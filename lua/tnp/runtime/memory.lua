@@ -105,6 +105,17 @@ function memory.allocate(shape, dtype)
   return memory.adopt(x)
 end
 
+---As `allocate`, with zeros that take no time or memory until they are used.
+---@param shape tnp.Shape not empty
+---@param dtype tnp.DType
+---@return tnp.Array
+function memory.allocate_zeros(shape, dtype)
+  local x = storage.placeholder(shape, dtype, 0)
+  local status = lib.tnp_allocate_zeros(x)
+  errors.check(memory.reclaimed(status) and lib.tnp_allocate_zeros(x) or status)
+  return memory.adopt(x)
+end
+
 ---As `allocate`, for no axes. The value is inline, so this cannot fail.
 ---@param dtype tnp.DType
 ---@return tnp.Array

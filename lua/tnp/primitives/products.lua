@@ -1,0 +1,85 @@
+-- Products and running products. A partial product may overflow or underflow where the result fits, so
+-- floats go through the running product, whose kernel keeps the exponent apart.
+local constants = require "tnp.runtime.constants"
+local dtypes = require "tnp.runtime.dtypes"
+local shapes = require "tnp.runtime.shapes"
+
+---@class tnp.Ops
+local ops = require "tnp.primitives.ops"
+
+---`x` moved `by` places along an axis, forwards or backwards, with `fill` in the places left open.
+---@param x tnp.Array
+---@param axis integer
+---@param by integer
+---@param fill number
+---@return tnp.Array
+local function shifted(x, axis, by, fill)
+  local kept = math.max(shapes.length(x, axis) - math.abs(by), 0)
+  local background = ops.broadcast(constants.scalar(fill, dtypes.of(x)), shapes.of(x))
+  if kept == 0 then return background end
+  local part = ops.narrow(x, axis, 1 + math.max(-by, 0), kept)
+  return ops.update(background, part, { [axis] = { 1 + math.max(by, 0), kept, 1 } })
+end
+
+local function product_before(x, axis) return ops.cumprod(shifted(x, axis, 1, 1), axis) end
+
+local function last_of(x, axis) return ops.narrow(x, axis, shapes.length(x, axis), 1) end
+
+---`a * b`, where an infinity is taken for a finite product that overflowed, and so gives way to a 0.
+local function times(a, b) return ops.where(ops.equal(a, 0), ops.weigh(b, a), ops.weigh(a, b)) end
+
+---For each element, the product of the others along an axis. Dividing would fail at a zero.
+---@param x tnp.Array
+---@param axis integer
+---@return tnp.Array
+function ops.product_of_others(x, axis)
+  return times(product_before(x, axis), ops.flip(product_before(ops.flip(x, axis), axis), axis))
+end
+
+---In the operand's own type.
+ops.cumprod = ops.define_along_axis("cumprod", function(g, x, axis)
+  -- Solves later[i] = g[i] + x[i + 1] * later[i + 1] by doubling, which divides by nothing.
+  local later, factor, reach = g, shifted(x, axis, -1, 0), 1
+  while reach < shapes.length(x, axis) do
+    later = later + times(factor, shifted(later, axis, -reach, 0))
+    factor, reach = times(factor, shifted(factor, axis, -reach, 0)), 2 * reach
+  end
+  return times(product_before(x, axis), later)
+end)
+
+local function is_in_range(x)
+  local size = ops.absolute(x)
+  return ops.bitwise_and(ops.greater(size, 0), ops.less(size, math.huge))
+end
+
+---A running product of which only the last element is read, which makes its derivative cheaper.
+local final_product = ops.define_along_axis("prod", function(g, x, axis)
+  -- Where the products on either side of an element are out of range, the whole one may still be in it.
+  local others, whole = ops.product_of_others(x, axis), ops.prod(x, { axis }, true)
+  local divides = ops.bitwise_and(is_in_range(whole), ops.invert(is_in_range(others)))
+  return last_of(g, axis) * ops.where(divides, whole / ops.where(divides, x, 1), others)
+end, "cumprod")
+
+---Over `axes`, or all of them. Small integers are multiplied in 64 bits unless a type is given.
+---@param x tnp.Array
+---@param axes? integer[]
+---@param keepdims? boolean
+---@param dtype? tnp.DType
+---@return tnp.Array
+function ops.prod(x, axes, keepdims, dtype)
+  local is_reduced, order, kept, count = {}, {}, {}, 1
+  for _, axis in ipairs(axes or shapes.range(1, x._ndim)) do
+    is_reduced[axis], count = true, count * shapes.length(x, axis)
+  end
+  if count <= 2 or not (dtype or dtypes.of(x)).inexact then
+    return ops.unordered_prod(x, axes, keepdims, dtype)
+  end
+
+  local reduced = {}
+  for axis, length in ipairs(shapes.of(x)) do
+    table.insert(is_reduced[axis] and reduced or order, axis)
+    if keepdims or not is_reduced[axis] then table.insert(kept, is_reduced[axis] and 1 or length) end
+  end
+  local factors = ops.reshape(ops.transpose(x, shapes.join(order, reduced)), { shapes.size(kept), count })
+  return ops.copy(ops.reshape(last_of(final_product(ops.cast(factors, dtype or dtypes.of(x)), 2), 2), kept))
+end
