@@ -80,6 +80,12 @@ TNP_API int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp
 TNP_API int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result);
 TNP_API int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result);
 
+/* Makes `row` the view at an offset along the first axis of a stored array. Both must be valid. */
+TNP_API void tnp_view_row(const tnp_array *x, double offset, tnp_array *row);
+
+/* The operation threefry, of one key and one counter. */
+TNP_API int64_t tnp_threefry(int64_t key, int64_t counter);
+
 /* Returns 1 if adding, subtracting, multiplying or raising to a power is sure to give no integer
  * outside the type of `x`. It looks only at arrays that are small, contiguous and on the CPU. */
 TNP_API int tnp_cannot_overflow(int code, const tnp_array *x, double number, int number_first);

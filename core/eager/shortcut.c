@@ -1,4 +1,4 @@
-/* The eager hot path: elementwise operations that need no promotion and no kernel. */
+/* The eager hot path: small operations that need no promotion and no kernel. */
 #include "array/array.h"
 #include "backends/cpu/cpu.h"
 #include "device/device.h"
@@ -147,4 +147,25 @@ int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *resu
 
 int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result) {
   return try_number(code, x, y, false, result);
+}
+
+void tnp_view_row(const tnp_array *x, double offset, tnp_array *row) {
+  array_set_placeholder(row, x->device, x->dtype);
+  row->ndim = x->ndim - 1;
+  for (int axis = 0; axis < row->ndim; axis++) {
+    row->shape[axis] = x->shape[axis + 1];
+    row->strides[axis] = x->strides[axis + 1];
+  }
+  array_refresh(row);
+  row->is_view = true;
+  row->readonly = x->readonly;
+  view_attach(row, x, x->size > 0 ? (int64_t)offset * x->strides[0] * x->itemsize : 0);
+  if (row->state == TNP_COUNTED)
+    buffer_retain(row->buffer);
+}
+
+int64_t tnp_threefry(int64_t key, int64_t counter) {
+  int64_t bits;
+  cpu_elementwise(OP_THREEFRY, TNP_INT64, &bits, &key, &counter, 0, 1);
+  return bits;
 }

@@ -44,6 +44,43 @@ describe("a shortcut", function()
     end
   end)
 
+  it("for one number interpolates as an array of them does", function()
+    local xp, fp = A { -math.huge, 0, 1, 1, 3, 4 }, A({ 0, 2, 4, 5, 9, math.huge }, "float32")
+    for _, x in ipairs { -1, 0, 0.3, 0.9, 1, 2, 3, 3.5, 4, 5, tnp.nan } do
+      same(tnp.interp({ x }, xp, fp):reshape {}, tnp.interp(x, xp, fp))
+    end
+  end)
+
+  it("for a single draw gives the number that an array starts with", function()
+    local random = tnp.random
+    local function draws(size)
+      random.seed(7)
+      local list = {}
+      for i = 1, 200 do
+        list[i] = {
+          random.random(size),
+          random.uniform(-i, 3, size),
+          random.randint(-5, i ^ 4, size),
+          random.normal(1, 2, size),
+        }
+      end
+      return A(list):ravel()
+    end
+    same(draws(1), draws())
+  end)
+
+  it("for a row reads and writes what a general index does", function()
+    local m = tnp.zeros({ 3, 4 }, "float32").T["::-1"]
+    m[1], m[-1] = { 1, 2, 3 }, { 4, A(5), true }
+    same({ { 1, 2, 3 }, { 4, 5, 1 } }, { m["1, :"], m[4] })
+    m[2][3] = 7
+    same(7, m[{ 2, 3 }])
+    support.raises("expected a list", function() m[1] = { 9, 9, 9, z = 9 } end)
+    support.raises("expected an array", function() m[1] = { 9, 9, "9" } end)
+    support.raises("read-only", function() tnp.broadcast_to(m[1], { 2, 3 })[1][1] = 9 end)
+    same({ 1, 2, 3 }, m[1])
+  end)
+
   it("for few known places inserts as many or traced ones do", function()
     local x, places, values = noise { 2, 5 }, A({ 6, 2, 1, 2, -1 }, "int64"), noise({ 2, 5 }, 1)
     same(tnp.compile(tnp.insert)(x, places, values, 2), tnp.insert(x, places, values, 2))

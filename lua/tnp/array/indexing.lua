@@ -6,7 +6,10 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
+local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
+local raw_pairs = require "tnp.base.raw_pairs"
 local repeats = require "tnp.array.repeats"
 local scopes = require "tnp.runtime.scopes"
 local selection = require "tnp.array.selection"
@@ -36,7 +39,7 @@ function indexing.check_not_selection(x)
   if selections[x] then
     errors.raise(
       "a mask or a list of positions gives a copy, so the original would not change. "
-        .. "Write x[mask] = ..., or call :copy() first if the copy is what you mean to update"
+        .. "Write x[mask] = ..., or first call :copy() or tnp.copy if you mean to update the copy"
     )
   end
 end
@@ -44,32 +47,77 @@ end
 ---The elementwise operation that joins an element's old value with the one written.
 ---@alias tnp.Combiner "add"|"multiply"|"minimum"|"maximum"
 
----How far from the first element a position along an axis is, or nil if it is no valid position.
+---How many steps from the first a position along an axis is, or nil if it is no valid position.
 ---@param x tnp.Array
 ---@param axis integer from 0
 ---@param position any
----@return any
-local function offset_along(x, axis, position)
+---@return integer?
+local function steps_along(x, axis, position)
   if type(position) ~= "number" then return nil end
   local length = tonumber(x._shape[axis])
   if position < 0 then position = position + length + 1 end
-  if position >= 1 and position <= length and math.floor(position) == position then
-    return (position - 1) * x._strides[axis]
-  end
+  if position >= 1 and position <= length and math.floor(position) == position then return position - 1 end
 end
 
----The offset of `x[index]`, if that is one element of a vector or a matrix that only memory knows about.
+---Whether `x` is on the CPU, and only memory knows about it.
+---@param x tnp.Array
+---@return boolean
+local function is_plain(x)
+  if x._device ~= 0 or not storage.is_stored(x) then return false end
+  return scopes.open == 0 or not (scopes.current().stack or scopes.current().stream)
+end
+
+---The offset of `x[index]`, if that is one element of a plain vector or matrix.
 ---@param x tnp.Array
 ---@param index any
 ---@return any
 local function plain_offset(x, index)
-  if x._device ~= 0 or not storage.is_stored(x) then return nil end
-  if scopes.open > 0 and (scopes.current().stack or scopes.current().stream) then return nil end
-  if x._ndim == 1 then return (offset_along(x, 0, index)) end
-  if x._ndim == 2 and type(index) == "table" and #index == 2 then
-    local row, column = offset_along(x, 0, index[1]), offset_along(x, 1, index[2])
-    return row and column and row + column
+  if not is_plain(x) then return nil end
+  if x._ndim == 1 then
+    local steps = steps_along(x, 0, index)
+    return steps and steps * x._strides[0]
   end
+  if x._ndim == 2 and type(index) == "table" and #index == 2 then
+    local row, column = steps_along(x, 0, index[1]), steps_along(x, 1, index[2])
+    return row and column and row * x._strides[0] + column * x._strides[1]
+  end
+end
+
+---@param x tnp.Array with two axes or more
+---@param position number
+---@return tnp.Array
+local function row_at(x, position)
+  local steps = is_plain(x) and steps_along(x, 0, position)
+  if not steps then
+    scopes.leave_fast_path()
+    return ops.select(x, 1, shapes.position(position, shapes.length(x, 1)))
+  end
+  local row = storage.blank(0)
+  lib.tnp_view_row(x, steps, row)
+  return (memory.adopt(row, x))
+end
+
+---Writes a list of numbers into a row of a plain float matrix, or declines.
+---@param x tnp.Array
+---@param position any
+---@param list table
+---@return boolean done
+local function write_row(x, position, list)
+  local dtype, length = dtypes.of(x), #list
+  local steps = x._ndim == 2 and is_plain(x) and steps_along(x, 0, position)
+  if not steps or dtype.kind ~= "f" or dtype.narrow or x._shape[1] ~= length then return false end
+  local count = 0
+  for key, entry in raw_pairs(list) do
+    count = count + 1
+    if key ~= count or type(entry) ~= "number" then return false end
+  end
+  if count ~= length then return false end
+  local row = ffi.cast(dtype.pointer, x._address) + steps * x._strides[0]
+  for i = 1, length do
+    row[(i - 1) * x._strides[1]] = list[i]
+  end
+  storage.count_write(x)
+  return true
 end
 
 ---One selected element: a Lua value, unless a transform has to follow it.
@@ -114,11 +162,11 @@ end
 function indexing.get(x, index)
   local offset = plain_offset(x, index)
   if offset then return (values.read(x, offset)) end
-  scopes.leave_fast_path()
   if type(index) == "number" and x._ndim > 1 then
-    local row = ops.select(x, 1, shapes.position(index, shapes.length(x, 1)))
+    local row = row_at(x, index)
     return selections[x] and as_selection(row) or row
   end
+  scopes.leave_fast_path()
   local chosen = selection.of(x, index)
   local result, is_copy = chosen.view, selections[x]
   if #chosen.picks > 0 then
@@ -204,6 +252,7 @@ function indexing.set(x, index, value)
       return
     end
   end
+  if type(value) == "table" and x._readonly == 0 and write_row(x, index, value) then return end
   scopes.leave_fast_path()
   write(x, index, value)
 end

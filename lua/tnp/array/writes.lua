@@ -27,7 +27,7 @@ function writes.check_writable(target)
   end
 end
 
-local FRACTION = "%s cannot hold %s; round it first, or convert the array with astype"
+local FRACTION = "%s cannot hold %s; use tnp.round or tnp.floor first, or convert the array with astype"
 
 ---@param number number
 ---@param dtype tnp.DType an integer type

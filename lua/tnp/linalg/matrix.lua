@@ -4,6 +4,7 @@ local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
@@ -104,12 +105,28 @@ function matrix.mirrored(x)
   return ops.where(below, x, ops.where(on, ops.real(x), matrix.adjoint(x)))
 end
 
+local function identity(a)
+  local offsets = ops.iota((matrix.sides(a)), a)
+  return ops.cast(ops.equal(offsets, matrix.column(offsets)), dtypes.of(a))
+end
+
+local MOST_CACHED_SIDE = 8
+
+---Small identity matrices, by side and type: making one takes longer than inverting its like.
+---@type table<number, tnp.Array>
+local identities = {}
+
 ---A read-only stack of identity matrices, with the shape and type of `a`.
 ---@param a tnp.Array
 ---@return tnp.Array
 function matrix.identity_like(a)
-  local offsets = ops.iota((matrix.sides(a)), a)
-  return ops.stretch(ops.cast(ops.equal(offsets, matrix.column(offsets)), dtypes.of(a)), shapes.of(a))
+  local side = matrix.sides(a)
+  if side > MOST_CACHED_SIDE or a._device ~= 0 or scopes.open > 0 then
+    return ops.stretch(identity(a), shapes.of(a))
+  end
+  local key = a._dtype * (MOST_CACHED_SIDE + 1) + side
+  identities[key] = identities[key] or identity(a)
+  return ops.stretch(identities[key], shapes.of(a))
 end
 
 return matrix

@@ -7,6 +7,7 @@ local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local joining = require "tnp.numpy.joining"
 local ops = require "tnp.primitives"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local sorting = require "tnp.numpy.sorting"
 local storage = require "tnp.runtime.storage"
@@ -188,6 +189,29 @@ local function between_points(x, xp, fp)
   return ops.where(is_last, high, M.interpolate(ops.take(fp, segment, 1), high, fraction))
 end
 
+---Whether Lua can read the elements of a vector as numbers.
+local function is_readable(x)
+  return storage.is_array(x)
+    and storage.is_stored(x)
+    and x._device == 0
+    and x._ndim == 1
+    and dtypes.of(x).kind == "f"
+end
+
+---`interp` of one number in Lua, if it lies between two points and nothing overflows.
+---@param x number
+---@return number?
+local function between_finite_points(x, xp, fp)
+  if scopes.open > 0 or not (is_readable(xp) and is_readable(fp)) or #xp ~= #fp then return nil end
+  local after = sorting.search_for_one(xp, x, true)
+  if after == 1 or after > #xp then return nil end
+  local first, low, high = xp[after - 1], fp[after - 1], fp[after]
+  local width, rise = xp[after] - first, high - low
+  if not (math.abs(width * rise) < math.huge) then return nil end
+  local fraction = (x - first) / width
+  return fraction < 0.5 and low + rise * fraction or high - rise * (1 - fraction)
+end
+
 takes.interp = "x, xp, fp, left?, right?, period?"
 ---The values at `x` of the straight lines through the points (`xp`, `fp`), where `xp` rises.
 ---@param x tnp.ArrayLike
@@ -198,6 +222,12 @@ takes.interp = "x, xp, fp, left?, right?, period?"
 ---@param period? number after which the coordinates repeat
 ---@return tnp.Array
 function M.interp(x, xp, fp, left, right, period)
+  local is_plain = type(x) == "number"
+    and not (left or right or period)
+    and dtypes.default_float == dtypes.float64
+  local value = is_plain and between_finite_points(x --[[@as number]], xp, fp)
+  if value then return asarray(value) end
+
   local real = dtypes.promote(dtypes.real(convert.result_type({ x, xp, fp }, 3)), dtypes.default_float)
   local dtype = convert.result_type({ fp }, 1).kind == "c" and dtypes.complex(real) or real
   x = asarray(storage.is_array(x) and arguments.real(x) or x, real)

@@ -7,6 +7,7 @@ local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local logic = require "tnp.numpy.logic"
 local ops = require "tnp.primitives"
 
@@ -16,6 +17,7 @@ local narrow = ops.narrow
 local M, takes = api.module()
 
 local FEW_TAPS = 4 -- up to here a sum of shifted views is as quick, and it fuses when compiled
+local FUSED_WORK = 64 -- so many multiplications of a product cost as much as one element of a plain pass
 local SHORT_TAPS = 24 -- up to here a pass for each tap is as quick as products of matrices
 
 ---The dot product of the taps with each window that lies wholly within the signal.
@@ -90,7 +92,15 @@ local function correlate(signal, taps, before, after)
   if #taps <= SHORT_TAPS or count < 2 * block_length(taps) then return slide(signal, taps, before, after) end
   local is_finite = ops.bitwise_and(ops.all(logic.isfinite(signal)), ops.all(logic.isfinite(taps)))
   if not dispatch.is_hidden(is_finite) then
-    return (is_finite:item() and by_blocks or slide)(signal, taps, before, after)
+    if not is_finite:item() then return slide(signal, taps, before, after) end
+    return fusing.call(
+      signal._device == 0 and count * #taps / FUSED_WORK or 0,
+      by_blocks,
+      signal,
+      taps,
+      before,
+      after
+    )
   end
   local function branch(method)
     return function() return { method(signal, taps, before, after) } end

@@ -128,8 +128,8 @@ end
 ---@param sorted tnp.Array
 ---@param value number
 ---@param after_equals boolean
----@return tnp.Array
-local function search_for_one(sorted, value, after_equals)
+---@return integer
+function M.search_for_one(sorted, value, after_equals)
   local low, high, stride = 0, sorted._size, tonumber(sorted._strides[0])
   while low < high do
     local middle = math.floor((low + high) / 2)
@@ -141,7 +141,7 @@ local function search_for_one(sorted, value, after_equals)
     end
   end
   memory.hold(sorted)
-  return ops.full({}, low + 1, dtypes.int64)
+  return low + 1
 end
 
 ---The one value to look for, if Lua can read both arrays and compare their elements exactly.
@@ -177,7 +177,7 @@ function M.searchsorted(a, v, side, sorter)
   local values, after_equals =
     comparable(v, a), arguments.choice(side, "side", { "left", "right" }) == "right"
   local number = lone_number(a, values)
-  if number then return search_for_one(a, number, after_equals) end
+  if number then return ops.full({}, M.search_for_one(a, number, after_equals), dtypes.int64) end
   return fusing.call(values._size, search, a, values, after_equals)
 end
 

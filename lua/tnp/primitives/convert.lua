@@ -48,7 +48,7 @@ local function checked_integers(x, dtype)
   return ops.checked(
     fits,
     integers,
-    ("%s cannot hold the number; use astype to choose a wider type"):format(dtype)
+    ("%s cannot hold the number; use tnp.astype to choose a wider type"):format(dtype)
   )
 end
 

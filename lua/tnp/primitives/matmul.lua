@@ -12,6 +12,8 @@ local ops = require "tnp.primitives.ops"
 
 local splice = shapes.splice
 
+local SHORT_VECTOR = 16 -- up to here, a product and a sum take less time to set up than matrices do
+
 local product
 
 local matmul = primitive.define {
@@ -69,6 +71,7 @@ function ops.matmul(a, b)
   end
 
   if a._ndim == 1 and b._ndim == 1 then
+    if inner <= SHORT_VECTOR then return (ops.sum(ops.multiply(a, b), nil, false, dtypes.of(a))) end
     return (ops.reshape(product(ops.reshape(a, { 1, inner }), ops.reshape(b, { inner, 1 })), {}))
   end
   local result = product(ops.pad_rank(a, 2), ops.pad_rank(b, 2, 2))

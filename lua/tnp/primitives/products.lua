@@ -75,11 +75,13 @@ function ops.prod(x, axes, keepdims, dtype)
     return ops.unordered_prod(x, axes, keepdims, dtype)
   end
 
+  x = ops.cast(x, dtype or dtypes.of(x))
+  if x._ndim == 1 and not keepdims then return ops.copy(ops.select(final_product(x, 1), 1, count)) end
   local reduced = {}
   for axis, length in ipairs(shapes.of(x)) do
     table.insert(is_reduced[axis] and reduced or order, axis)
     if keepdims or not is_reduced[axis] then table.insert(kept, is_reduced[axis] and 1 or length) end
   end
   local factors = ops.reshape(ops.transpose(x, shapes.join(order, reduced)), { shapes.size(kept), count })
-  return ops.copy(ops.reshape(last_of(final_product(ops.cast(factors, dtype or dtypes.of(x)), 2), 2), kept))
+  return ops.copy(ops.reshape(last_of(final_product(factors, 2), 2), kept))
 end

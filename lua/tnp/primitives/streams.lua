@@ -7,6 +7,7 @@ local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
+local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
@@ -74,6 +75,14 @@ function streams.take()
   local key, tick = seed_value[0], tick_value[0]
   tick_value[0] = tick + 1
   return function() return ops.threefry(constants.scalar(key, int64), constants.scalar(tick, int64)) end
+end
+
+---Takes a tick of the shared stream, and gives the random bits of the first element that it would draw.
+---@return ffi.cdata*|any
+function streams.first_bits()
+  local key = lib.tnp_threefry(seed_value[0], tick_value[0])
+  tick_value[0] = tick_value[0] + 1
+  return (lib.tnp_threefry(key, 0))
 end
 
 ---The stream for one row of a map or a loop.

@@ -12,6 +12,7 @@ local parameters = require "tnp.random.parameters"
 local poisson = require "tnp.random.poisson"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
+local single = require "tnp.random.single"
 local sorting = require "tnp.numpy.sorting"
 local storage = require "tnp.runtime.storage"
 local types = require "tnp.numpy.types"
@@ -31,6 +32,7 @@ takes.random = "size?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
 function M.random(size, dtype)
+  if single.applies(size, dtype) then return (single.unit()) end
   local shape, result = shape_for(size), float_types(dtype)
   return drawn(size, shape, function(bits) return draws.unit(bits, result) end)
 end
@@ -48,6 +50,7 @@ end
 ---The size and the type, from lengths given one by one or as a list.
 ---@return tnp.ShapeLike?, tnp.DTypeLike?
 local function size_and_type(...)
+  if select("#", ...) == 0 then return nil, nil end
   local lengths, keywords = api.variadic({ "dtype" }, ...)
   return #lengths > 1 and lengths or lengths[1], keywords.dtype
 end
@@ -72,6 +75,9 @@ takes.uniform = "low?, high?, size?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
 function M.uniform(low, high, size, dtype)
+  if type(low) == "number" and type(high) == "number" and single.applies(size, dtype) then
+    return (single.uniform(low, high))
+  end
   local result, computed = float_types(dtype, low or 0, high or 1)
   low, high = asarray(low or 0, computed), asarray(high or 1, computed)
   local function spread(bits)
@@ -186,6 +192,9 @@ function M.randint(low, high, size, dtype)
     and high <= math.min(dtype.limit, 2 ^ 52)
     and low >= -2 ^ 52
   then
+    if high - low <= 2 ^ 31 and single.applies(size) then
+      return low + single.below(high - low --[[@as integer]])
+    end
     local shape = shape_for(size)
     local offsets = draws.below(next_key(), shape, high - low --[[@as integer]])
     return delivered(ops.cast(offsets + low, dtype), size)

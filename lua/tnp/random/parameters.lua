@@ -1,5 +1,6 @@
 -- What the distributions share: their key, their shape, their type and the form of their result.
 local arguments = require "tnp.array.arguments"
+local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local draws = require "tnp.random.draws"
@@ -8,6 +9,7 @@ local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local predicates = require "tnp.array.predicates"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
@@ -66,6 +68,9 @@ end
 ---@param formula fun(bits: tnp.Array): tnp.Array
 ---@return tnp.Drawn
 function parameters.drawn(size, shape, formula)
+  if #shape == 0 and scopes.open == 0 then
+    return parameters.delivered(formula(constants.scalar(streams.first_bits(), dtypes.int64)), size)
+  end
   local key = parameters.next_key()
   return parameters.delivered(
     fusing.call(shapes.size(shape), function() return formula(draws.bits(key, shape)) end),

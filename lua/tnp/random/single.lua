@@ -1,0 +1,37 @@
+-- The commonest single draws, as Lua numbers. They are the formulas of draws.lua, bit for bit, without
+-- an array on the way.
+local dtypes = require "tnp.runtime.dtypes"
+local scopes = require "tnp.runtime.scopes"
+local streams = require "tnp.primitives.streams"
+
+local single = {}
+
+---Whether a draw is one float64 or int64 from the shared stream, with nothing to follow it.
+---@return boolean
+function single.applies(size, dtype)
+  return type(size) == "nil"
+    and type(dtype) == "nil"
+    and scopes.open == 0
+    and dtypes.default_float == dtypes.float64
+end
+
+---@return number
+function single.unit() return tonumber(bit.rshift(streams.first_bits(), 11)) * 2 ^ -53 end
+
+---@param low number
+---@param high number
+---@return number
+function single.uniform(low, high)
+  local x = 2 * (low / 2 + (high / 2 - low / 2) * single.unit())
+  return x == high and low or x
+end
+
+---@param span integer at most 2^31
+---@return integer
+function single.below(span)
+  local bits = streams.first_bits()
+  local carried = bit.rshift(bit.band(bits, 2 ^ 32 - 1) * span, 32)
+  return tonumber(bit.rshift(bit.rshift(bits, 32) * span + carried, 32)) --[[@as integer]]
+end
+
+return single
