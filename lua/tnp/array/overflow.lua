@@ -62,18 +62,32 @@ function overflow.is_absent(name, array, other, is_other_first)
     and scopes.aside(extremes_fit, name, array, other, is_other_first)
 end
 
----`ops[name](x, y)`, or an error if an element wraps around. That moves it by a multiple of the type's
----range, which shows beside the roughest of estimates.
+---Where a result has not wrapped around. That moves it by a multiple of the type's range, which shows beside
+---the roughest of estimates, and for a sum beside the array itself.
+---@param name tnp.Operator
+---@param result tnp.Array
+---@return tnp.Array
+local function is_unwrapped(name, x, y, result)
+  if name == "add" and type(x) == "number" then return is_unwrapped(name, y, x, result) end
+  if (name == "add" or name == "subtract") and type(y) == "number" then
+    return ((y >= 0) == (name == "add") and ops.less_equal or ops.greater_equal)(x, result)
+  end
+  local float = dtypes.float32
+  local estimate = ops[name](convert.asarray(x, float), convert.asarray(y, float))
+  return ops.less(ops.absolute(ops.cast(result, float) - estimate), 2 ^ (8 * result._itemsize - 1))
+end
+
+---`ops[name](x, y)`, or an error if an element wraps around.
 ---@param name tnp.Operator
 ---@param x any
 ---@param y any
 ---@return tnp.Array
 function overflow.checked(name, x, y)
-  x, y = convert.promote(x, y)
-  local result, dtype, float = ops[name](x, y), dtypes.of(x), dtypes.float32
-  local estimate = ops[name](ops.cast(x, float), ops.cast(y, float))
+  local first, second = convert.promote(x, y)
+  local result, dtype = ops[name](first, second), dtypes.of(first)
+  x, y = type(x) == "number" and x or first, type(y) == "number" and y or second
   return ops.checked(
-    ops.less(ops.absolute(ops.cast(result, float) - estimate), 2 ^ (8 * dtype.itemsize - 1)),
+    is_unwrapped(name, x, y, result),
     result,
     ("an element overflows %s; widen the array with astype, or write the number as tnp.%s(n) to wrap around"):format(
       dtype,

@@ -22,11 +22,11 @@ end
 ---@param fn fun(...): tnp.Array
 ---@return fun(...): tnp.Array|boolean
 local function giving_verdicts(fn)
-  return function(...)
-    if scopes.open == 0 or storage.is_array((...)) or #tree.leaves { ... } > 0 then
-      return (predicates.verdict(fn(...)))
+  return function(first, ...)
+    if scopes.open == 0 or storage.is_array(first) or #tree.leaves { first, ... } > 0 then
+      return (predicates.verdict(fn(first, ...)))
     end
-    local truths = scopes.aside(fn, ...) -- of Lua values alone, so known even while tracing
+    local truths = scopes.aside(fn, first, ...) -- of Lua values alone, so known even while tracing
     if truths._ndim > 0 then return convert.placed(truths) end
     return (values.item(truths))
   end

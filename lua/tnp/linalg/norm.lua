@@ -33,7 +33,7 @@ end
 local function vector_norm(x, order, axes, keepdims)
   if type(order) == "string" then raise("the order %q is for matrices, not vectors", order) end
   if order == 2 then return euclidean(x, axes, keepdims) end
-  return fusing.call(x._device == 0 and x._size or 0, other_vector_norm, x, order, axes, keepdims)
+  return fusing.call(x._size, other_vector_norm, x, order, axes, keepdims)
 end
 
 ---The singular values of the matrices in two axes, laid along the earlier of them.

@@ -241,7 +241,7 @@ function M.interp(x, xp, fp, left, right, period)
   local first = ops.select(xp, 1, 1)
   local is_before, is_after = ops.less(x, first), ops.greater(x, ops.select(xp, 1, #xp))
   local within = ops.where(ops.bitwise_or(is_before, is_after), first, x)
-  local inside = fusing.call(within._device == 0 and within._size or 0, between_points, within, xp, fp)
+  local inside = fusing.call(within._size, between_points, within, xp, fp)
   left, right = asarray(left or ops.select(fp, 1, 1), dtype), asarray(right or ops.select(fp, 1, #fp), dtype)
   return ops.where(is_before, left, ops.where(is_after, right, inside))
 end

@@ -93,14 +93,7 @@ local function correlate(signal, taps, before, after)
   local is_finite = ops.bitwise_and(ops.all(logic.isfinite(signal)), ops.all(logic.isfinite(taps)))
   if not dispatch.is_hidden(is_finite) then
     if not is_finite:item() then return slide(signal, taps, before, after) end
-    return fusing.call(
-      signal._device == 0 and count * #taps / FUSED_WORK or 0,
-      by_blocks,
-      signal,
-      taps,
-      before,
-      after
-    )
+    return fusing.call(count * #taps / FUSED_WORK, by_blocks, signal, taps, before, after)
   end
   local function branch(method)
     return function() return { method(signal, taps, before, after) } end

@@ -51,7 +51,7 @@ end
 return function(rate, key, shape, known)
   local small, large
   if not known or known < SMALL_RATE then
-    small = fusing.call(rate._device == 0 and shapes.size(shape) or 0, function()
+    small = fusing.call(shapes.size(shape), function()
       local uniform = draws.unit(draws.bits(key, shape), dtypes.of(rate))
       return ops.cast(by_inversion(ops.minimum(rate, SMALL_RATE), uniform, known or SMALL_RATE), dtypes.int64)
     end)
