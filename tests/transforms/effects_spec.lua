@@ -8,12 +8,13 @@ local A, raises, same = tnp.array, support.raises, support.same
 describe("compile", function()
   it("refuses a change that each call would make, and undoes it", function()
     local w, state, log, clock = A(1), { steps = 0 }, {}, ffi.new "struct { int ticks; }"
-    local environment = { WEIGHT = w }
+    local environment, queue = { WEIGHT = w }, { 1, 2 }
     local changes = {
       ["changed w,"] = function() w = w - 0.25 end,
       ["changed state.steps"] = function() state.steps = state.steps + 1 end,
       ["changed state.optimizer"] = function() state.optimizer = state.optimizer or tnp.optim.sgd(w) end,
       ["changed log[2]"] = function() table.insert(log, 1) end,
+      ["changed queue["] = function() table.remove(queue) end,
       ["changed the bytes of clock"] = function() clock.ticks = clock.ticks + 1 end,
       ["changed the metatable of log"] = function() setmetatable(log, {}) end,
       ["changed the global WEIGHT"] = setfenv(assert(load "WEIGHT = WEIGHT * 2"), environment),
@@ -21,7 +22,7 @@ describe("compile", function()
     for complaint, change in pairs(changes) do
       raises(complaint, tnp.compile(change))
       same({ 1, { steps = 0 }, {}, 0, 1 }, { w, state, log, clock.ticks, environment.WEIGHT })
-      assert.is_nil(getmetatable(log))
+      assert.are.same({ { 1, 2 } }, { queue, getmetatable(log) })
     end
   end)
 
@@ -103,6 +104,42 @@ describe("a traced body", function()
       return state
     end
     same({ total = 3 }, (tnp.compile(tnp.scan)(step, { total = 0 }, A { 1, 2 })))
+  end)
+end)
+
+describe("a mapped function", function()
+  it("refuses to change what a later row would read", function()
+    local row, state = 0, { row = 0, is_first = true }
+    local counters = {
+      function(x)
+        row = row + 1
+        return x * row
+      end,
+      function(x)
+        local number = state.row + 1
+        state.row = number
+        return number > 1 and x or -x
+      end,
+      function(x)
+        local y = state.is_first and x or -x
+        state.is_first = false
+        return y
+      end,
+    }
+    for _, counter in ipairs(counters) do
+      raises("runs once for all rows", tnp.vmap(counter), A { 1, 2 })
+    end
+    same({ 0, { row = 0, is_first = true } }, { row, state })
+  end)
+
+  it("may fill a cache and count its calls", function()
+    local state = { calls = 0 }
+    local function scaled(x)
+      state.calls = state.calls + 1
+      state.scale = state.scale or 2
+      return x * state.scale
+    end
+    same({ { 2, 4 }, 1 }, { tnp.vmap(scaled)(A { 1, 2 }), state.calls })
   end)
 end)
 

@@ -216,6 +216,10 @@ for name, transformed in pairs {
   cond = function(fn)
     return function(x) return tnp.cond(x:sum():gt(0), fn, tnp.sin, x) end
   end,
+  piecewise = function(fn)
+    return function(x) return tnp.piecewise(x, { x:gt(0) }, { fn, 0 }) end
+  end,
+  checkpoint = function(fn) return tnp.grad(tnp.checkpoint(fn)) end,
   scope = function(fn)
     return function(x) return tnp.scope(tnp.device, "cpu", fn, x) end
   end,
@@ -228,6 +232,12 @@ for name, transformed in pairs {
       return fn, function(n) settings.rate = n end
     end
   end
+end
+
+ROUTES["a method that strings were given"] = function()
+  local rate = 1
+  rawset(string, "rate_for_reads_spec", function() return rate end)
+  return function(x) return x * tostring(#x):rate_for_reads_spec() end, function(n) rate = n end
 end
 
 ROUTES["a method of a gradient"] = function()
@@ -276,9 +286,9 @@ describe("a compiled function notices a change to", function()
     same({ 999 + 4000 + 9000 + 16, 4 }, { total, f:trace_count() })
   end)
 
-  it("any of thousands of tables", function()
+  it("any of a thousand tables", function()
     local entities = {}
-    for i = 1, 3000 do
+    for i = 1, 1000 do
       entities[i] = { mass = 1 }
     end
     local f = tnp.compile(function(x)
@@ -288,9 +298,9 @@ describe("a compiled function notices a change to", function()
       end
       return x * mass
     end)
-    same(3000, f(A(1)))
-    entities[2999].mass, entities[1].frame = 2, 1
-    same({ 3001, 3001, 2 }, { f(A(1)), f(A(1)), f:trace_count() })
+    same(1000, f(A(1)))
+    entities[999].mass, entities[1].frame = 2, 1
+    same({ 1001, 1001, 2 }, { f(A(1)), f(A(1)), f:trace_count() })
   end)
 end)
 

@@ -3,6 +3,7 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
@@ -264,6 +265,9 @@ end
 ---@param number integer
 function Recording:let_go(number)
   local entry = self.entries[number]
+  -- Only the collector knows whether the user holds them too, so it is told that they may be garbage.
+  local result = entry.result
+  if not entry.children and result._state == lib.TNP_COUNTED then memory.charge(result._size * result._itemsize) end
   entry.operands, entry.result = nil, nil
 end
 

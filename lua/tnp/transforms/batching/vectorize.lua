@@ -109,7 +109,7 @@ local function map_call(fn, in_axes, out_axes, ...)
     given[i], before[i] = argument, argument
   end
   local stream = streams.for_row(streams.take(), function() return mapping:row_number() end)
-  local function call(...) return rows.results(reads.without_draws(fn, ...)) end
+  local function call(...) return rows.results(reads.for_all_rows(fn, ...)) end
   local returned, returned_count = mapping:run(stream, call, unpack(given, 1, count))
   stand_ins.check_arguments(before, given, count)
   return stacked(mapping, returned, returned_count, out_axes)

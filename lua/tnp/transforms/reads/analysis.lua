@@ -71,6 +71,23 @@ function Analysis.new(model_of)
   return setmetatable(self, Analysis)
 end
 
+---Adds the functions in any lists among these arguments, such as the pieces of `piecewise`.
+---@private
+---@param arguments tnp.Tuple
+---@param callees tnp.Set
+function Analysis:call_listed(arguments, callees)
+  local given, entries = {}, {}
+  self.flow:gather(arguments, given)
+  self.heap:each_object(given, function(object)
+    self.flow:follow(object.keys, function(key)
+      if type(key) == "number" or rawequal(key, UNKNOWN) then self.heap:load(object, key, entries) end
+    end)
+  end)
+  self.flow:follow(entries, function(entry)
+    if Heap.is_function(entry) then self.flow:add(callees, entry) end
+  end)
+end
+
 ---@param site tnp.Site
 ---@return tnp.Pool
 function Analysis:pool_of(site)
@@ -79,6 +96,7 @@ function Analysis:pool_of(site)
   site.pool = { values = values, callees = {} }
   solver:gather(site.arguments, values)
   solver:gather(site.arguments, site.pool.callees)
+  self:call_listed(site.arguments, site.pool.callees)
   solver:add(values, UNKNOWN)
   solver:spread(self.unknown, site.results)
   self:call(
@@ -207,9 +225,18 @@ end
 ---@param objects tnp.Set
 ---@param keys tnp.Set
 ---@param to tnp.Set
-function Analysis:get(objects, keys, to)
+---@param is_only_counted? boolean
+function Analysis:get(objects, keys, to, is_only_counted)
   local site = { arguments = { objects, keys }, results = { to }, depth = 0 }
-  self:index("__index", site, function(object, key) self.heap:load(object, key, to) end)
+  self:index("__index", site, function(object, key) self.heap:load(object, key, to, is_only_counted) end)
+  self.flow:follow(keys, function(key) -- A program may have given strings more methods.
+    local method = rawget(string, key)
+    if type(method) == "function" and not self.model_of(method) then
+      self.flow:follow(objects, function(value)
+        if type(value) == "string" or rawequal(value, UNKNOWN) then self.flow:add(to, method) end
+      end)
+    end
+  end)
 end
 
 ---@param objects tnp.Set
@@ -293,20 +320,6 @@ function Activation:environment()
   return self.sets[self]
 end
 
----The variables that a join may hold, through any other joins.
----@param join tnp.Variable
----@return tnp.Variable[]
-local function origins_of(join)
-  local origins, seen, pending = {}, { [join] = true }, { join }
-  while #pending > 0 do
-    for _, source in ipairs(table.remove(pending).sources) do
-      if not seen[source] then table.insert(source.sources and pending or origins, source) end
-      seen[source] = true
-    end
-  end
-  return origins
-end
-
 ---@param variable tnp.Variable
 ---@return tnp.Set
 function Activation:values(variable)
@@ -315,7 +328,6 @@ function Activation:values(variable)
   if not self.sets[variable] then
     local solver = self.analysis.flow
     self.sets[variable] = solver:set_of(variable.constant)
-    variable.origins = variable.origins or variable.sources and origins_of(variable)
     for _, origin in ipairs(variable.origins or {}) do
       solver:follow(self:values(origin), self.sets[variable])
     end
@@ -337,13 +349,23 @@ end
 
 function Activation:copy(s) self.analysis.flow:follow(self:values(s.from), self:values(s.to)) end
 
-function Activation:get(s) self.analysis:get(self:values(s.object), self:values(s.key), self:values(s.to)) end
+---Whether a variable is read only to be counted up, as in `calls = calls + 1`.
+---@param variable tnp.Variable
+---@return boolean
+local function is_only_counted(variable) return variable.sum ~= nil and variable.uses == 1 and variable.sum.uses == 1 end
+
+function Activation:get(s)
+  self.analysis:get(self:values(s.object), self:values(s.key), self:values(s.to), is_only_counted(s.to))
+end
 
 function Activation:set(s) self.analysis:set(self:values(s.object), self:values(s.key), self:values(s.value)) end
 
 function Activation:give(s) self.analysis.flow:deliver(self:tuple(s.values), self.returned) end
 
-function Activation:get_upvalue(s) self:upvalue(s.index) end
+function Activation:get_upvalue(s)
+  local _, place = self:upvalue(s.to.upvalue)
+  if place and not is_only_counted(s.to) then place.is_used = true end
+end
 
 function Activation:set_upvalue(s)
   local set, place = self:upvalue(s.index)

@@ -346,12 +346,17 @@ local function described(description)
   end
 end
 
+local love = rawget(_G, "love")
+local love_random = type(love) == "table" and love.math and love.math.random
+local DRAWS = "love.math.random would give one number for every call, step or row; use tnp.random"
+
 ---@param callee any
 ---@return tnp.Model? model nil for the user's code
 local function model_of(callee)
   if forwarding.of(callee) then return described(forwarding.of(callee)) end
   if type(callee) ~= "function" then return nil end
   if errors.is_own(callee) then return MODELS[errors.name_of(callee) or ""] or reads_all end
+  if rawequal(callee, love_random) then return forbidden(callee, DRAWS) end
   if MODELS[callee] or debug.getinfo(callee, "S").what ~= "C" then return MODELS[callee] end
   local is_wrapped_coroutine = type(select(2, debug.getupvalue(callee, 1)) or nil) == "thread"
   return is_wrapped_coroutine and forbidden(callee, RESUMES) or reads_all

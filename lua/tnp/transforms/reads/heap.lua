@@ -158,6 +158,10 @@ function Heap:contents(object)
   end
   if type(source) == "table" then self:note_entries(object) end
   if type(source) == "cdata" then object.whole = self:note_bytes(source, structs.whole(source)) end
+  for _, place in raw_pairs(object.places) do
+    place.is_used = true
+  end
+  if object.whole then object.whole.is_used = true end
   return object.contents
 end
 
@@ -193,9 +197,11 @@ end
 ---@param object tnp.Object
 ---@param key any
 ---@param to tnp.Set
-function Heap:load(object, key, to)
+---@param is_only_counted? boolean
+function Heap:load(object, key, to, is_only_counted)
   if not is_known(key) then return self.flow:follow(self:contents(object), to) end
   self.flow:follow(self:field(object, key), to)
+  if object.places[key] and not is_only_counted then object.places[key].is_used = true end
   self.flow:follow(object.computed, to)
 end
 

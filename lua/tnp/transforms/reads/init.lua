@@ -62,14 +62,14 @@ end
 
 ---Calls `fn(...)`, which stands for many calls, and raises an error if it drew from math.random.
 ---@param fn function
-function reads.without_draws(fn, ...) return refuse_draws(generator_state(), fn(...)) end
+local function without_draws(fn, ...) return refuse_draws(generator_state(), fn(...)) end
 
 ---Calls `fn(...)`, which runs the function that a snapshot is of. If that fails, all that it set is undone.
 ---@param snapshot tnp.Snapshot
 ---@param fn function
 ---@return tnp.Change[] changes, { n: integer, [integer]: any } results
 function reads.observe(snapshot, fn, ...)
-  local outcome = tree.pack(pcall(tripwire.run, snapshot.forbidden, reads.without_draws, fn, ...))
+  local outcome = tree.pack(pcall(tripwire.run, snapshot.forbidden, without_draws, fn, ...))
   if not outcome[1] then snapshot:undo() end
   local results = tree.pack(scopes.unprotect(tree.unpack(outcome)))
   return snapshot:changes(), results
@@ -115,6 +115,26 @@ function reads.without_effects(run, fn, ...)
     end
     return tree.unpack(results)
   end
+end
+
+---Calls `fn(...)` once, for all the rows of a map. It may not change what a later row would have read, but
+---it may fill a cache, or count its calls.
+---@param fn function
+---@return any ...
+function reads.for_all_rows(fn, ...)
+  local snapshot = reads.of_call(fn, ...)
+  local changes, results = reads.observe(snapshot, fn, ...)
+  for _, change in ipairs(changes) do
+    if change.place.is_used and not change.is_first then
+      reads.refuse(
+        snapshot,
+        change,
+        "a mapped function runs once for all rows, so it cannot change %s between them; "
+          .. "map over that too, or use tnp.scan"
+      )
+    end
+  end
+  return tree.unpack(results)
 end
 
 return reads

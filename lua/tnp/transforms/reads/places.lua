@@ -15,6 +15,7 @@ local places = {}
 ---@field key any a field's key, the number of an argument or an upvalue, or a tnp.Member
 ---@field value any for "entries", a copy of the table
 ---@field name string for messages
+---@field is_used boolean? what it holds may affect more than its own next value
 ---@field is_set boolean? the function may set it
 
 ---@class tnp.Snapshot
@@ -130,6 +131,7 @@ end
 ---@field place tnp.Place
 ---@field name string
 ---@field value any the new one
+---@field is_first boolean it held nil
 
 ---The places that the function has set to something else.
 ---@return tnp.Change[]
@@ -138,7 +140,7 @@ function Snapshot:changes()
   local function compare(place, key, before, after)
     if places.same_value(before, after) then return end
     local name = type(key) ~= "nil" and field_name(self.names[place.owner] or "a table", key) or place.name
-    changes[#changes + 1] = { place = place, name = name, value = after }
+    changes[#changes + 1] = { place = place, name = name, value = after, is_first = type(before) == "nil" }
   end
   for _, place in ipairs(self.places) do
     if place.is_set and place.kind == "entries" then

@@ -13,6 +13,11 @@ luajit.interpret()
 ---@class tnp.Variable
 ---@field constant any
 ---@field sources tnp.Variable[]?
+---@field origins tnp.Variable[]? its sources, through any other joins
+---@field uses integer?
+---@field addend tnp.Variable? what it is a constant more than
+---@field place any the upvalue's number or the key that it was read from
+---@field sum tnp.Variable? what goes back there, if that is a constant more
 ---@field upvalue integer? the one that it is
 ---@field object tnp.Variable? the table that it was read from
 
@@ -27,6 +32,7 @@ luajit.interpret()
 ---@field cells table<integer, tnp.Variable> for the registers that an inner function shares
 ---@field assignments { pc: integer, register: integer, variable: tnp.Variable }[]
 ---@field joins table<integer, table<integer, tnp.Variable>> by a jump's target, and then by register
+---@field used_joins tnp.Variable[]
 ---@field pc integer
 ---@field varargs tnp.Tuple
 ---@field pending tnp.Tuple the results of the last call that keeps them all
@@ -41,11 +47,19 @@ local JUMPS = { JMP = true, UCLO = true, ISNEXT = true, FORI = true, FORL = true
 
 local lower
 
-function Lowering:get(register) return self.cells[register] or self.current[register] or NIL end
+function Lowering:peek(register) return self.cells[register] or self.current[register] or NIL end
+
+function Lowering:use(variable)
+  if variable.sources and not variable.uses then table.insert(self.used_joins, variable) end
+  variable.uses = (variable.uses or 0) + 1
+  return variable
+end
+
+function Lowering:get(register) return self:use(self:peek(register)) end
 
 function Lowering:assign(register, variable)
   self.current[register] = variable
-  if self.cells[register] then self:emit { kind = "copy", from = variable, to = self.cells[register] } end
+  if self.cells[register] then self:emit { kind = "copy", from = self:use(variable), to = self.cells[register] } end
 end
 
 function Lowering:set(register, variable)
@@ -88,7 +102,7 @@ end
 function Lowering:join_into(target)
   for register, joined in raw_pairs(self.joins[target]) do
     local is_changed = self.test and self.test.register == register
-    table.insert(joined.sources, is_changed and self.test.value or self:get(register))
+    table.insert(joined.sources, is_changed and self.test.value or self:peek(register))
   end
 end
 
@@ -112,10 +126,17 @@ function Lowering:operate(event, a, b)
 end
 
 function Lowering:index(register, object, key)
-  self:emit { kind = "get", object = object, key = key, to = self:set(register, { object = object }) }
+  local to = self:set(register, { object = object, place = key.constant })
+  self:emit { kind = "get", object = object, key = key, to = to }
+end
+
+---Notes `n = n + 1`, which reads `n` for no other purpose.
+local function note_count(place, value)
+  if value.addend and place ~= nil and value.addend.place == place then value.addend.sum = value end
 end
 
 function Lowering:store(object, key, value)
+  note_count(key.constant, value)
   self:emit { kind = "set", object = object, key = key, value = value }
 end
 
@@ -163,10 +184,15 @@ end
 define("ISLT ISGE", comparison "__lt")
 define("ISLE ISGT", comparison "__le")
 define("ISEQV ISNEV", comparison "__eq")
-define("ISEQS ISNES ISEQN ISNEN ISEQP ISNEP IST", function(self) self.test = {} end)
+define("ISEQS ISNES ISEQN ISNEN ISEQP ISNEP IST", function(self, i)
+  self:get(i.name == "IST" and i.d or i.a)
+  self.test = {}
+end)
 function RULES:ISTC(i) self.test = { register = i.a, value = self:get(i.d) } end
-function RULES:ISFC(i) self.test = { register = i.a, value = FALSE } end
-function RULES:ISF(i) self.test = { register = i.d, value = FALSE } end
+define("ISF ISFC", function(self, i)
+  self:get(i.d)
+  self.test = { register = i.name == "ISF" and i.d or i.a, value = FALSE }
+end)
 
 define("JMP UCLO ISNEXT", function(self, i)
   self:jump(i)
@@ -186,6 +212,10 @@ for name, event in raw_pairs { ADD = "__add", SUB = "__sub", MUL = "__mul", DIV 
   RULES[name .. "VN"] = function(self, i) self:set(i.a, self:operate(event, self:get(i.b), UNKNOWN)) end
   RULES[name .. "NV"] = function(self, i) self:set(i.a, self:operate(event, UNKNOWN, self:get(i.b))) end
   RULES[name .. "VV"] = function(self, i) self:set(i.a, self:operate(event, self:get(i.b), self:get(i.c))) end
+end
+function RULES:ADDVN(i)
+  local addend = self:get(i.b)
+  self:set(i.a, self:operate("__add", addend, UNKNOWN)).addend = addend
 end
 function RULES:POW(i) self:set(i.a, self:operate("__pow", self:get(i.b), self:get(i.c))) end
 function RULES:UNM(i) self:set(i.a, self:operate("__unm", self:get(i.d))) end
@@ -211,10 +241,12 @@ function RULES:KNIL(i)
 end
 
 function RULES:UGET(i)
-  self:emit { kind = "get_upvalue", index = i.d + 1 }
-  self:set(i.a, { upvalue = i.d + 1 })
+  self:emit { kind = "get_upvalue", to = self:set(i.a, { upvalue = i.d + 1, place = i.d + 1 }) }
 end
-function RULES:USETV(i) self:emit { kind = "set_upvalue", index = i.a + 1, value = self:get(i.d) } end
+function RULES:USETV(i)
+  note_count(i.a + 1, self:peek(i.d))
+  self:emit { kind = "set_upvalue", index = i.a + 1, value = self:get(i.d) }
+end
 function RULES:USETP(i) self:emit { kind = "set_upvalue", index = i.a + 1, value = PRIMITIVES[i.d] } end
 define(
   "USETS USETN",
@@ -294,11 +326,24 @@ local function joins_of(prototype)
   return joins
 end
 
+---@param join tnp.Variable
+---@return tnp.Variable[]
+local function origins_of(join)
+  local origins, seen, pending = {}, { [join] = true }, { join }
+  while #pending > 0 do
+    for _, source in ipairs(table.remove(pending).sources) do
+      if not seen[source] then table.insert(source.sources and pending or origins, source) end
+      seen[source] = true
+    end
+  end
+  return origins
+end
+
 ---@param prototype tnp.Prototype
 ---@return tnp.Code
 function lower(prototype)
   local self = { prototype = prototype, statements = {}, current = {}, cells = {}, assignments = {}, pc = 0 }
-  self.joins, self.varargs = joins_of(prototype), flow.open_tuple(0)
+  self.joins, self.used_joins, self.varargs = joins_of(prototype), {}, flow.open_tuple(0)
   setmetatable(self, Lowering)
   self:results(0, prototype.parameters)
   local parameters = self:list(0, prototype.parameters, self.varargs)
@@ -313,6 +358,12 @@ function lower(prototype)
     end
     local rule = RULES[instruction.name]
     if rule then rule(self, instruction) end
+  end
+  for _, join in ipairs(self.used_joins) do
+    join.origins = origins_of(join)
+    for _, origin in ipairs(join.origins) do
+      self:use(origin)
+    end
   end
   return { statements = self.statements, parameters = parameters }
 end
