@@ -103,6 +103,12 @@ ROUTES["a table as a key"] = function()
   return function(x) return x * rates[level] end, function(n) level = n % 2 == 0 and hard or easy end
 end
 
+ROUTES["an array as a key"] = function()
+  local first, second = A(1), A(2)
+  local rates, w = { [first] = 1, [second] = 5 }, first
+  return function(x) return x * w * rates[w] end, function(n) w = n % 2 == 0 and second or first end
+end
+
 ROUTES["which table it is"] = function()
   local Mode = { train = {}, test = {} }
   local mode = Mode.test

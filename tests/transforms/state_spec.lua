@@ -37,9 +37,30 @@ local GRAMMAR = {
     "(function() local t; for _, v in pairs { x = $T } do t = v end return t end)()",
     "setmetatable({}, { __index = $T })",
   },
-  n = { "rate", "GAIN", "one.a", "game.player.b", "CURRENT[key]", "one.shared", "Base.shared", "list[1]", "struct.v" },
+  n = {
+    "rate",
+    "GAIN",
+    "one.a",
+    "game.player.b",
+    "CURRENT[key]",
+    "one.shared",
+    "Base.shared",
+    "list[1]",
+    "struct.v",
+  },
   a = { "w", "WEIGHT", "one.w", "CURRENT.w" },
-  N = { "$n", "$n", "$T.a", "$T[key]", "$T.shared", "proxy.b", "get_rate()", "#list", "total(list)", "($T == one and 1 or 2)" },
+  N = {
+    "$n",
+    "$n",
+    "$T.a",
+    "$T[key]",
+    "$T.shared",
+    "proxy.b",
+    "get_rate()",
+    "#list",
+    "total(list)",
+    "($T == one and 1 or 2)",
+  },
   A = { "x", "x", "$a", "$T.w", "($A * $N)", "($A + $A)", "$T:scaled($A)", "(tnp.array(list):sum() * x)" },
   change = {
     "$n = $k",
@@ -54,16 +75,27 @@ local GRAMMAR = {
     "game.frame = game.frame + 1",
     "table.insert(list, $k)",
   },
-  effect = { "", "", "", "", "$change", "$n = $N", "$a = $A", "local kept = rate; rate = $k; y = y * get_rate(); rate = kept" },
+  effect = {
+    "",
+    "",
+    "",
+    "",
+    "$change",
+    "$n = $N",
+    "$a = $A",
+    "local kept = rate; rate = $k; y = y * get_rate(); rate = kept",
+  },
 }
 
 local function pick(list) return list[math.random(#list)] end
 
 local function expand(text, depth)
-  return (text:gsub("%$(%a+)", function(kind)
-    if kind == "k" then return math.random(9) end
-    return expand(depth > 3 and GRAMMAR[kind][1] or pick(GRAMMAR[kind]), depth + 1)
-  end))
+  return (
+    text:gsub("%$(%a+)", function(kind)
+      if kind == "k" then return math.random(9) end
+      return expand(depth > 3 and GRAMMAR[kind][1] or pick(GRAMMAR[kind]), depth + 1)
+    end)
+  )
 end
 
 local function random_source()

@@ -111,7 +111,7 @@ function Writer:expect(place)
     self:fail_if(place.name, checks.SOME_OBJECT, 'type(x) ~= "table"')
     self:remember(value)
     table.insert(self.tables, self.known[value])
-  elseif storage.is_array(value) and not self.trace.pinned[value] then
+  elseif storage.is_array(value) and not (self.trace.pinned[value] or self.snapshot.pinned[value]) then
     self:expect_array(place, value)
   else
     local by_value = kind == "cdata" or kind == "number" and (value == 0 or value ~= value)

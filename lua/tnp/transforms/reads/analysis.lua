@@ -352,7 +352,9 @@ function Activation:copy(s) self.analysis.flow:follow(self:values(s.from), self:
 ---Whether a variable is read only to be counted up, as in `calls = calls + 1`.
 ---@param variable tnp.Variable
 ---@return boolean
-local function is_only_counted(variable) return variable.sum ~= nil and variable.uses == 1 and variable.sum.uses == 1 end
+local function is_only_counted(variable)
+  return variable.sum ~= nil and variable.uses == 1 and variable.sum.uses == 1
+end
 
 function Activation:get(s)
   self.analysis:get(self:values(s.object), self:values(s.key), self:values(s.to), is_only_counted(s.to))

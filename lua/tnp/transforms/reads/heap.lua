@@ -137,7 +137,7 @@ function Heap:note_entries(object)
   for _, key in ipairs(keys) do
     local value = object.whole.value[key]
     self.flow:add(object.keys, key)
-    if type(key) == "table" then self.snapshot.pinned[key] = true end
+    if not flow.is_scalar(key) then self.snapshot.pinned[key] = true end
     if #keys > Heap.FEW_ENTRIES and flow.is_scalar(value) then
       self.flow:add(object.contents, value)
     else

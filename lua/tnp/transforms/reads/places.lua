@@ -20,7 +20,7 @@ local places = {}
 
 ---@class tnp.Snapshot
 ---@field places tnp.Place[] each after one that holds its owner, if any does
----@field pinned table<table, true> tables whose identity matters, and not only what is read from them
+---@field pinned table<any, true> tables and arrays whose identity matters, and not only what is read from them
 ---@field forbidden table<function|thread, string> what it may call or resume but must not, and why
 ---@field compares_arrays boolean? it may ask whether two arrays are one
 ---@field private names table<any, string>

@@ -59,7 +59,9 @@ function Lowering:get(register) return self:use(self:peek(register)) end
 
 function Lowering:assign(register, variable)
   self.current[register] = variable
-  if self.cells[register] then self:emit { kind = "copy", from = self:use(variable), to = self.cells[register] } end
+  if self.cells[register] then
+    self:emit { kind = "copy", from = self:use(variable), to = self.cells[register] }
+  end
 end
 
 function Lowering:set(register, variable)
