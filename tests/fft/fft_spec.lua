@@ -16,7 +16,14 @@ local function check_length(n, count, dtype, device, tolerance)
   local spectra = fft.fft(rows:to(device))
   near(by_definition(rows, frequencies), spectra:take(frequencies + 1, 2), tolerance, what)
   near(rows, fft.ifft(spectra.T, { axis = 1 }).T, tolerance, what)
-  near(rows.real, fft.irfft(fft.rfft(rows.real:to(device)), n), tolerance, what)
+  local halves = fft.rfft(rows.real:to(device))
+  near(
+    fft.fft(rows.real:astype "complex128")[{ ":", tnp.slice(1, halves.shape[2]) }],
+    halves,
+    tolerance,
+    what
+  )
+  near(rows.real, fft.irfft(halves, n), tolerance, what)
 end
 
 describe("tnp.fft", function()
@@ -24,6 +31,7 @@ describe("tnp.fft", function()
     for n = 1, 135 do
       check_length(n, 1, "complex128", "CPU", 1e-14)
       check_length(n, 11, "complex128", "CPU", 1e-14)
+      if n % 8 < 2 then check_length(n, 35, "complex64", "CPU", 1e-6) end
     end
   end)
 
@@ -51,6 +59,23 @@ describe("tnp.fft", function()
       local padded = tnp.concatenate { short, tnp.zeros { n - 777, 3 } }
       near(fft.fft(padded.T).T, fft.fft(short, n, 1), 1e-15)
       support.same(fft.fft(short, { axis = 1 }), fft.fft(padded, 777, 1))
+    end
+  end)
+
+  it("gives a real transform the gradient that a complex one has", function()
+    for _, n in ipairs { 70, 20000 } do
+      local x, half, first =
+        normal { 2, n }, normal({ 2, n / 2 + 1 }, "complex128"), { ":", tnp.slice(1, n / 2 + 1) }
+      local function gradient(transform, at, weights)
+        return tnp.grad(function(y) return (transform(y) * weights).real end)(at)
+      end
+      near(gradient(function(y) return fft.fft(y)[first] end, x, half), gradient(fft.rfft, x, half), 1e-14)
+      local twice = tnp.concatenate { { 1 }, tnp.full(n / 2 - 1, 2), { 1 } }
+      near(
+        gradient(function(y) return fft.ifft(y * twice, n).real end, half, x),
+        gradient(fft.irfft, half, x),
+        1e-14
+      )
     end
   end)
 

@@ -31,7 +31,7 @@ static void write_line(const FourierPlan *plan, Lines to, int64_t line, const Co
 
 static tnp_status convolve(const FourierPlan *plan, Complex *rows, int64_t count) {
   int64_t padded = plan->padded_length;
-  Lines lines = plain_lines(rows, padded);
+  Lines lines = plain_lines(rows, TNP_COMPLEX128, padded);
   TRY(transform_lines(padded, count, lines, lines));
   for (Complex *row = rows; row < rows + count * padded; row += padded)
     for (int64_t k = 0; k < padded; k++)

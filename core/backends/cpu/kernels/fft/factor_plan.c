@@ -22,9 +22,11 @@ static Complex root_of_unity(int64_t k, int64_t n) {
   return complex_product(quarter_turns[quarters % 4], (Complex){cos(angle), -sin(angle)});
 }
 
-/* Factors the length, largest radix last. False if it has a prime factor beyond MAX_RADIX. */
+/* Factors the length. False if it has a prime factor beyond MAX_RADIX. */
 static bool choose_radices(FourierPasses *passes, int64_t length) {
   *passes = (FourierPasses){.length = length};
+  for (; length % 8 == 0 && length % 32 != 16; length /= 8) /* two 4s do better than 8 and 2 */
+    passes->radices[passes->count++] = 8;
   for (; length % 4 == 0; length /= 4)
     passes->radices[passes->count++] = 4;
   for (int radix = 2; radix <= MAX_RADIX && length > 1; radix++)
@@ -54,43 +56,49 @@ static int64_t smooth_length(int64_t length) {
   return best;
 }
 
-static Strategy strategy_for(int64_t length, int64_t count) {
+Strategy strategy_for(int64_t length, int64_t count, int dtype) {
   FourierPasses passes;
   if (!choose_radices(&passes, length))
     return AS_CONVOLUTION;
-  bool fills_lanes = 2 * count >= FOR_BEST_ISA(bundle_kernel)->lanes;
+  bool fills_lanes = 2 * count >= bundle_kernel_for(dtype)->lanes;
   return length < SHORTEST_MATRIX || (fills_lanes && length <= LONGEST_WHOLE_LINE) ? WHOLE_LINES
                                                                                    : AS_MATRIX;
 }
 
 static void *new_table(FourierPlan *plan, int64_t count) {
-  size_t bytes = count * sizeof(Complex);
+  size_t bytes = count * type_info[plan->dtype].size;
   plan->bytes += bytes;
   return allocation_must_fail() ? NULL : aligned_allocate(bytes);
 }
 
+static bool list_roots(FourierPlan *plan, FourierPasses *passes, int64_t length, int64_t count) {
+  passes->roots = new_table(plan, count);
+  for (int64_t k = 0; passes->roots && k < count; k++)
+    element_write(passes->roots, plan->dtype, k, root_of_unity(k, length));
+  return passes->roots;
+}
+
 static bool prepare_passes(FourierPlan *plan, FourierPasses *passes, int64_t length) {
   choose_radices(passes, length);
-  passes->roots = new_table(plan, length);
-  for (int64_t k = 0; passes->roots && k < length; k++)
-    passes->roots[k] = root_of_unity(k, length);
-  return passes->roots;
+  return list_roots(plan, passes, length, length);
 }
 
 static bool prepare_matrix(FourierPlan *plan) {
   int64_t rows = shorter_side(plan->length), columns = plan->length / rows;
-  int64_t lanes = FOR_BEST_ISA(bundle_kernel)->lanes, bundles = (columns + lanes - 1) / lanes;
+  int64_t lanes = bundle_kernel_for(plan->dtype)->lanes, bundles = (columns + lanes - 1) / lanes;
   plan->shared = new_table(plan, bundles * rows);
   plan->by_lane = new_table(plan, rows * lanes);
   if (!plan->shared || !plan->by_lane)
     return false;
   for (int64_t k = 0; k < rows; k++) {
     for (int64_t bundle = 0; bundle < bundles; bundle++)
-      plan->shared[bundle * rows + k] = root_of_unity(k * bundle * lanes, plan->length);
+      element_write(plan->shared, plan->dtype, bundle * rows + k,
+                    root_of_unity(k * bundle * lanes, plan->length));
     for (int64_t lane = 0; lane < lanes; lane++) {
       Complex root = root_of_unity(k * lane, plan->length);
-      plan->by_lane[2 * k * lanes + lane] = root.re;
-      plan->by_lane[(2 * k + 1) * lanes + lane] = root.im;
+      int part = type_info[plan->dtype].part;
+      element_write(plan->by_lane, part, 2 * k * lanes + lane, root);
+      element_write(plan->by_lane, part, (2 * k + 1) * lanes + lane, (Complex){root.im, 0});
     }
   }
   return prepare_passes(plan, &plan->first, rows) && prepare_passes(plan, &plan->second, columns);
@@ -107,7 +115,7 @@ static bool prepare_convolution(FourierPlan *plan) {
     Complex root = plan->chirp[k] = root_of_unity(square, 2 * length);
     plan->response[k] = plan->response[k ? padded - k : 0] = (Complex){root.re, -root.im};
   }
-  Lines lines = plain_lines(plan->response, padded), averaged = lines;
+  Lines lines = plain_lines(plan->response, TNP_COMPLEX128, padded), averaged = lines;
   averaged.factors = (Complex){1 / (double)padded, 1 / (double)padded};
   return transform_lines(padded, 1, lines, averaged) == TNP_OK;
 }
@@ -120,12 +128,13 @@ static void plan_free(FourierPlan *plan) {
   heap_free(plan);
 }
 
-static FourierPlan *plan_new(int64_t length, Strategy strategy) {
+static FourierPlan *plan_new(int64_t length, Strategy strategy, int dtype) {
   FourierPlan *plan = heap_allocate(1, sizeof *plan);
   if (!plan)
     return NULL;
-  *plan = (FourierPlan){.length = length, .strategy = strategy, .references = 1};
+  *plan = (FourierPlan){.length = length, .strategy = strategy, .dtype = dtype, .references = 1};
   if (strategy == WHOLE_LINES ? prepare_passes(plan, &plan->first, length)
+      : strategy == HALVED    ? list_roots(plan, &plan->first, length, length / 4 + 1)
       : strategy == AS_MATRIX ? prepare_matrix(plan)
                               : prepare_convolution(plan))
     return plan;
@@ -156,10 +165,10 @@ static void move_to_front(FourierPlan *plan, int index) {
   cached[0] = plan;
 }
 
-static FourierPlan *find_cached(int64_t length, Strategy strategy) {
+static FourierPlan *find_cached(int64_t length, Strategy strategy, int dtype) {
   for (int i = 0; i < CACHED_PLANS; i++) {
     FourierPlan *plan = cached[i];
-    if (plan && plan->length == length && plan->strategy == strategy) {
+    if (plan && plan->length == length && plan->strategy == strategy && plan->dtype == dtype) {
       plan->references++;
       move_to_front(plan, i);
       return plan;
@@ -180,16 +189,15 @@ static void add_to_cache(FourierPlan *plan) {
   }
 }
 
-FourierPlan *plan_acquire(int64_t length, int64_t count) {
+FourierPlan *plan_acquire(int64_t length, Strategy strategy, int dtype) {
   static Once once = ONCE_INITIAL;
   run_once(&once, prepare_for_fork);
-  Strategy strategy = strategy_for(length, count);
   lock();
-  FourierPlan *plan = find_cached(length, strategy);
+  FourierPlan *plan = find_cached(length, strategy, dtype);
   unlock();
   if (plan)
     return plan;
-  plan = plan_new(length, strategy);
+  plan = plan_new(length, strategy, dtype);
   if (plan) {
     lock();
     add_to_cache(plan);

@@ -1,29 +1,32 @@
-/* Fourier transforms, all in double precision. The unit of work is a bundle: several short
+/* Fourier transforms, in the precision of their arrays. The unit of work is a bundle: several short
  * transforms at once, one in each lane of a vector, so that no butterfly needs a shuffle.
  *
  *   many short lines      are bundled as they are;
  *   a long or lone line   is seen as a matrix, whose columns and then rows are bundled;
- *   a length with a large prime factor becomes a convolution of a smoother length (Bluestein). */
+ *   a length with a large prime factor becomes a convolution of a smoother length (Bluestein),
+ *                         in double precision;
+ *   a real line           becomes a complex one of half the length. */
 #ifndef TNP_CPU_KERNELS_FFT_FOURIER_H
 #define TNP_CPU_KERNELS_FFT_FOURIER_H
 
 #include <stdbool.h>
 
 #include "backends/cpu/runtime/isa.h"
-#include "binding/array.h"
+#include "base/threads.h"
+#include "ir/types.h"
 
-enum { MAX_LANES = 8, MAX_RADIX = 61, MAX_PASSES = 40 };
+enum { MAX_LANES = 16, MAX_RADIX = 61, MAX_PASSES = 40 };
 
 typedef struct Complex {
   double re, im;
 } Complex;
 
-/* A short transform, as passes of small radices. */
+/* A short transform, as passes of small radices. Untyped tables hold their plan's type. */
 typedef struct FourierPasses {
   int64_t length;
   int count;
   int radices[MAX_PASSES];
-  Complex *roots; /* exp(-2 pi i k / length), for each k */
+  void *roots; /* exp(-2 pi i k / length), for each k */
 } FourierPasses;
 
 /* Where the lines of a bundle are read or written. Places and steps are in elements. */
@@ -39,43 +42,64 @@ typedef struct Bundle {
 
 /* What each element k of a transformed bundle is multiplied by: shared[k] * by_lane[k]. */
 typedef struct Twist {
-  const Complex *shared;
-  const double *by_lane; /* for each k, the lanes' real parts and then their imaginary parts */
+  const void *shared;
+  const void *by_lane; /* for each k, the lanes' real parts and then their imaginary parts */
 } Twist;
+
+/* How entry k of a line is mixed with entry `half` - k: see halved.c. */
+typedef struct Mirroring {
+  int64_t half;
+  double scale;
+  double turn;                    /* the sign of i in the formula */
+  double flip_before, flip_after; /* -1 to conjugate, and otherwise 1 */
+  const void *roots;
+} Mirroring;
 
 typedef struct BundleKernel {
   int lanes;
   /* `twist` may be NULL. `scratch` holds 2 * length * lanes complex numbers. */
   void (*transform)(const FourierPasses *passes, const Bundle *from, const Bundle *to,
                     const Twist *twist, void *scratch);
+  /* For the k in `range`, which ends by `half` / 2. `from` and `to` may be the same. */
+  void (*mix_mirrored)(const Mirroring *mirroring, const void *from, void *to, Range range);
 } BundleKernel;
 
-DECLARE_FOR_EACH_ISA(const BundleKernel, bundle_kernel);
+DECLARE_FOR_EACH_ISA(const BundleKernel, bundle_kernel32);
+DECLARE_FOR_EACH_ISA(const BundleKernel, bundle_kernel64);
 
-typedef enum Strategy { WHOLE_LINES, AS_MATRIX, AS_CONVOLUTION } Strategy;
+static inline const BundleKernel *bundle_kernel_for(int dtype) {
+  return dtype == TNP_COMPLEX64 ? FOR_BEST_ISA(bundle_kernel32) : FOR_BEST_ISA(bundle_kernel64);
+}
+
+typedef enum Strategy { WHOLE_LINES, AS_MATRIX, AS_CONVOLUTION, HALVED } Strategy;
 
 typedef struct FourierPlan {
   int64_t length;
   Strategy strategy;
+  int dtype; /* complex */
   int references;
   size_t bytes;
-  FourierPasses first, second; /* WHOLE_LINES has only the first; AS_MATRIX: down and across */
-  Complex *shared;             /* AS_MATRIX: the twists of each bundle of columns in turn */
-  double *by_lane;
+  FourierPasses first, second; /* AS_MATRIX: down and across. HALVED has only some first roots */
+  void *shared;                /* AS_MATRIX: the twists of each bundle of columns in turn */
+  void *by_lane;
   int64_t padded_length; /* AS_CONVOLUTION, and likewise below */
   Complex *chirp;        /* exp(-pi i k^2 / length) */
   Complex *response;     /* the transform of its conjugate, over `padded_length` */
 } FourierPlan;
 
-/* The plan for `count` lines of this length, from a small cache. NULL if memory is short. */
-FourierPlan *plan_acquire(int64_t length, int64_t count);
+/* For `count` complex lines of this length. */
+Strategy strategy_for(int64_t length, int64_t count, int dtype);
+
+/* From a small cache. NULL if memory is short. */
+FourierPlan *plan_acquire(int64_t length, Strategy strategy, int dtype);
 void plan_release(FourierPlan *plan);
 
-/* The lines along the middle axis of a contiguous array of shape (..., length, step). */
+/* The lines along the middle axis of an array of shape (..., length, step). */
 typedef struct Lines {
   void *data;
   int dtype;
   int64_t length, step;
+  int64_t pitch;   /* from one matrix of the last two axes to the next */
   Complex factors; /* as in a bundle */
 } Lines;
 
@@ -83,14 +107,17 @@ typedef struct Lines {
 tnp_status transform_lines(int64_t length, int64_t count, Lines from, Lines to);
 tnp_status transform_by_convolution(const FourierPlan *plan, int64_t count, Lines from, Lines to);
 
-static inline Lines plain_lines(Complex *data, int64_t length) {
-  return (Lines){data, TNP_COMPLEX128, length, 1, {1, 1}};
+bool can_halve(int64_t length, Lines from, Lines to);
+tnp_status transform_halved(int64_t length, int64_t count, Lines from, Lines to);
+
+static inline Lines plain_lines(void *data, int dtype, int64_t length) {
+  return (Lines){data, dtype, length, 1, length, {1, 1}};
 }
 
 static inline int64_t line_start(const Lines *lines, int64_t line) {
   if (lines->step == 1)
-    return line * lines->length;
-  return line / lines->step * lines->length * lines->step + line % lines->step;
+    return line * lines->pitch;
+  return line / lines->step * lines->pitch + line % lines->step;
 }
 
 static inline Complex complex_product(Complex a, Complex b) {

@@ -16,7 +16,7 @@ typedef struct FourierStage {
   const FourierPlan *plan;
   Lines from, to;
   int64_t first_line, line_count;
-  Complex *middle; /* each line's transposed matrix */
+  char *middle; /* each line's transposed matrix */
   int64_t bundles, tasks;
   char *scratch;
   size_t scratch_bytes; /* for each thread */
@@ -65,10 +65,11 @@ static void run_first_half(const FourierStage *stage, int64_t index, void *scrat
   const FourierPlan *plan = stage->plan;
   int64_t rows = plan->first.length, width = plan->second.length, lanes = stage->kernel->lanes;
   int64_t line = index / pieces(width, lanes), bundle = index % pieces(width, lanes);
-  Lines middle = plain_lines(stage->middle + line * plan->length, rows);
+  int64_t size = type_info[plan->dtype].size;
+  Lines middle = plain_lines(stage->middle + line * plan->length * size, plan->dtype, rows);
   Bundle from = columns(stage, &stage->from, stage->first_line + line, bundle * lanes, width);
   Bundle to = whole_lines(stage, &middle, bundle * lanes, width);
-  Twist twist = {plan->shared + bundle * rows, plan->by_lane};
+  Twist twist = {(const char *)plan->shared + bundle * rows * size, plan->by_lane};
   stage->kernel->transform(&plan->first, &from, &to, &twist, scratch);
 }
 
@@ -77,7 +78,7 @@ static void run_second_half(const FourierStage *stage, int64_t index, void *scra
   const FourierPlan *plan = stage->plan;
   int64_t width = plan->first.length, lanes = stage->kernel->lanes;
   int64_t line = index / pieces(width, lanes), first = index % pieces(width, lanes) * lanes;
-  Lines middle = plain_lines(stage->middle, plan->length);
+  Lines middle = plain_lines(stage->middle, plan->dtype, plan->length);
   Bundle from = columns(stage, &middle, line, first, width);
   Bundle to = columns(stage, &stage->to, stage->first_line + line, first, width);
   stage->kernel->transform(&plan->second, &from, &to, NULL, scratch);
@@ -94,7 +95,8 @@ static tnp_status run_stage(FourierStage *stage, const FourierPasses *passes, in
   int threads = threads_for((double)bundles * (double)passes->length * (passes->count + 6));
   stage->bundles = bundles;
   stage->tasks = tasks_for(bundles, threads);
-  stage->scratch_bytes = 2 * passes->length * stage->kernel->lanes * sizeof(Complex);
+  stage->scratch_bytes =
+      2 * passes->length * stage->kernel->lanes * type_info[stage->plan->dtype].size;
   stage->scratch = pool_take(threads * stage->scratch_bytes);
   if (!stage->scratch)
     return TNP_OUT_OF_MEMORY;
@@ -115,7 +117,7 @@ static tnp_status run_halves(FourierStage *stage, int64_t count) {
 static tnp_status run_as_matrices(FourierStage *stage) {
   int64_t group = pieces(GROUP_ELEMENTS, stage->plan->length);
   group = group < stage->line_count ? group : stage->line_count;
-  size_t bytes = group * stage->plan->length * sizeof(Complex);
+  size_t bytes = group * stage->plan->length * type_info[stage->plan->dtype].size;
   stage->middle = pool_take(bytes);
   if (!stage->middle)
     return TNP_OUT_OF_MEMORY;
@@ -129,10 +131,13 @@ static tnp_status run_as_matrices(FourierStage *stage) {
 }
 
 tnp_status transform_lines(int64_t length, int64_t count, Lines from, Lines to) {
-  FourierPlan *plan = plan_acquire(length, count);
+  int dtype = result_dtype(RESULT_COMPLEX, type_info[from.dtype].part);
+  Strategy strategy = strategy_for(length, count, dtype);
+  FourierPlan *plan =
+      plan_acquire(length, strategy, strategy == AS_CONVOLUTION ? TNP_COMPLEX128 : dtype);
   if (!plan)
     return TNP_OUT_OF_MEMORY;
-  const BundleKernel *kernel = FOR_BEST_ISA(bundle_kernel);
+  const BundleKernel *kernel = bundle_kernel_for(dtype);
   FourierStage stage = {run_whole_lines, kernel, plan, from, to, .line_count = count};
   tnp_status status =
       plan->strategy == WHOLE_LINES ? run_stage(&stage, &plan->first, pieces(count, kernel->lanes))
@@ -147,9 +152,11 @@ tnp_status cpu_fourier(const Kernel *kernel) {
   const tnp_fourier *fourier = &kernel->composite.fourier;
   double flip = fourier->sign > 0 ? -1 : 1;
   double scale = pow((double)fourier->length, (double)fourier->root_power / -2);
-  Lines from = {operand_data(kernel, 0), kernel->operands[0].dtype, fourier->given, fourier->inner,
-                (Complex){1, flip}};
-  Lines to = {operand_data(kernel, 1), kernel->operands[1].dtype, fourier->kept, fourier->inner,
-              (Complex){scale, scale * flip}};
-  return transform_lines(fourier->length, fourier->outer * fourier->inner, from, to);
+  Lines from = {operand_data(kernel, 0), kernel->operands[0].dtype,       fourier->given,
+                fourier->inner,          fourier->given * fourier->inner, (Complex){1, flip}};
+  Lines to = {
+      operand_data(kernel, 1), kernel->operands[1].dtype,      fourier->kept,
+      fourier->inner,          fourier->kept * fourier->inner, (Complex){scale, scale * flip}};
+  return (can_halve(fourier->length, from, to) ? transform_halved : transform_lines)(
+      fourier->length, fourier->outer * fourier->inner, from, to);
 }
