@@ -25,7 +25,7 @@ static int add_operand(Writer *writer, const OperandUse *use, int64_t offset) {
   operand->step = use->step;
   if (use->value)
     place_operand(operand, place_of(writer->linker, use->value, offset));
-  if (use->code == OP_LOAD_IF)
+  if (use->value && use->code == OP_LOAD_IF)
     operand->bounds = (Interval){0, use->value->size};
   return writer->kernel->operand_count++;
 }

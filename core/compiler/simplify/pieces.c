@@ -18,6 +18,8 @@ typedef struct Piece {
 /* Boxes do not overlap, except that one filled with a literal may lie under later ones. */
 typedef struct Pieces {
   Shape shape;
+  tnp_dtype dtype;
+  int device;
   int count;
   Piece list[MAX_PIECES];
 } Pieces;
@@ -63,13 +65,13 @@ static bool add_piece(Pieces *pieces, Piece piece, const int64_t *shift, const I
 /* Puts a part at `start`. One that is itself in pieces contributes those. */
 static bool add_part(Pieces *pieces, const View *part, const int64_t *start) {
   Piece whole = {.view = *part};
-  Interval box[TNP_MAX_DIMS];
+  Interval box[TNP_MAX_DIMS] = {0};
   for (int axis = 0; axis < part->shape.ndim; axis++) {
     whole.box[axis] = (Interval){0, part->shape.lengths[axis]};
     box[axis] = (Interval){start[axis], start[axis] + part->shape.lengths[axis]};
   }
   const Pieces *inner = part->base->pieces;
-  int64_t shift[TNP_MAX_DIMS];
+  int64_t shift[TNP_MAX_DIMS] = {0};
   if (!inner || !find_corner(part, &inner->shape, shift))
     return add_piece(pieces, whole, start, box);
   for (int axis = 0; axis < part->shape.ndim; axis++)
@@ -110,11 +112,10 @@ static bool is_all_zero_bits(const View *view) {
 
 View build_from_pieces(Compiler *compiler, const Pieces *pieces) {
   const Shape *shape = &pieces->shape;
-  const Value *first = pieces->list[0].view.base;
-  View result = zeros(compiler, first->dtype, first->device, shape);
+  View result = zeros(compiler, pieces->dtype, pieces->device, shape);
   for (const Piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++) {
     View choice[] = {{0}, piece->view, result};
-    if (!build_mask(compiler, shape, piece->box, first->device, &choice[0])) {
+    if (!build_mask(compiler, shape, piece->box, pieces->device, &choice[0])) {
       result = piece->view;
       continue;
     }
@@ -124,7 +125,7 @@ View build_from_pieces(Compiler *compiler, const Pieces *pieces) {
     if (piece == pieces->list || (!is_literal && is_all_zero_bits(&result)))
       result = choice[1];
     else
-      result = build_elementwise(compiler, OP_WHERE, first->dtype, first->device, shape, choice);
+      result = build_elementwise(compiler, OP_WHERE, pieces->dtype, pieces->device, shape, choice);
   }
   return result;
 }
@@ -154,7 +155,7 @@ View offer_joined_pieces(Compiler *compiler, const Work *work, const View *joine
   const int axis = work->operation->axis;
   if (!runs_wide_form(work->device) || work->shape.lengths[axis] < SHORTEST_JOIN)
     return *joined;
-  Pieces pieces = {.shape = work->shape};
+  Pieces pieces = {.shape = work->shape, .dtype = work->dtype, .device = work->device};
   int64_t start[TNP_MAX_DIMS] = {0};
   bool saves_a_copy = false;
   for (const View *part = work->operands; part < work->operands + work->operand_count; part++) {
@@ -174,7 +175,7 @@ View offer_padded_pieces(Compiler *compiler, const Work *work, const View *padde
   View whole = view_of(border->base, &work->shape);
   View target = view_apply(compiler, work->operation, &whole);
   int64_t start[TNP_MAX_DIMS] = {0};
-  Pieces pieces = {.shape = work->shape};
+  Pieces pieces = {.shape = work->shape, .dtype = work->dtype, .device = work->device};
   if (!runs_wide_form(work->device) || !view_literal(border) ||
       2 * shape_size(&target.shape) < shape_size(&work->shape) ||
       !add_part(&pieces, border, start) || !find_corner(&target, &work->shape, start))
