@@ -8,6 +8,7 @@ static Device cpu = {.backend = &cpu_backend, .name = "CPU:0", .type = "CPU"};
 
 __attribute__((constructor)) static void start_library(void) {
   pin_library();
+  cpu.interprets = !cpu_generates_code();
   (void)device_register(&cpu);
 }
 

@@ -33,8 +33,10 @@ TNP_API tnp_status tnp_graph_output(tnp_graph *graph, int32_t value);
 /* Has each run end by leaving `value` in the array passed as the input with the value `input`. */
 TNP_API tnp_status tnp_graph_write_back(tnp_graph *graph, int32_t input, int32_t value);
 
-/* The program does not need the graph afterwards. */
-TNP_API tnp_status tnp_compile(const tnp_graph *graph, tnp_program **program);
+/* The program does not need the graph afterwards. `examples` is NULL, or has a stored array for
+ * each input. Later inputs that are laid out as those are can then be used where they lie. */
+TNP_API tnp_status tnp_compile(const tnp_graph *graph, tnp_array *const *examples,
+                               tnp_program **program);
 
 /* Describes, allocates and fills the blank `outputs`, each contiguous and with storage of its own.
  * Inputs may have any strides. It is an error if one is not stored or does not match its

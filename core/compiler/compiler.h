@@ -1,13 +1,12 @@
 /* The compiler's form of a program, and its passes in order:
  *
- *   simplify  graph -> blocks of nodes, with views folded into operands   simplify/simplify.c
- *   hoist     checks positions before the caller's arrays are written     simplify/hoist_checks.c
- *   prune     drops what no output needs                                  simplify/prune.c
- *   fuse      nodes -> steps, each elementwise node inside its consumer   schedule/fuse.c
- *   merge     joins steps that walk the same shape, or can be made to     schedule/merge.c
- *   polish    fits each step to its device, and drops the unused ones     schedule/polish.c
- *   plan      gives each stored value a place                             schedule/plan_memory.c
- *   link      steps -> kernels and commands                               schedule/link.c, emit.c
+ *   simplify  graph -> blocks of nodes, with views folded into operands   simplify/ports.c,
+ * simplify.c hoist     checks positions before the caller's arrays are written
+ * simplify/hoist_checks.c prune     drops what no output needs simplify/prune.c fuse      nodes ->
+ * steps, each elementwise node inside its consumer   schedule/fuse.c merge     joins steps that
+ * walk the same shape, or can be made to     schedule/merge.c polish    fits each step to its
+ * device, and drops the unused ones     schedule/polish.c plan      gives each stored value a place
+ * schedule/plan_memory.c link      steps -> kernels and commands schedule/link.c, emit.c
  *
  * All of it lives in the compiler's region. A failure jumps straight back to tnp_compile, which
  * frees that and the unfinished program, so the passes have no error paths. */
@@ -42,6 +41,7 @@ struct Value {
   Node *producer;
   Value *initial;  /* what it holds before its producer changes parts of it */
   Value *replaces; /* the input that it is written back to */
+  bool has_gaps;   /* an input that is the span of strided arrays, and must not be copied whole */
   int slot;        /* of an input or an output, in its block */
 
   const void *data;   /* a constant's elements, on the host */
@@ -207,6 +207,7 @@ typedef struct Compiler {
   Table nodes, constants;
   int64_t folded_bytes;
   tnp_program *program;
+  bool copies_gaps; /* so the program cannot be used */
 } Compiler;
 
 /* These return only on success. */
@@ -235,10 +236,16 @@ static inline bool value_escapes(const Value *value) { return value->slot || val
 
 static inline bool runs_wide_form(int device) { return device == CPU; }
 
+/* Whether a kernel's values stay in registers. An interpreter pays for each instruction in memory
+ * traffic, so there it is faster to store an array than to unroll an axis or to mask loads. */
+static inline bool uses_registers(int device) {
+  return runs_wide_form(device) && !device_at(device)->interprets;
+}
+
 /* The longest axis that is worth unrolling into separate values. A GPU loads such an axis with few
  * wide loads, while the CPU's vectors must pick out every element. */
 static inline int64_t longest_unrolled(int device) {
-  return !runs_wide_form(device) ? 1 : device == CPU ? 4 : 16;
+  return !uses_registers(device) ? 1 : device == CPU ? 4 : 16;
 }
 
 Block *simplify(Compiler *compiler, const tnp_graph *graph);

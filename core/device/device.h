@@ -45,7 +45,9 @@ typedef struct Backend {
 struct Device {
   const Backend *backend;
   void *state;
-  int index; /* set by device_register */
+  int index;       /* set by device_register */
+  bool interprets; /* it has no code generator, so each instruction is a pass through scratch memory
+                    */
   char name[64];
   char type[8];
   char description[256];

@@ -21,8 +21,11 @@ return function(name, fn, make_inputs)
     error(("%s, %s\nexpected %s\nbut got  %s\n%s"):format(name, what, expected, actual, program:explain()), 0)
   end
 
-  for _ = 1, 2 do -- the second run meets what the first left in the arenas
+  for run = 1, 3 do -- later runs meet what the first left in the arenas
     local inputs = make_inputs()
+    for i, input in ipairs(run == 3 and inputs or {}) do
+      inputs[i] = machines.eager:apply("cast", { input }) -- contiguous, whatever was compiled for
+    end
     for i, output in ipairs(program:run(inputs)) do
       expect("output " .. i, outputs[i], output)
     end

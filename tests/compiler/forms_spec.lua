@@ -6,6 +6,9 @@ local tnp = require "tnp"
 local nn = tnp.nn
 local last_axis = { axis = -1, keepdims = true }
 
+-- A CPU that only interprets is faster without unrolled axes and masked loads.
+local GENERATES = jit.arch == "x64" and not tnp.list_logical_devices("CPU")[1].description:find "baseline"
+
 local seed = 0
 local function noise(...)
   seed = seed + 1
@@ -81,6 +84,16 @@ local SINGLE_KERNELS = {
     positions(9, 200, 4),
   },
   {
+    "skinning by einsum",
+    function(bones, points, weights, joints)
+      return tnp.einsum("vk,vkij,vj->vi", weights, bones[joints], points)
+    end,
+    noise(9, 3, 4),
+    noise(200, 4),
+    noise(200, 4),
+    positions(9, 200, 4),
+  },
+  {
     "a stencil of rolls",
     function(p)
       return tnp.roll(p, 1, 1) + tnp.roll(p, -1, 1) + tnp.roll(p, 1, 2) + tnp.roll(p, { 1, -1 }, { 1, 2 })
@@ -135,6 +148,7 @@ for _, device in ipairs { "CPU" } do
     for _, case in ipairs(SINGLE_KERNELS) do
       it(case[1] .. " is one kernel, with no temporaries", function()
         local program = compiled_on(device, unpack(case, 2))
+        if device == "CPU" and not GENERATES then return end
         assert.is_truthy(program.text:find "^1 kernel, 0 bytes of temporaries", program.text)
       end)
     end
@@ -151,6 +165,36 @@ for _, device in ipairs { "CPU" } do
     )
   end)
 end
+
+describe("views of one array of records", function()
+  local function step(p, v)
+    v:assign_sub(p / (tnp.sum(p * p, last_axis) + 1))
+    p:assign_add(v * 0.5)
+  end
+  local program = tnp.compile(step)
+
+  local function check(records, first, second)
+    local expected = records:copy()
+    step(expected[first], expected[second])
+    program(records[first], records[second])
+    support.close(expected, records, 1e-6)
+  end
+
+  it("are read and written where they lie", function()
+    local records = noise(500, 7)
+    check(records, ":, 1:2", ":, 5:6")
+    local text = program:explain(records[":, 1:2"], records[":, 5:6"])
+    assert.is_truthy(text:find "input2: [^\n]* with strides %(7, 1%) at input1%+16", text)
+    assert.is_truthy(not GENERATES or text:find "^1 kernel, 0 bytes of temporaries", text)
+  end)
+
+  it("may lie otherwise among themselves later", function()
+    check(noise(500, 7), ":, 5:6", ":, 2:3")
+    check(noise(1000, 7), ":500, 2:3", "501:, :2")
+    check(noise(500, 7), ":, 2:3", ":, 6:7")
+    assert.are.equal(1, program:trace_count())
+  end)
+end)
 
 describe("a scan with an elementwise body", function()
   it("is one loop, which carries its state", function()

@@ -228,7 +228,7 @@ Program.__index = Program
 function machines.compile(fn, arguments)
   local graph, outputs = machines.trace(fn, arguments)
   local handle = ffi.new "tnp_program *[1]"
-  check(lib.tnp_compile(graph, handle))
+  check(lib.tnp_compile(graph, list_of("tnp_array *", arguments), handle))
   lib.tnp_graph_free(ffi.gc(graph, nil))
   return setmetatable({ handle = ffi.gc(handle[0], lib.tnp_program_free), output_count = #outputs }, Program)
 end

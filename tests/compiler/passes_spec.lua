@@ -169,10 +169,10 @@ describe("planning memory", function()
   end)
 
   it("updates and scatters in place", function()
-    expect("map map scatter_add", 0, function(a, positions)
+    expect("map map map scatter_add", 0, function(a, positions)
       local result = tnp.sin(a)
       result[1] = 5
-      result["3:4"] = result["3:4"] * 2
+      result["3:8"] = result["3:8"] * 2
       return result:at(positions):add(1)
     end, row, tnp.array({ 2, 2, 7 }, "int64"))
   end)

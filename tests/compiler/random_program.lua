@@ -350,6 +350,23 @@ function Writer:several(most)
   return values
 end
 
+-- Two of the rows of `x`, as interleaved views of one new array. The second may run backwards.
+function Writer:fields_of(x)
+  local order = {}
+  for axis = 1, x.ndim do
+    order[axis] = axis % x.ndim
+  end
+  local records = self:cast(self:apply("transpose", { x }, order), x.dtype)
+  local shape, fields = shape_of(records), {}
+  for i = 1, 2 do
+    fields[i] = self:apply("slice", { records }, along(shape, #shape, shape[#shape] - i, 1, 0))
+  end
+  if shape[1] > 0 and self:one_in(3) then
+    fields[2] = self:apply("slice", { fields[2] }, along(shape_of(fields[2]), 1, shape[1] - 1, shape[1], -1))
+  end
+  return fields
+end
+
 function Writer:gather_badly(x)
   local total = self:apply("sum", { self:small(x) }, { 2 ^ x.ndim - 1, 0, dtype = INT64 })
   local position = self:apply("maximum", { self:apply("reshape", { total }, { 1 }), self:number(2, INT64) })
@@ -463,6 +480,13 @@ return function(seed, options)
       inputs[i] = writer:array(shape, writer:choose(NUMERIC), writer:one_in(2) and options.device or 0)
       if #shape == 2 and writer:one_in(4) then
         inputs[i] = writer:apply("transpose", { inputs[i] }, { 1, 0 })
+      end
+    end
+    if #shared > 0 and writer:one_in(4) then
+      local records =
+        writer:array({ writer:draw(2) + 1, unpack(shared) }, writer:choose(NUMERIC), options.device or 0)
+      for _, field in ipairs(writer:fields_of(records)) do
+        inputs[#inputs + 1] = field
       end
     end
     return inputs

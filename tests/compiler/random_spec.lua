@@ -1,20 +1,19 @@
+local ffi = require "ffi"
 local compare = require "tests.compiler.compare"
 local lib = require("tests.eager.raw").lib
 local machines = require "tests.compiler.machines"
 local random_program = require "tests.compiler.random_program"
 
 local scale = os.getenv "TNP_TEST_LONG" == "1" and 30 or 1
+local generates_code = jit.arch == "x64" and not ffi.string(lib.tnp_device_description(0)):find "baseline"
 
 -- How `explain` shows each form of kernel that the programs must come to use.
-local FORMS = {
-  "rows over",
-  "= gather ",
-  "= load [^\n]* if v",
-  "= check ",
-  "%+%d+ %b[] = store v%d+\n[^\n]*%+%d+ %b[] = store", -- an unrolled axis
-  "reads float16",
-}
+local FORMS = { "rows over", "= gather ", "= check ", "reads float16" }
 local CPU_FORMS = { "= carry ", "reads bfloat16", "writes b?float16", unpack(FORMS) }
+for _, forms in ipairs { FORMS, generates_code and CPU_FORMS or nil } do
+  table.insert(forms, "= load [^\n]* if v")
+  table.insert(forms, "%+%d+ %b[] = store v%d+\n[^\n]*%+%d+ %b[] = store") -- an unrolled axis
+end
 
 local function try_programs(count, options, device_name, forms)
   local seen = {}

@@ -5,6 +5,7 @@
 #include "device/device.h"
 
 extern const Backend cpu_backend;
+bool cpu_generates_code(void);
 void cpu_describe(char *text, size_t capacity);
 
 enum { CPU_DIRECT_LIMIT = 4096 };

@@ -5,16 +5,6 @@
 #include "compiler/runtime/program.h"
 #include "lower/copy.h"
 
-static bool matches(const tnp_array *array, const tnp_array *layout) {
-  if (array->device != layout->device || array->dtype != layout->dtype ||
-      array->ndim != layout->ndim)
-    return false;
-  for (int axis = 0; axis < layout->ndim; axis++)
-    if (array->shape[axis] != layout->shape[axis])
-      return false;
-  return true;
-}
-
 static tnp_status refuse_input(int index, const tnp_array *array, const tnp_array *layout) {
   TRY(array_check_stored(array));
   return FAIL(TNP_INVALID, "input %d is %s %s on %s, but was compiled as %s %s on %s", index + 1,
@@ -23,29 +13,68 @@ static tnp_status refuse_input(int index, const tnp_array *array, const tnp_arra
               shape_text(layout->ndim, layout->shape).text, tnp_device_name(layout->device));
 }
 
-/* Copies an input that is not contiguous into memory that the program keeps for it. */
-static tnp_status stage(Port *port, const tnp_array *array) {
-  if (array_is_stored(&port->staging))
-    return array_fill(&port->staging, array);
-  return array_copy(array, array->device, &port->staging);
+/* Where the port's slot would have to point for the array to be used as it lies. */
+static Location slot_for(const Port *port, const tnp_array *array) {
+  return (Location){array->buffer, array->address - (uintptr_t)(port->offset * array->itemsize)};
+}
+
+static bool same_location(Location a, Location b) {
+  return a.buffer == b.buffer && a.address == b.address;
+}
+
+/* Whether the inputs that share a slot are laid out as the kernels expect. */
+static bool lie_as_compiled(const Port *first, tnp_array *const *inputs) {
+  if (first->layout.contiguous)
+    return inputs[0]->contiguous;
+  for (const Port *port = first; port; port = port->next) {
+    const tnp_array *array = inputs[port - first];
+    for (int axis = 0; axis < array->ndim; axis++)
+      if (array->shape[axis] > 1 && array->strides[axis] != port->layout.strides[axis])
+        return false;
+    if (!same_location(slot_for(port, array), slot_for(first, inputs[0])))
+      return false;
+  }
+  return true;
+}
+
+static void view_staged(const Port *port, tnp_array *view) {
+  *view = port->layout;
+  view_attach(view, &port->first->staging, port->offset * view->itemsize);
+}
+
+/* Copies them into memory that the program keeps for that. */
+static tnp_status stage(Port *first, tnp_array *const *inputs) {
+  tnp_array *staging = &first->staging, view;
+  if (!array_is_stored(staging)) {
+    TRY(tnp_describe(staging, first->layout.device, first->layout.dtype, 1, &first->span));
+    TRY(tnp_allocate(staging));
+  }
+  for (const Port *port = first; port; port = port->next) {
+    view_staged(port, &view);
+    TRY(array_fill(&view, inputs[port - first]));
+  }
+  return TNP_OK;
 }
 
 static tnp_status bind_inputs(tnp_program *program, tnp_array *const *inputs) {
+  for (int i = 0; i < program->input_count; i++)
+    if (!array_is_stored(inputs[i]) || !port_matches(&program->inputs[i], inputs[i]))
+      return refuse_input(i, inputs[i], &program->inputs[i].layout);
+
   Location *slots = program->main->slots + 1;
   for (int i = 0; i < program->input_count; i++) {
     Port *port = &program->inputs[i];
-    const tnp_array *array = inputs[i];
-    if (!array_is_stored(array) || !matches(array, &port->layout))
-      return refuse_input(i, array, &port->layout);
-    if (!array->contiguous) {
-      program->overlap_checked = false;
-      TRY(stage(port, array));
-      array = &port->staging;
+    if (port->first != port)
+      continue;
+    Location at = slot_for(port, inputs[i]);
+    port->is_staged = !lie_as_compiled(port, inputs + i);
+    if (port->is_staged) {
+      TRY(stage(port, inputs + i));
+      at = (Location){port->staging.buffer, port->staging.address};
     }
-    if (slots[i].address != array->address || slots[i].buffer != array->buffer) {
+    if (port->is_staged || !same_location(slots[i], at))
       program->overlap_checked = false;
-      slots[i] = (Location){array->buffer, array->address};
-    }
+    slots[i] = at;
   }
   return TNP_OK;
 }
@@ -87,10 +116,13 @@ static tnp_status bind_outputs(const tnp_program *program, tnp_array *const *out
 static tnp_status finish_writes(const tnp_program *program, tnp_array *const *inputs) {
   for (int i = 0; i < program->input_count; i++) {
     const Port *port = &program->inputs[i];
-    if (port->written && inputs[i]->contiguous)
+    tnp_array staged;
+    if (port->written && port->first->is_staged) {
+      view_staged(port, &staged);
+      TRY(tnp_assign(inputs[i], &staged));
+    } else if (port->written) {
       ++*inputs[i]->version;
-    else if (port->written)
-      TRY(tnp_assign(inputs[i], &port->staging));
+    }
   }
   return TNP_OK;
 }

@@ -271,9 +271,14 @@ static void print_procedure(Printer *printer, const Scope *scope) {
 static void print_ports(Printer *printer, const char *name, const Port *ports, int count) {
   for (int i = 0; i < count; i++) {
     const tnp_array *layout = &ports[i].layout;
-    print(printer, "\n%s%d: %s %s on %s%s", name, i + 1, type_info[layout->dtype].name,
-          shape_text(layout->ndim, layout->shape).text, tnp_device_name(layout->device),
-          ports[i].written ? ", written" : "");
+    print(printer, "\n%s%d: %s %s on %s", name, i + 1, type_info[layout->dtype].name,
+          shape_text(layout->ndim, layout->shape).text, tnp_device_name(layout->device));
+    if (!layout->contiguous) {
+      print(printer, ", with strides %s at input%d", shape_text(layout->ndim, layout->strides).text,
+            (int)(ports[i].first - ports) + 1);
+      print_offset(printer, (uintptr_t)(ports[i].offset * layout->itemsize));
+    }
+    print(printer, "%s", ports[i].written ? ", written" : "");
   }
 }
 

@@ -27,6 +27,8 @@ static Port *describe_ports(Compiler *compiler, const tnp_graph *graph, const in
     const GraphValue *value = &graph->values[values[i]];
     require_ok(compiler, tnp_describe(&ports[i].layout, value->device, value->dtype, value->ndim,
                                       value->shape));
+    ports[i].first = &ports[i];
+    ports[i].span = (int64_t)ports[i].layout.size;
     ports[i].written = value->write_back != NO_VALUE;
     compiler->program->writes |= ports[i].written;
   }
@@ -52,7 +54,7 @@ void return_workspaces(const tnp_program *program) {
   }
 }
 
-static void run_passes(Compiler *compiler, const tnp_graph *graph) {
+static void run_passes(Compiler *compiler, const tnp_graph *graph, tnp_array *const *examples) {
   if (setjmp(compiler->on_failure))
     return;
   tnp_program *program = require_memory(compiler, heap_allocate(1, sizeof *program));
@@ -61,6 +63,8 @@ static void run_passes(Compiler *compiler, const tnp_graph *graph) {
   program->input_count = graph->input_count;
   program->outputs = describe_ports(compiler, graph, graph->outputs, graph->output_count);
   program->output_count = graph->output_count;
+  if (examples)
+    adopt_layouts(program, examples);
 
   Block *root = simplify(compiler, graph);
   hoist_checks(compiler, root);
@@ -73,16 +77,16 @@ static void run_passes(Compiler *compiler, const tnp_graph *graph) {
   return_workspaces(program);
 }
 
-tnp_status tnp_compile(const tnp_graph *graph, tnp_program **program) {
+tnp_status tnp_compile(const tnp_graph *graph, tnp_array *const *examples, tnp_program **program) {
   Compiler compiler = {.status = TNP_OK};
-  run_passes(&compiler, graph);
+  run_passes(&compiler, graph, examples);
   region_free(&compiler.region);
-  if (compiler.status != TNP_OK) {
-    tnp_program_free(compiler.program);
-    compiler.program = NULL;
-  }
   *program = compiler.program;
-  return compiler.status;
+  if (compiler.status == TNP_OK && !compiler.copies_gaps)
+    return TNP_OK;
+  tnp_program_free(compiler.program);
+  *program = NULL;
+  return compiler.status == TNP_OK ? tnp_compile(graph, NULL, program) : compiler.status;
 }
 
 double tnp_program_bytes(const tnp_program *program) {

@@ -85,12 +85,28 @@ typedef struct Procedure {
   struct Procedure *next; /* in its program */
 } Procedure;
 
-/* An input or an output. Input i has slot i + 1, and the outputs follow. */
+/* An input or an output. Input i has slot i + 1, and the outputs follow. But inputs that are
+ * interleaved in memory, such as the fields of vertices, all use the slot of the first. */
 typedef struct Port {
-  tnp_array layout; /* a contiguous placeholder */
+  tnp_array layout; /* a placeholder, with the strides that the kernels expect */
   bool written;
-  tnp_array staging; /* a contiguous copy, once an input has needed one */
+  bool is_staged;            /* in this run */
+  struct Port *first, *next; /* of those that share the slot */
+  int64_t offset;            /* in elements from the slot's address */
+  int64_t span;              /* of the first: how many elements from there hold them all */
+  tnp_array staging;         /* of the first: that span, once inputs have come in another layout */
 } Port;
+
+static inline bool port_matches(const Port *port, const tnp_array *array) {
+  const tnp_array *layout = &port->layout;
+  if (array->device != layout->device || array->dtype != layout->dtype ||
+      array->ndim != layout->ndim)
+    return false;
+  for (int axis = 0; axis < layout->ndim; axis++)
+    if (array->shape[axis] != layout->shape[axis])
+      return false;
+  return true;
+}
 
 typedef struct Holding {
   tnp_buffer *buffer;
@@ -134,6 +150,9 @@ static inline Location locate(const Location *slots, SlotOffset place) {
     return place.at;
   return (Location){slots[place.slot].buffer, slots[place.slot].address + place.at.address};
 }
+
+/* Has the inputs expect the layouts of these arrays, where those are compact enough. */
+void adopt_layouts(tnp_program *program, tnp_array *const *examples);
 
 /* Points the slots of the large arenas at borrowed memory. Whether or not that succeeds, the caller
  * then returns it. */

@@ -70,6 +70,8 @@ static void copy_view(const Linker *linker, View target, View source, bool undoe
 }
 
 void emit_copy(const Linker *linker, Value *target, Value *source) {
+  /* What lies in the gaps may be another input's, or another thread's. */
+  linker->compiler->copies_gaps |= target->home->has_gaps;
   Shape flat = shape_of(1, &target->size);
   copy_view(linker, view_of(target, &flat), view_of(source, &flat), false);
 }

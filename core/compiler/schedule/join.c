@@ -136,6 +136,9 @@ static bool updates_stay_in_place(const Step *joined, const Step *maker) {
     const Value *initial = store->further ? NULL : initial_when_joined(store->value, maker);
     if (initial && !step_can_store_over(joined, store->value, initial))
       return false;
+    for (int i = 0; joined->node && i < joined->node->operand_count; i++)
+      if (joined->node->operands[i].base == initial)
+        return false;
   }
   return true;
 }

@@ -153,7 +153,7 @@ static bool is_freshly_computed(const View *part) {
 
 View offer_joined_pieces(Compiler *compiler, const Work *work, const View *joined) {
   const int axis = work->operation->axis;
-  if (!runs_wide_form(work->device) || work->shape.lengths[axis] < SHORTEST_JOIN)
+  if (!uses_registers(work->device) || work->shape.lengths[axis] < SHORTEST_JOIN)
     return *joined;
   Pieces pieces = {.shape = work->shape, .dtype = work->dtype, .device = work->device};
   int64_t start[TNP_MAX_DIMS] = {0};
@@ -176,7 +176,7 @@ View offer_padded_pieces(Compiler *compiler, const Work *work, const View *padde
   View target = view_apply(compiler, work->operation, &whole);
   int64_t start[TNP_MAX_DIMS] = {0};
   Pieces pieces = {.shape = work->shape, .dtype = work->dtype, .device = work->device};
-  if (!runs_wide_form(work->device) || !view_literal(border) ||
+  if (!uses_registers(work->device) || !view_literal(border) ||
       2 * shape_size(&target.shape) < shape_size(&work->shape) ||
       !add_part(&pieces, border, start) || !find_corner(&target, &work->shape, start))
     return *padded;

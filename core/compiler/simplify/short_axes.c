@@ -75,16 +75,29 @@ static bool is_fusible(const View *factor) {
   return producer && (producer->kind == NODE_MAP || producer->kind == NODE_UPDATE);
 }
 
+/* Whether a factor is gathered, and then at most cast or rearranged. */
+static bool is_gathered(const View *factor) {
+  const Node *node = factor->base->producer;
+  for (int depth = 0; depth < 2 && node && node->kind == NODE_MAP && node->code == OP_CAST; depth++)
+    node = node->operands[0].base->producer;
+  return node && node->code == OP_GATHER;
+}
+
 /* The CPU has fast kernels for stacks of tiny matrices that are in memory already. */
 static bool is_worth_unrolling(const Node *matmul, int64_t inner) {
   const Shape *shape = &matmul->shape;
+  const View *left = &matmul->operands[0], *right = &matmul->operands[1];
   int64_t rows = shape->lengths[shape->ndim - 2], columns = shape->lengths[shape->ndim - 1];
-  if (inner > TINY_AXIS || !runs_wide_form(matmul->device))
+  bool is_tiny = rows * columns <= TINY_MATRIX && inner <= TINY_MATRIX &&
+                 rows * columns * inner <= TINY_MATRIX * TINY_AXIS;
+  if (!uses_registers(matmul->device))
     return false;
   if (matmul->device != CPU)
-    return rows * columns <= TINY_MATRIX || rows <= TINY_AXIS || columns <= TINY_AXIS;
-  return rows * columns <= TINY_MATRIX && shape_size(shape) > rows * columns &&
-         (is_fusible(&matmul->operands[0]) || is_fusible(&matmul->operands[1]));
+    return is_tiny || (inner <= TINY_AXIS && (rows <= TINY_AXIS || columns <= TINY_AXIS));
+  if (!is_tiny || shape_size(shape) == rows * columns)
+    return false;
+  return inner <= TINY_AXIS ? is_fusible(left) || is_fusible(right)
+                            : is_gathered(left) || is_gathered(right);
 }
 
 /* One column of the left factor or one row of the right, repeated to the product's shape. */

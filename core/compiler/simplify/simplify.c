@@ -214,39 +214,3 @@ View *translate_graph(Compiler *compiler, const tnp_graph *graph, const View *in
     translate_node(compiler, graph, node, views);
   return views;
 }
-
-static void mark_what_reaches_caller(const Block *root) {
-  for (int i = root->node_count - 1; i >= 0; i--) {
-    for (int k = 0; k < root->nodes[i]->result_count; k++) {
-      Value *result = root->nodes[i]->results[k];
-      result->reaches_caller |= result->replaces && result->device == CPU;
-      if (result->reaches_caller && result->initial)
-        result->initial->reaches_caller = true;
-    }
-  }
-}
-
-Block *simplify(Compiler *compiler, const tnp_graph *graph) {
-  Block *root = open_block(compiler, false);
-  View *inputs = NEW(compiler, View, graph->input_count);
-  for (int i = 0; i < graph->input_count; i++) {
-    const GraphValue *input = &graph->values[graph->inputs[i]];
-    Shape shape = graph_shape(input);
-    Value *value = add_input(compiler, root, input->dtype, input->device, shape_size(&shape));
-    inputs[i] = view_of(value, &shape);
-  }
-
-  const View *views = translate_graph(compiler, graph, inputs);
-  for (int i = 0; i < graph->input_count; i++) {
-    int32_t value = graph->values[graph->inputs[i]].write_back;
-    if (value != NO_VALUE)
-      inputs[i].base->inner[0] = add_write_back(compiler, inputs[i].base, &views[value]);
-  }
-  for (int i = 0; i < graph->output_count; i++) {
-    int32_t value = graph->outputs[i];
-    View output = move_to(compiler, &views[value], graph->values[value].device);
-    add_output(compiler, &output);
-  }
-  mark_what_reaches_caller(root);
-  return root;
-}

@@ -27,7 +27,9 @@ static void weigh_operands(const Kernel *kernel, int ndim, double *weights) {
     const Operand *operand = &kernel->operands[instruction->operand];
     double weight = type_info[operand->dtype].size * (instruction->code == OP_STORE ? 2.5 : 1);
     for (int axis = 0; axis < ndim; axis++)
-      weight *= operand->strides[axis] ? (double)kernel->shape[axis] : 1;
+      weight *= operand->strides[axis] || instruction->code == OP_GATHER
+                    ? (double)kernel->shape[axis]
+                    : 1;
     weights[instruction->operand] += weight;
   }
 }

@@ -62,6 +62,8 @@ InstructionSet cpu_instruction_set(void) {
   return (InstructionSet)isa;
 }
 
+bool cpu_generates_code(void) { return cpu_instruction_set() != ISA_BASELINE; }
+
 void cpu_describe(char *text, size_t capacity) {
   char model[MODEL_CAPACITY] = "CPU";
   read_model(model);

@@ -86,11 +86,13 @@ local function uses_gpu(graph)
 end
 
 ---@param graph tnp.Graph
+---@param examples? tnp.Array[] inputs whose strides it is to expect, in place of contiguous ones
 ---@return tnp.Program
-function Program.compile(graph)
+function Program.compile(graph, examples)
   local lowered, handle = Program.lower(graph), ffi.new "tnp_program *[1]"
-  local status = lib.tnp_compile(lowered, handle)
-  check(memory.reclaimed(status) and lib.tnp_compile(lowered, handle) or status)
+  local pointers = examples and eager.pointers_to(examples)
+  local status = lib.tnp_compile(lowered, pointers, handle)
+  check(memory.reclaimed(status) and lib.tnp_compile(lowered, pointers, handle) or status)
   local program = {
     handle = ffi.gc(handle[0], lib.tnp_program_free),
     inputs = Pointers(#graph.inputs + 1),

@@ -40,7 +40,8 @@ local function trace_once(fn, device, ...)
   local returned, program
   local changes = reads.observe(snapshot, function()
     returned = tree.pack(trace:run(stream, fn, unpack(arguments, 1, count)))
-    program = Program.compile(trace:graph({}, trace:values_of(tree.leaves(returned))))
+    local graph = trace:graph({}, trace:values_of(tree.leaves(returned)))
+    program = Program.compile(graph, trace.captures.arrays)
   end)
   for _, change in ipairs(changes) do
     if reads.leaks(change) then reads.refuse(snapshot, change, CANNOT_SET) end
