@@ -34,6 +34,7 @@ describe("the derivative", function()
     check({ 0, nan, 0 }, grad(function(x) return tnp.min(x) ^ 2 end), { 1, nan, 3 })
     check({ 0, nan, 0.5 }, grad(function(x) return tnp.clip(x, 0, 1) ^ 2 end), { -1, nan, 0.25 })
     check({ 0, 0.5, 1 }, grad(function(x) return tnp.maximum(x, 0) end), { -inf, 0, inf })
+    check({ 0, nan, 0 }, grad(function(x) return tnp.median(x) ^ 2 end), { 1, nan, 3 })
     check({ 0, 1 }, grad(of_pair(tnp.fmax)), { nan, 1 })
   end)
 

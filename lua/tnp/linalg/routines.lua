@@ -32,7 +32,9 @@ local function define(name, forms, batch)
       for i, form in ipairs(forms(rows, columns, params)) do
         local dtype = form.real and dtypes.real(dtypes.of(a)) or dtypes.of(a)
         if form.complex then dtype = dtypes.complex(dtype) end
-        results[i] = storage.placeholder(matrix.stacked(a, form[1], form[2]), dtype, device)
+        local shape = matrix.stacked(a, form[1], form[2])
+        local bytes = shapes.size(shape) * dtype.itemsize
+        results[i] = storage.placeholder(shape, dtype, device, bytes <= storage.INLINE_BYTES and bytes or 0)
       end
       return results
     end,

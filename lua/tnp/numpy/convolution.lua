@@ -7,9 +7,10 @@ local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local fusing = require "tnp.transforms.compile.fusing"
 local logic = require "tnp.numpy.logic"
+local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
+local scopes = require "tnp.runtime.scopes"
 
 local narrow = ops.narrow
 
@@ -17,7 +18,6 @@ local narrow = ops.narrow
 local M, takes = api.module()
 
 local FEW_TAPS = 4 -- up to here a sum of shifted views is as quick, and it fuses when compiled
-local FUSED_WORK = 64 -- so many multiplications of a product cost as much as one element of a plain pass
 local SHORT_TAPS = 24 -- up to here a pass for each tap is as quick as products of matrices
 
 ---The dot product of the taps with each window that lies wholly within the signal.
@@ -76,11 +76,17 @@ local function by_blocks(signal, taps, before, after)
   end
   local matrix = ops.reshape(padded(signal, before, (rows + blocks) * length), { rows + blocks, length })
   local band, steps = padded(taps, length - 1, (blocks + 1) * length), ops.iota(length, taps)
-  local places, total = ops.expand_dims(steps, 2) - steps + length, nil
-  for block = 1, blocks do
+  local places = ops.expand_dims(steps, 2) - steps + length
+  local function add_block(total, block)
     local square = ops.take(narrow(band, 1, (block - 1) * length + 1, 2 * length - 1), places, 1)
     local part = ops.matmul(narrow(matrix, 1, block, rows), square)
-    total = total and total + part or part
+    return total and total + part or part
+  end
+  local total
+  for block = 1, blocks do
+    local previous = total
+    total = memory.scope(add_block, previous, block) -- Freeing at once keeps the work in the cache.
+    if previous and not scopes.current().stack then memory.free(previous) end
   end
   return narrow(ops.ravel(total), 1, 1, count)
 end
@@ -92,8 +98,7 @@ local function correlate(signal, taps, before, after)
   if #taps <= SHORT_TAPS or count < 2 * block_length(taps) then return slide(signal, taps, before, after) end
   local is_finite = ops.bitwise_and(ops.all(logic.isfinite(signal)), ops.all(logic.isfinite(taps)))
   if not dispatch.is_hidden(is_finite) then
-    if not is_finite:item() then return slide(signal, taps, before, after) end
-    return fusing.call(count * #taps / FUSED_WORK, by_blocks, signal, taps, before, after)
+    return (is_finite:item() and by_blocks or slide)(signal, taps, before, after)
   end
   local function branch(method)
     return function() return { method(signal, taps, before, after) } end

@@ -31,7 +31,7 @@ local function rows_of(x, axis, keepdims)
   return ops.reshape(ops.transpose(x, order), { shapes.size(shape), reducing.count(x, axes) }), shape
 end
 
----NaN sorts last, and makes every statistic of its row NaN.
+---NaN sorts last, and stands for every statistic of its row, gradient included.
 ---@param results tnp.Array with the rows along its last axis
 ---@param rows tnp.Array
 ---@return tnp.Array
@@ -39,7 +39,7 @@ local function with_nan_spread(results, rows)
   local length = shapes.length(rows, 2)
   if length == 0 or not dtypes.of(rows).inexact then return results end
   local last = ops.select(rows, 2, length)
-  return ops.where(ops.equal(last, last), results, 0 / 0)
+  return ops.where(ops.equal(last, last), results, ops.cast(last, dtypes.of(results)))
 end
 
 ---How many numbers each row has before its NaNs, or 1 if it has none.

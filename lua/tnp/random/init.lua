@@ -43,6 +43,7 @@ takes.standard_normal = takes.random
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
 function M.standard_normal(size, dtype)
+  if single.applies(size, dtype) then return (single.normal()) end
   local shape, result, computed = shape_for(size), float_types(dtype)
   return drawn(size, shape, function(bits) return ops.cast(draws.normal(bits, computed), result) end)
 end
@@ -75,11 +76,12 @@ takes.uniform = "low?, high?, size?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
 function M.uniform(low, high, size, dtype)
+  low, high = low or 0, high or 1
   if type(low) == "number" and type(high) == "number" and single.applies(size, dtype) then
     return (single.uniform(low, high))
   end
-  local result, computed = float_types(dtype, low or 0, high or 1)
-  low, high = asarray(low or 0, computed), asarray(high or 1, computed)
+  local result, computed = float_types(dtype, low, high)
+  low, high = asarray(low, computed), asarray(high, computed)
   local function spread(bits)
     -- Halves keep the span from overflowing.
     local x =
@@ -98,8 +100,12 @@ takes.normal = "loc?, scale?, size?, dtype?"
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
 function M.normal(loc, scale, size, dtype)
-  local result, computed = float_types(dtype, loc or 0, scale or 1)
-  loc, scale = asarray(loc or 0, computed), parameters.not_negative(scale or 1, "scale", computed)
+  loc, scale = loc or 0, scale or 1
+  if type(loc) == "number" and type(scale) == "number" and scale >= 0 and single.applies(size, dtype) then
+    return loc + scale * single.normal()
+  end
+  local result, computed = float_types(dtype, loc, scale)
+  loc, scale = asarray(loc, computed), parameters.not_negative(scale, "scale", computed)
   local function spread(bits) return ops.cast(loc + scale * draws.normal(bits, computed), result) end
   return drawn(size, shape_for(size, loc, scale), spread)
 end

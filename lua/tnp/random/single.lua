@@ -1,8 +1,11 @@
--- The commonest single draws, as Lua numbers. They are the formulas of draws.lua, bit for bit, without
--- an array on the way.
+-- The commonest single draws, as Lua numbers. They are the formulas of draws.lua, bit for bit, with
+-- as few arrays as may be.
+local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
+local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local streams = require "tnp.primitives.streams"
+local values = require "tnp.array.values"
 
 local single = {}
 
@@ -24,6 +27,20 @@ function single.unit() return tonumber(bit.rshift(streams.first_bits(), 11)) * 2
 function single.uniform(low, high)
   local x = 2 * (low / 2 + (high / 2 - low / 2) * single.unit())
   return x == high and low or x
+end
+
+---The core's own function of a number, since Lua's may round otherwise.
+---@param fn tnp.Unary
+---@param x number
+---@return number
+local function by_core(fn, x) return (values.read(fn(constants.scalar(x, dtypes.float64)), 0)) end
+
+---@return number
+function single.normal()
+  local bits = streams.first_bits()
+  local angle = (tonumber(bit.band(bits, 2 ^ 24 - 1)) + 0.5) * (math.pi * 2 ^ -24)
+  local unit = (tonumber(bit.rshift(bits, 24)) + 0.5) * 2 ^ -40
+  return math.sqrt(-2 * by_core(ops.log, unit)) * by_core(ops.cos, angle)
 end
 
 ---@param span integer at most 2^31

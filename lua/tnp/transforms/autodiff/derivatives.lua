@@ -16,6 +16,7 @@ local shapes = require "tnp.runtime.shapes"
 local stand_ins = require "tnp.transforms.stand_ins"
 local storage = require "tnp.runtime.storage"
 local tree = require "tnp.runtime.tree"
+local weak = require "tnp.runtime.weak"
 
 local raise = errors.raise
 
@@ -34,7 +35,7 @@ local function watched(recording, argument, number)
     lookout:add(argument)
   end
   return tree.map_leaves(function(leaf)
-    if type(leaf) ~= "boolean" and constants.kind_of(leaf) then leaf = creation.asarray(leaf) end
+    if (constants.kind_of(leaf) or weak.kind_of(leaf) or "b") ~= "b" then leaf = creation.asarray(leaf) end
     if not storage.is_array(leaf) then return leaf end
     if not dtypes.of(leaf).inexact then pullbacks.check_inexact(leaf, argument, "argument " .. number) end
     return pullbacks.watch_afresh(recording, leaf)
