@@ -19,21 +19,20 @@ end
 
 describe("a product", function()
   it("that holds a 0 is 0, however large the rest", function()
-    check(0, tnp.prod, tnp.arange(1000):astype "float64", true)
-    check(0, tnp.prod, tnp.arange(1000):astype("float32")["::-1"], true)
-    check(0, tnp.prod, tnp.arange(1000):astype "complex128", true)
-    check(tnp.zeros(9), function(x) return x:prod(1) end, tnp.outer(tnp.arange(500), tnp.ones(9)), true)
+    check(0, tnp.prod, tnp.arange(1000):astype "float64")
+    check(0, tnp.prod, tnp.arange(1000):astype("float32")["::-1"])
+    check(0, tnp.prod, tnp.arange(1000):astype "complex64")
+    check(tnp.zeros(9), function(x) return x:prod(1) end, tnp.outer(tnp.arange(500), tnp.ones(9)))
     same(tnp.nan, tnp.prod { 0, 1, inf })
   end)
 
   it("comes back from beyond its type's range", function()
-    check(1, tnp.prod, tnp.tile(floats { 2 ^ 100, 2 ^ -100 }, 500), true)
-    check({ 2 ^ 100, inf, 2 ^ 100, 1 }, tnp.cumprod, floats { 2 ^ 100, 2 ^ 100, 2 ^ -100, 2 ^ -100 }, true)
+    check(1, tnp.prod, tnp.tile(floats { 2 ^ 100, 2 ^ -100 }, 500))
+    check({ 2 ^ 100, inf, 2 ^ 100, 1 }, tnp.cumprod, floats { 2 ^ 100, 2 ^ 100, 2 ^ -100, 2 ^ -100 })
     check(
       { -2 ^ -900, 0, 0, 0, -2 ^ -900, -1 },
       tnp.cumprod,
-      2 ^ A { -900, -900, -900, 900, 900, 900 } * { -1, 1, 1, 1, 1, 1 },
-      true
+      2 ^ A { -900, -900, -900, 900, 900, 900 } * { -1, 1, 1, 1, 1, 1 }
     )
   end)
 end)

@@ -24,6 +24,20 @@ describe("a long convolution", function()
     end
   end)
 
+  it("by transforms keeps whole numbers exact, and the digits of a quiet stretch", function()
+    local a, v = noise { 5000 }, noise({ 1100 }, 1)
+    local whole_a, whole_v = tnp.rint(a * 1000), tnp.rint(v * 1000)
+    same(by_definition(whole_a, whole_v), tnp.convolve(whole_a, whole_v))
+    local z = a * require("ffi").new("complex", 1, 2)
+    close(tnp.compile(tnp.correlate)(z, v), tnp.correlate(z, v), 1e-11)
+    close(by_definition(a, v):astype "float32", tnp.convolve(a:astype "float32", v:astype "float32"), 1e-5)
+    a["2001:"]:assign_mul(1e-30)
+    a["3501:"] = 0
+    local expected, got = by_definition(a, v), tnp.convolve(a, v)
+    close(expected, got, 1e-11)
+    close(expected["3200:"] * 1e30, got["3200:"] * 1e30, 1e-11)
+  end)
+
   it("keeps a NaN or an infinity to the results that it overlaps", function()
     local a, v, compiled = noise { 200 }, noise({ 30 }, 1), tnp.compile(tnp.convolve)
     close(by_definition(a, v), compiled(a, v))

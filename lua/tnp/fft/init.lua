@@ -7,7 +7,7 @@ local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local rearranging = require "tnp.numpy.rearranging"
 local shapes = require "tnp.runtime.shapes"
-local transform = require "tnp.fft.transform"
+local transform = require "tnp.numpy.fourier"
 
 local raise = errors.raise
 

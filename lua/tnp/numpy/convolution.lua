@@ -1,5 +1,5 @@
--- Convolution and correlation of vectors. Each result is a plain sum of products, so a small one beside
--- large ones keeps its digits, and an infinity or a NaN reaches only the results that it overlaps.
+-- Convolution and correlation of vectors. A quiet stretch beside a loud one keeps its digits, and an infinity
+-- or a NaN reaches only the results that it overlaps.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local choose = require "tnp.transforms.control.cond"
@@ -8,9 +8,8 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local logic = require "tnp.numpy.logic"
-local memory = require "tnp.runtime.memory"
+local long = require "tnp.numpy.long_convolution"
 local ops = require "tnp.primitives"
-local scopes = require "tnp.runtime.scopes"
 
 local narrow = ops.narrow
 
@@ -61,49 +60,22 @@ local function slide(signal, taps, before, after)
   return ops.concatenate(parts, 1)
 end
 
----How many results `by_blocks` makes from one row of the signal.
----@param taps tnp.Array
-local function block_length(taps) return math.min(16 * math.ceil(math.sqrt(#taps) / 8), 256) end
-
----As `slide`, by products of matrices: the signal in rows, times square blocks of the band matrix that has
----the taps down each column. That multiplies by padding, so every value must be finite.
----@return tnp.Array
-local function by_blocks(signal, taps, before, after)
-  local length, count = block_length(taps), before + #signal - #taps + 1 + after
-  local rows, blocks = math.ceil(count / length), math.ceil((#taps + length - 1) / length)
-  local function padded(x, lead, total)
-    return ops.concatenate({ ops.zeros_view(x, { lead }), x, ops.zeros_view(x, { total - lead - #x }) }, 1)
-  end
-  local matrix = ops.reshape(padded(signal, before, (rows + blocks) * length), { rows + blocks, length })
-  local band, steps = padded(taps, length - 1, (blocks + 1) * length), ops.iota(length, taps)
-  local places = ops.expand_dims(steps, 2) - steps + length
-  local function add_block(total, block)
-    local square = ops.take(narrow(band, 1, (block - 1) * length + 1, 2 * length - 1), places, 1)
-    local part = ops.matmul(narrow(matrix, 1, block, rows), square)
-    return total and total + part or part
-  end
-  local total
-  for block = 1, blocks do
-    local previous = total
-    total = memory.scope(add_block, previous, block) -- Freeing at once keeps the work in the cache.
-    if previous and not scopes.current().stack then memory.free(previous) end
-  end
-  return narrow(ops.ravel(total), 1, 1, count)
-end
-
----`slide`, or `by_blocks` where that is right and takes fewer steps.
+---`slide`, or a quicker way for long vectors of finite values.
 ---@return tnp.Array
 local function correlate(signal, taps, before, after)
   local count = before + #signal - #taps + 1 + after
-  if #taps <= SHORT_TAPS or count < 2 * block_length(taps) then return slide(signal, taps, before, after) end
+  if #taps <= SHORT_TAPS or count < 2 * long.block_length(taps) then
+    return slide(signal, taps, before, after)
+  end
   local is_finite = ops.bitwise_and(ops.all(logic.isfinite(signal)), ops.all(logic.isfinite(taps)))
   if not dispatch.is_hidden(is_finite) then
-    return (is_finite:item() and by_blocks or slide)(signal, taps, before, after)
+    if not is_finite:item() then return slide(signal, taps, before, after) end
+    return long.by_spectra(signal, taps, before, after) or long.by_blocks(signal, taps, before, after)
   end
   local function branch(method)
     return function() return { method(signal, taps, before, after) } end
   end
-  return choose(is_finite, branch(by_blocks), branch(slide))[1]
+  return choose(is_finite, branch(long.by_blocks), branch(slide))[1]
 end
 
 ---@param a tnp.Array

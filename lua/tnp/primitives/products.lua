@@ -1,7 +1,8 @@
 -- Products and running products. A partial product may overflow or underflow where the result fits, so
--- floats go through the running product, whose kernel keeps the exponent apart.
+-- floats go through the running product, which keeps the exponent apart.
 local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
@@ -36,8 +37,41 @@ function ops.product_of_others(x, axis)
   return times(product_before(x, axis), ops.flip(product_before(ops.flip(x, axis), axis), axis))
 end
 
----In the operand's own type.
-ops.cumprod = ops.define_along_axis("cumprod", function(g, x, axis)
+local function is_in_range(x)
+  local size = ops.absolute(x)
+  return ops.bitwise_and(ops.greater(size, 0), ops.less(size, math.huge))
+end
+
+local LOG_BITS = 24 -- of the fraction of a logarithm, which is summed as an integer so that it cannot drift
+
+---`x * 2 ^ exponents`, in two steps, since the power alone may be out of range.
+---@param x tnp.Array
+---@param exponents tnp.Array of int64
+local function scaled(x, exponents)
+  local float = dtypes.real(dtypes.of(x))
+  local limit = float == dtypes.float32 and 252 or 2044
+  local whole = ops.cast(ops.minimum(ops.maximum(exponents, -limit), limit), float)
+  local half = ops.floor(whole / 2)
+  return x * ops.exp2(half) * ops.exp2(whole - half)
+end
+
+---The CPU's kernel keeps the exponent apart. For other devices, which multiply stretches side by side, this
+---scales each factor so that the product of every stretch is near 1.
+---@param scan fun(x: tnp.Array, axis: integer): tnp.Array
+---@return fun(x: tnp.Array, axis: integer): tnp.Array
+local function kept_in_range(scan)
+  local function rescaled(x, axis)
+    local logs = ops.log2(ops.where(is_in_range(x), ops.stop_gradient(ops.absolute(x)), 1))
+    local exponents = ops.right_shift(ops.cumsum(ops.cast(logs * 2 ^ LOG_BITS, dtypes.int64), axis), LOG_BITS)
+    return scaled(scan(scaled(x, shifted(exponents, axis, 1, 0) - exponents), axis), exponents)
+  end
+  return function(x, axis)
+    if (scopes.current().device or x._device) == 0 or not dtypes.of(x).inexact then return scan(x, axis) end
+    return ops.widened(rescaled, x, axis)
+  end
+end
+
+local running_product = ops.define_along_axis("cumprod", function(g, x, axis)
   -- Solves later[i] = g[i] + x[i + 1] * later[i + 1] by doubling, which divides by nothing.
   local later, factor, reach = g, shifted(x, axis, -1, 0), 1
   while reach < shapes.length(x, axis) do
@@ -47,10 +81,8 @@ ops.cumprod = ops.define_along_axis("cumprod", function(g, x, axis)
   return times(product_before(x, axis), later)
 end)
 
-local function is_in_range(x)
-  local size = ops.absolute(x)
-  return ops.bitwise_and(ops.greater(size, 0), ops.less(size, math.huge))
-end
+---In the operand's own type.
+ops.cumprod = kept_in_range(running_product)
 
 ---A running product of which only the last element is read, which makes its derivative cheaper.
 local final_product = ops.define_along_axis("prod", function(g, x, axis)
@@ -59,6 +91,7 @@ local final_product = ops.define_along_axis("prod", function(g, x, axis)
   local divides = ops.bitwise_and(is_in_range(whole), ops.invert(is_in_range(others)))
   return last_of(g, axis) * ops.where(divides, whole / ops.where(divides, x, 1), others)
 end, "cumprod")
+final_product = kept_in_range(final_product)
 
 ---Over `axes`, or all of them. Small integers are multiplied in 64 bits unless a type is given.
 ---@param x tnp.Array

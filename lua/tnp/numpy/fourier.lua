@@ -1,5 +1,5 @@
--- The one Fourier transform that tnp.fft is built on.
-local composed = require "tnp.fft.composed"
+-- The one Fourier transform that tnp.fft and long convolutions are built on.
+local composed = require "tnp.numpy.fourier_definition"
 local composite = require "tnp.transforms.composite"
 local dtypes = require "tnp.runtime.dtypes"
 local lib = require "tnp.base.ffi"
