@@ -4,13 +4,15 @@
 
 #include "tnp.h"
 
-/* Sets this thread's message, as printf would. Lua puts the caller's line and name before it. */
+/* Has the compiler check a format, which is this parameter, against those after it. */
 #if defined(__MINGW32__) && !defined(__clang__)
-__attribute__((format(gnu_printf, 1, 2)))
+#define PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, position + 1)))
 #else
-__attribute__((format(printf, 1, 2)))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, position + 1)))
 #endif
-void set_error(const char *format, ...);
+
+/* Sets this thread's message, as printf would. Lua puts the caller's line and name before it. */
+PRINTF_LIKE(1) void set_error(const char *format, ...);
 
 #define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
 

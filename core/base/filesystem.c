@@ -26,6 +26,7 @@ static bool fail_with(int error) {
 }
 
 #ifdef _WIN32
+#include <direct.h>
 #include <io.h>
 #include <windows.h>
 
@@ -48,6 +49,8 @@ int64_t file_size(FILE *file) {
 }
 
 bool file_seek(FILE *file, uint64_t offset) { return !_fseeki64(file, (int64_t)offset, SEEK_SET); }
+
+bool folder_create(const char *path) { return _wmkdir(widen(path).text) == 0 || errno == EEXIST; }
 
 int64_t file_position(FILE *file) { return _ftelli64(file); }
 
@@ -82,6 +85,8 @@ int64_t file_size(FILE *file) {
 }
 
 bool file_seek(FILE *file, uint64_t offset) { return !fseeko(file, (off_t)offset, SEEK_SET); }
+
+bool folder_create(const char *path) { return mkdir(path, S_IRWXU) == 0 || errno == EEXIST; }
 
 int64_t file_position(FILE *file) {
   return fcntl(fileno(file), F_GETFL) & O_APPEND ? -1 : ftello(file);
@@ -172,6 +177,8 @@ static bool flush_to_disk(FILE *file) { return fsync(fileno(file)) == 0 || errno
 static bool move_into_place(const Replacement *replacement) {
   if (rename(replacement->temporary, replacement->target) != 0)
     return false;
+  if (replacement->expendable)
+    return true;
 
   /* If this fails, a power cut may bring the old file back, but whole. */
   char folder[PATH_CAPACITY + 1];
@@ -216,7 +223,7 @@ bool replacement_begin(Replacement *replacement, const char *path) {
 bool replacement_commit(Replacement *replacement) {
   FILE *file = replacement->file;
   bool direct = !replacement->temporary[0];
-  if (fflush(file) != 0 || !(direct || flush_to_disk(file)))
+  if (fflush(file) != 0 || !(direct || replacement->expendable || flush_to_disk(file)))
     return false;
   replacement->file = NULL;
   if (fclose(file) != 0 || !(direct || move_into_place(replacement)))

@@ -14,6 +14,9 @@ FILE *file_open_to_read(const char *path);
 int64_t file_size(FILE *file);
 bool file_seek(FILE *file, uint64_t offset);
 
+/* Makes a folder whose parent exists. Succeeds if it is there already. */
+bool folder_create(const char *path);
+
 /* -1 where what is written cannot be gone back to: a pipe, or a file opened for appending. */
 int64_t file_position(FILE *file);
 
@@ -21,6 +24,7 @@ int64_t file_position(FILE *file);
  * /dev/stdout is written directly. */
 typedef struct Replacement {
   FILE *file;
+  bool expendable; /* a cache, which is not worth waiting for the disk */
   char target[PATH_CAPACITY];
   char temporary[PATH_CAPACITY + 64]; /* empty when there is none */
 } Replacement;

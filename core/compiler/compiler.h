@@ -234,7 +234,7 @@ static inline int64_t value_bytes(const Value *value) {
 /* Whether it outlives its block's run. */
 static inline bool value_escapes(const Value *value) { return value->slot || value->replaces; }
 
-static inline bool runs_wide_form(int device) { return device == CPU; }
+static inline bool runs_wide_form(int device) { return device >= 0; }
 
 /* Whether a kernel's values stay in registers. An interpreter pays for each instruction in memory
  * traffic, so there it is faster to store an array than to unroll an axis or to mask loads. */

@@ -3,14 +3,20 @@
 BITS size_bits(const Real x) { return to_bits(x) & ~TOP(SIGN_BIT); }
 bool has_sign(const Real x) { return is_negative(to_bits(x)); }
 bool is_zero(const Real x) { return size_bits(x) == BITS(0u); }
-bool is_nan(const Real x) { return below(INFINITY_BITS, size_bits(x)); }
+bool is_nan(const Real x) { return KEEPS_SPECIALS ? isnan(x) : below(INFINITY_BITS, size_bits(x)); }
 bool is_infinite(const Real x) { return size_bits(x) == INFINITY_BITS; }
 bool is_finite(const Real x) { return below(size_bits(x), INFINITY_BITS); }
 Real negated(const Real x) { return from_bits(to_bits(x) ^ TOP(SIGN_BIT)); }
 Real unsigned_part(const Real x) { return from_bits(size_bits(x)); }
 
 // x, past recognition. Without float controls a driver may take x - x for 0, even at an infinity.
-Real disguised(const Real x) { return from_bits(to_bits(x) ^ SMALL(other_hidden_zero())); }
+Real disguised(const Real x) {
+  return KEEPS_SPECIALS ? x : from_bits(to_bits(x) ^ SMALL(other_hidden_zero()));
+}
+
+// A program's own additions round as written: none is fused with a product, or rearranged.
+precise Real sum_of(const Real x, const Real y) { return x + disguised(y); }
+precise Real difference_of(const Real x, const Real y) { return x - disguised(y); }
 
 Real with_sign(const Real x, const Real signed) {
   return from_bits(size_bits(x) | to_bits(signed) & TOP(SIGN_BIT));
@@ -58,7 +64,7 @@ Real mantissa_of(const Real x, out int exponent) {
 }
 
 // x * 2^n, in two steps because 2^n itself may be out of range.
-Real scaled(const Real x, int n) {
+precise Real scaled(const Real x, int n) {
   n = clamp(n, 2 - 2 * BIAS, 2 * BIAS);
   return x * POWER_OF_TWO(n >> 1) * POWER_OF_TWO(n - (n >> 1));
 }
@@ -69,13 +75,13 @@ Real round_to_zero(const Real x) {
   return from_bits(to_bits(x) & shift_left(~BITS(0u), uint(max(FRACTION_BITS - exponent, 0))));
 }
 
-Real round_down(const Real x) {
+precise Real round_down(const Real x) {
   Real whole = round_to_zero(x);
   return has_sign(x) && to_bits(whole) != to_bits(x) ? whole - 1.0 : whole;
 }
 
 // Not roundEven, which on some processors lavapipe has round a double's half towards zero.
-Real round_to_even(const Real x) {
+precise Real round_to_even(const Real x) {
   if (exponent_field(x) - BIAS >= FRACTION_BITS) return x;
   Real whole = round_to_zero(unsigned_part(x)), rest = unsigned_part(x) - whole;
   bool is_odd = round_to_zero(0.5 * whole) != 0.5 * whole;
@@ -84,24 +90,24 @@ Real round_to_even(const Real x) {
 
 // Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts
 // on fma, which a driver may split.
-Real2 exact_sum(const Real x, const Real y) {
+precise Real2 exact_sum(const Real x, const Real y) {
   Real sum = x + y, part = sum - x;
   return Real2(sum, (x - (sum - part)) + (y - part));
 }
 
-Real2 exact_product(const Real x, const Real y) {
+precise Real2 exact_product(const Real x, const Real y) {
   Real product = x * y;
   Real x_high = upper_half(x), x_low = x - x_high, y_high = upper_half(y), y_low = y - y_high;
   return Real2(product,
                (x_high * y_high - product) + x_high * y_low + x_low * y_high + x_low * y_low);
 }
 
-Real2 pair_sum(const Real2 x, const Real2 y) {
+precise Real2 pair_sum(const Real2 x, const Real2 y) {
   Real2 sum = exact_sum(x.x, y.x);
   return Real2(sum.x, sum.y + (x.y + y.y));
 }
 
-Real2 pair_product(const Real2 x, const Real2 y) {
+precise Real2 pair_product(const Real2 x, const Real2 y) {
   Real2 product = exact_product(x.x, y.x);
   return Real2(product.x, product.y + (x.x * y.y + x.y * y.x));
 }
@@ -109,13 +115,16 @@ Real2 pair_product(const Real2 x, const Real2 y) {
 // One Newton step towards estimate * factor = target. A GPU's division and square root may be a few
 // ULP off, even where the true result is whole. The step falls just short, so that an estimate that
 // was correctly rounded stays so.
-Real refined(const Real estimate, const Real factor, const Real target, const Real slope) {
-  Real2 back = exact_product(estimate, factor);
-  return estimate + ((target - back.x) - back.y) / slope * 0.999999;
+precise Real refined(const Real estimate, const Real factor, const Real target, const Real slope) {
+  Real high = upper_half(estimate), low = estimate - high;
+  Real factor_high = upper_half(factor), factor_low = factor - factor_high;
+  Real rest = fma(-high, factor_low, fma(-high, factor_high, target));
+  rest = fma(-low, factor_low, fma(-low, factor_high, rest));
+  return fma(rest, 0.999999 / slope, estimate);
 }
 
 // Vulkan bounds the error of a division only while the divisor and its reciprocal are normal.
-Real quotient_of(const Real x, const Real y) {
+precise Real quotient_of(const Real x, const Real y) {
   int field = exponent_field(y);
   Real scale = field >= 2 * BIAS - 1 ? 0.25 : field == 0 ? POWER_OF_TWO(FRACTION_BITS) : 1.0;
   Real dividend = x * scale, divisor = y * scale, estimate = dividend / divisor;
@@ -126,6 +135,11 @@ Real quotient_of(const Real x, const Real y) {
 }
 
 Real square_root(const Real x) {
+  // The usual case: positive, and far enough from both ends of the range to be refined as it is.
+  BITS least = to_bits(POWER_OF_TWO(2 * FRACTION_BITS + 4 - BIAS));
+  if (below(minus(to_bits(x), least), minus(to_bits(POWER_OF_TWO(BIAS - 1)), least)))
+    return refined(sqrt(x), sqrt(x), x, 2.0 * sqrt(x));
+
   if (is_zero(x) || to_bits(x) == INFINITY_BITS) return x;
   if (has_sign(x) || is_nan(x)) return NAN;
   int exponent;
@@ -155,13 +169,13 @@ Real truncated_remainder(const Real x, const Real y) {
   return with_sign(scaled(whole_to_real(rest), y_exponent - FRACTION_BITS), x);
 }
 
-Real floored_remainder(const Real x, const Real y) {
+precise Real floored_remainder(const Real x, const Real y) {
   Real rest = truncated_remainder(x, y);
   if (is_zero(rest)) return with_sign(rest, y);
   return has_sign(rest) == has_sign(y) ? rest : rest + y;
 }
 
-Real floored_quotient(const Real x, const Real y) {
+precise Real floored_quotient(const Real x, const Real y) {
   if (is_zero(y)) return quotient_of(x, y);
   Real rest = truncated_remainder(x, y);
   if (is_nan(rest)) return rest;

@@ -1,4 +1,17 @@
-// Conversions, named SOURCE_to_TARGET. core/backends/vulkan/generator/instructions.c chains them to make any cast.
+// Conversions, named SOURCE_to_TARGET. core/backends/vulkan/generator/functions.c chains them.
+
+// LuaJIT takes a NaN with a payload for a value of another type, and some GPUs make such NaNs.
+Value clean_float32(const Value x) {
+  return pack((x.x & ~SIGN_BIT) > 0x7F800000u ? x.x & SIGN_BIT | 0x7FC00000u : x.x);
+}
+
+Value clean_float64(const Value x) {
+  bool unordered = below(uvec2(0u, 0x7FF00000u), uvec2(x.x, x.y & ~SIGN_BIT));
+  return pack(unordered ? uvec2(0u, x.y & SIGN_BIT | 0x7FF80000u) : x.xy);
+}
+
+Value clean_complex64(const Value x) { return pack(uvec2(clean_float32(x).x, clean_float32(x.yyyy).x)); }
+Value clean_complex128(const Value x) { return Value(clean_float64(x).xy, clean_float64(x.zwzw).xy); }
 
 Value int32_to_int64(const Value x) { return pack(uvec2(x.x, int(x.x) >> 31)); }
 Value uint32_to_int64(const Value x) { return pack(x.x); }
@@ -65,7 +78,6 @@ Parts parts_of(const uvec2 bits, const uint fraction_bits, const uint exponent_b
   return Parts((top >> exponent_bits & 1u) != 0u, field == ones, size, exponent);
 }
 
-Parts float16_parts(const Value x) { return parts_of(uvec2(x.x, 0u), 10u, 5u); }
 Parts float32_parts(const Value x) { return parts_of(uvec2(x.x, 0u), 23u, 8u); }
 Parts float64_parts(const Value x) { return parts_of(x.xy, 52u, 11u); }
 
@@ -76,10 +88,35 @@ Value narrow_float(const Parts x, const int fraction_bits, const int exponent_bi
   return pack(bits | uint(x.negative) << (fraction_bits + exponent_bits));
 }
 
-Value float16_to_float32(const Value x) { return narrow_float(float16_parts(x), 23, 8); }
 Value float64_to_float32(const Value x) { return narrow_float(float64_parts(x), 23, 8); }
-Value float32_to_float16(const Value x) { return narrow_float(float32_parts(x), 10, 5); }
 Value float64_to_float16(const Value x) { return narrow_float(float64_parts(x), 10, 5); }
+Value float64_to_bfloat16(const Value x) { return narrow_float(float64_parts(x), 7, 8); }
+Value uint64_to_bfloat16(const Value x) { return pack(nearest_float(x.xy, 0, 7, 127)); }
+Value int64_to_bfloat16(const Value x) {
+  return uint64_to_bfloat16(pack(magnitude(x.xy))) | pack(x.y >> 16 & 0x8000u);
+}
+
+// Narrow floats are loaded and stored in hot loops, so they have short conversions of their own.
+// GLSL's may flush subnormals and round either way.
+Value float16_to_float32(const Value x) {
+  uint size = x.x & 0x7FFFu, rebias = size >= 0x7C00u ? 224u : 112u;
+  uint bits = size < 0x400u ? to_bits(float(size) * exp2(-24.0)) : (size << 13) + (rebias << 23);
+  return pack(bits | (x.x & 0x8000u) << 16);
+}
+
+Value float32_to_float16(const Value x) {
+  uint size = x.x & ~SIGN_BIT, rounded = size + 0xFFFu + (size >> 13 & 1u);
+  uint bits = size < 113u << 23 ? uint(roundEven(from_bits(size) * exp2(24.0)))
+                                : min((rounded >> 13) - (112u << 10), 0x7C00u);
+  return pack((size > 0x7F800000u ? 0x7E00u : bits) | x.x >> 16 & 0x8000u);
+}
+
+Value bfloat16_to_float32(const Value x) { return pack(x.x << 16); }
+
+Value float32_to_bfloat16(const Value x) {
+  uint bits = clean_float32(x).x;
+  return pack((bits + 0x7FFFu + (bits >> 16 & 1u)) >> 16);
+}
 
 Value float32_to_float64(const Value x) {
   Parts parts = float32_parts(x);

@@ -7,12 +7,12 @@ bool is_less(const Real2 x, const Real2 y) {
   return is_equal(x.x, y.x) ? is_less(x.y, y.y) : is_less(x.x, y.x) && are_ordered(x.y, y.y);
 }
 
-Real2 product_of(const Real2 x, const Real2 y) {
+precise Real2 product_of(const Real2 x, const Real2 y) {
   return Real2(x.x * y.x - x.y * y.y, x.x * y.y + x.y * y.x);
 }
 
 // Smith's method, which does not overflow on the way.
-Real2 quotient_of(Real2 x, Real2 y) {
+precise Real2 quotient_of(Real2 x, Real2 y) {
   if (is_zero(y.x) && is_zero(y.y)) return x * INFINITY;
   if (below(size_bits(y.x), size_bits(y.y))) {
     x = Real2(x.y, negated(x.x));
@@ -53,7 +53,7 @@ Real2 complex_exponential(const Real2 z) {
   return Real2(result.x, is_zero(z.y) ? z.y : result.y);
 }
 
-Real logarithm_of_size(const Real2 z) {
+precise Real logarithm_of_size(const Real2 z) {
   bool huge = has_huge_part(z);
   Real size = huge ? hypotenuse(0.5 * z.x, 0.5 * z.y) : hypotenuse(z.x, z.y);
   if (!is_less(Real(0.5), size) || !is_less(size, Real(2)))
@@ -127,7 +127,7 @@ Real2 area_cosine(const Real2 z) {
   return Real2(unsigned_part(angle.y), is_nan(z.y) ? angle.x : with_sign(angle.x, z.y));
 }
 
-Real2 area_tangent(const Real2 z) {
+precise Real2 area_tangent(const Real2 z) {
   Real x = unsigned_part(z.x), y = unsigned_part(z.y);
   Real2 result;
   if (has_huge_part(z)) {
@@ -185,8 +185,8 @@ UNARY(COMPLEX(arcsinh), inverse_sine(x.yx).yx)
 UNARY(COMPLEX(arccosh), area_cosine(x))
 UNARY(COMPLEX(arctanh), area_tangent(x))
 BINARY(COMPLEX(power), raise(x, y))
-BINARY(COMPLEX(add), x + Real2(disguised(y.x), disguised(y.y)))
-BINARY(COMPLEX(subtract), x - Real2(disguised(y.x), disguised(y.y)))
+BINARY(COMPLEX(add), Real2(sum_of(x.x, y.x), sum_of(x.y, y.y)))
+BINARY(COMPLEX(subtract), Real2(difference_of(x.x, y.x), difference_of(x.y, y.y)))
 BINARY(COMPLEX(multiply), product_of(x, y))
 BINARY(COMPLEX(divide), quotient_of(x, y))
 BINARY(COMPLEX(maximum), has_nan(x) || !has_nan(y) && !is_less(x, y) ? x : y)

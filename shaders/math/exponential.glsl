@@ -20,15 +20,15 @@ Real exponential_tail(const Real z) {
 
 // Splits x into twos * ln(2) and a rest. The leading part of ln(2) is short, so that its product
 // is exact.
-Real2 remove_twos(const Real x, out int twos) {
+precise Real2 remove_twos(const Real x, out int twos) {
   Real bounded = clamp(x, -EXP_LIMIT, EXP_LIMIT), count = roundEven(bounded * LOG2E);
   twos = int(count);
-  return Real2(bounded - count * BY_WIDTH(0.693145751953125lf, 6.93147180369123816490e-1lf),
+  return Real2(fma(-count, BY_WIDTH(0.693145751953125lf, 6.93147180369123816490e-1lf), bounded),
                -count * BY_WIDTH(1.42860682030941723e-6lf, 1.90821492927058770002e-10lf));
 }
 
 // exp(x) * 2^shift.
-Real exponential(const Real x, const int shift) {
+precise Real exponential(const Real x, const int shift) {
   int twos;
   Real2 rest = remove_twos(x, twos);
   Real z = rest.x + rest.y;
@@ -36,7 +36,7 @@ Real exponential(const Real x, const int shift) {
 }
 
 // Close enough to correctly rounded that a result which can be exact is.
-Real exponential(const Real2 x) {
+precise Real exponential(const Real2 x) {
   int twos;
   Real2 rest = remove_twos(x.x, twos);
   Real2 z = exact_sum(rest.x, rest.y + (abs(x.x) < EXP_LIMIT ? x.y : 0.0));
@@ -44,7 +44,7 @@ Real exponential(const Real2 x) {
   return scaled(sum.x + (sum.y + (z.y + z.y * z.x + exponential_tail(z.x))), twos);
 }
 
-Real exponential2(const Real x) {
+precise Real exponential2(const Real x) {
   Real bounded = clamp(x, -2.0 * EXP_LIMIT, 2.0 * EXP_LIMIT), whole = roundEven(bounded);
   Real z = (bounded - whole) * LN2;
   return is_nan(x) ? x : scaled(1.0 + (z + exponential_tail(z)), int(whole));
@@ -53,7 +53,7 @@ Real exponential2(const Real x) {
 // Whether x is so small that x * x is lost beside x.
 bool is_tiny(const Real x) { return exponent_field(x) < BIAS - FRACTION_BITS - 2; }
 
-Real exponential_minus_one(const Real x) {
+precise Real exponential_minus_one(const Real x) {
   if (is_nan(x) || is_tiny(x)) return x;
   int twos;
   Real2 rest = remove_twos(x, twos);
@@ -79,7 +79,7 @@ Real odd_series(const Real z) {
 }
 
 // f such that x = (1 + f) * 2^twos, with 1 + f between the square roots of 1/2 and 2.
-Real distance_from_one(const Real x, out Real twos) {
+precise Real distance_from_one(const Real x, out Real twos) {
   int exponent;
   Real mantissa = mantissa_of(x, exponent);
   bool halve = mantissa > 1.41421356;
@@ -88,7 +88,7 @@ Real distance_from_one(const Real x, out Real twos) {
 }
 
 // log(1 + f) = 2 arctanh(s), arranged so that the error of the division hardly matters.
-Real logarithm_near_one(const Real f) {
+precise Real logarithm_near_one(const Real f) {
   Real s = f / (2.0 + f), z = s * s;
   return f - s * (f - 2.0 * z * (Real(1.0lf / 3.0lf) + z * odd_series(z)));
 }
@@ -99,7 +99,7 @@ Real within_domain(const Real x, const Real usual) {
   return has_sign(x) ? NAN : is_finite(x) ? usual : x;
 }
 
-Real logarithm(const Real x) {
+precise Real logarithm(const Real x) {
   Real twos, f = distance_from_one(x, twos);
   return within_domain(x, twos * LN2 + (logarithm_near_one(f) + twos * LN2_PAIR.y));
 }
@@ -109,7 +109,7 @@ Real logarithm2(const Real x) {
   return within_domain(x, twos + logarithm_near_one(f) * LOG2E);
 }
 
-Real2 logarithm_pair(const Real x) {
+precise Real2 logarithm_pair(const Real x) {
   Real twos, f = distance_from_one(x, twos);
   Real2 divisor = exact_sum(Real(2), f);
   Real2 s = Real2(f / divisor.x, 0.0), back = pair_product(s, divisor);
@@ -121,14 +121,14 @@ Real2 logarithm_pair(const Real x) {
   return pair_sum(pair_product(Real2(twos, 0.0), LN2_PAIR), 2.0 * area);
 }
 
-Real logarithm10(const Real x) {
+precise Real logarithm10(const Real x) {
   Real2 log10e =
       Real2(0.43429448190325182765lf, BY_WIDTH(-1.010305005e-8lf, 1.09831965021676511e-17lf));
   Real2 result = pair_product(logarithm_pair(x), log10e);
   return within_domain(x, result.x + result.y);
 }
 
-Real logarithm_one_plus(const Real x) {
+precise Real logarithm_one_plus(const Real x) {
   if (is_tiny(x)) return x;
   Real sum = 1.0 + x, result = logarithm(sum);
   return is_finite(result) ? result + (x - (sum - 1.0)) / sum : result;
@@ -153,7 +153,7 @@ Real raise(const Real x, const Real y) {
   return odd ? with_sign(result, x) : result;
 }
 
-Real cube_root(const Real x) {
+precise Real cube_root(const Real x) {
   if (is_zero(x) || !is_finite(x)) return x;
   int exponent;
   Real cube = mantissa_of(x, exponent);
@@ -190,7 +190,7 @@ Real hyperbolic_tangent(const Real x) {
 // Above this, x * x + 1 rounds to x * x.
 #define HUGE_ARGUMENT Real(268435456.0)
 
-Real area_sine(const Real x) {
+precise Real area_sine(const Real x) {
   Real size = unsigned_part(x), square = size * size;
   if (is_tiny(x)) return x;
   bool huge = !is_less(size, HUGE_ARGUMENT);
@@ -198,14 +198,14 @@ Real area_sine(const Real x) {
   return with_sign(huge ? result + LN2 : result, x);
 }
 
-Real area_cosine(const Real x) {
+precise Real area_cosine(const Real x) {
   if (!is_less_or_equal(Real(1), x)) return NAN;
   bool huge = !is_less(x, HUGE_ARGUMENT);
   Real t = x - 1.0, result = logarithm_one_plus(huge ? t : t + sqrt(t * (t + 2.0)));
   return huge ? result + LN2 : result;
 }
 
-Real area_tangent(const Real x) {
+precise Real area_tangent(const Real x) {
   Real size = unsigned_part(x);
   if (is_tiny(x)) return x;
   if (!is_less(size, Real(1))) return is_equal(size, Real(1)) ? with_sign(INFINITY, x) : NAN;

@@ -8,6 +8,7 @@
 #define TOP(n) uvec2(0u, n)
 #define FRACTION_BITS 52
 #define BIAS 1023
+#define KEEPS_SPECIALS keeps_specials64
 #define INFINITY_BITS TOP(0x7FF00000u)
 #define UNPACK_REAL(v) from_bits(v.xy)
 #define UNPACK_COMPLEX(v) dvec2(from_bits(v.xy), from_bits(v.zw))
@@ -22,6 +23,7 @@
 #define TOP(n) n
 #define FRACTION_BITS 23
 #define BIAS 127
+#define KEEPS_SPECIALS keeps_specials32
 #define INFINITY_BITS 0x7F800000u
 #define UNPACK_REAL(v) from_bits(v.x)
 #define UNPACK_COMPLEX(v) uintBitsToFloat(v.xy)
@@ -37,11 +39,11 @@
 #define LOG2E Real(1.44269504088896340736lf)
 
 // One step of Horner's rule, on the variables p and z.
-#define TERM(coefficient) p = p * z + Real(coefficient);
+#define TERM(coefficient) p = fma(p, z, Real(coefficient));
 
-#include "arithmetic.glsl"
-#include "exponential.glsl"
-#include "trigonometric.glsl"
+#include "math/arithmetic.glsl"
+#include "math/exponential.glsl"
+#include "math/trigonometric.glsl"
 
 #define ELEMENT Real
 #define UNPACK UNPACK_REAL
@@ -75,8 +77,8 @@ UNARY(REAL(ceil), negated(round_down(negated(x))))
 UNARY(REAL(trunc), round_to_zero(x))
 UNARY(REAL(rint), round_to_even(x))
 UNARY(REAL(signbit), has_sign(x))
-BINARY(REAL(add), x + disguised(y))
-BINARY(REAL(subtract), x - disguised(y))
+BINARY(REAL(add), sum_of(x, y))
+BINARY(REAL(subtract), difference_of(x, y))
 BINARY(REAL(multiply), x * y)
 BINARY(REAL(divide), quotient_of(x, y))
 BINARY(REAL(floor_divide), floored_quotient(x, y))
@@ -103,7 +105,7 @@ Value REAL(accumulate)(const Value sum, const Value x, const Value y) {
 #undef ELEMENT
 #undef UNPACK
 
-#include "complex.glsl"
+#include "math/complex.glsl"
 
 #undef Real
 #undef Real2
@@ -112,6 +114,7 @@ Value REAL(accumulate)(const Value sum, const Value x, const Value y) {
 #undef TOP
 #undef FRACTION_BITS
 #undef BIAS
+#undef KEEPS_SPECIALS
 #undef INFINITY_BITS
 #undef UNPACK_REAL
 #undef UNPACK_COMPLEX

@@ -1,26 +1,4 @@
-// An entry is an element's index in word x, under a key that orders as the element does. Comparing
-// entries as 128-bit numbers makes a sort stable, and makes argmax find the first of several.
-// Types of up to 32 bits use only words x and y.
-
-bool entry_precedes(const Value x, const Value y) {
-  return x.zw == y.zw ? below(x.xy, y.xy) : below(x.zw, y.zw);
-}
-Value earlier_entry(const Value x, const Value y) { return entry_precedes(y, x) ? y : x; }
-
-// The second parameter lets this stand in for `finish`.
-Value entry_position(const Value entry, const Value zero) {
-  return pack(plus(uvec2(entry.x, 0u), uvec2(1u, 0u)));
-}
-
-// NaN sorts last, and wins both argmin and argmax.
-#define ENTRIES(type, key, unordered, used)                                                        \
-  Value sort_##type(const Value x, const Value index) { return Value(index.x, key); }              \
-  Value argmin_##type(const Value x, const Value index) {                                          \
-    return Value(index.x, unordered ? uvec3(0u) : key);                                            \
-  }                                                                                                \
-  Value argmax_##type(const Value x, const Value index) {                                          \
-    return Value(index.x, unordered ? uvec3(0u) : key ^ used);                                     \
-  }
+// Keys: unsigned numbers that order as elements do, with NaN last and both zeros alike.
 
 bool is_nan32(const uint x) { return is_nan(from_bits(x)); }
 bool is_nan64(const uvec2 x) { return is_nan(from_bits(x)); }
@@ -28,19 +6,42 @@ uint key32(const uint x) { return is_nan32(x) ? ~0u : rank_of(from_bits(x)); }
 uvec2 key64(const uvec2 x) { return is_nan64(x) ? uvec2(~0u) : rank_of(from_bits(x)); }
 
 // As NumPy sorts them: no NaN, then an imaginary one, then a real one, then both.
+uint nan_class(const bool real, const bool imaginary) { return 2u * uint(real) + uint(imaginary); }
 uvec3 complex_key(const Value x) {
-  return uvec3(key32(x.y), key32(x.x), 2u * uint(is_nan32(x.x)) + uint(is_nan32(x.y)));
+  return uvec3(key32(x.y), key32(x.x), nan_class(is_nan32(x.x), is_nan32(x.y)));
 }
 
-// complex128 has too many bits for a key, so it is sorted by its imaginary parts and then by this.
-Value sort_complex128(const Value x, const Value index) {
-  return Value(index.x, key64(x.xy), 2u * uint(is_nan64(x.xy)) + uint(is_nan64(x.zw)));
+// One word of a key, counting from the least significant. Narrow integers come as they are stored.
+uint key_int8(const Value x, const uint word) { return x.x ^ 0x80u; }
+uint key_int16(const Value x, const uint word) { return x.x ^ 0x8000u; }
+uint key_int32(const Value x, const uint word) { return x.x ^ SIGN_BIT; }
+uint key_int64(const Value x, const uint word) { return word == 0u ? x.x : x.y ^ SIGN_BIT; }
+uint key_uint32(const Value x, const uint word) { return x.x; }
+uint key_uint64(const Value x, const uint word) { return word == 0u ? x.x : x.y; }
+uint key_float32(const Value x, const uint word) { return key32(x.x); }
+uint key_float64(const Value x, const uint word) { return key64(x.xy)[word]; }
+uint key_complex64(const Value x, const uint word) { return complex_key(x)[word]; }
+uint key_complex128(const Value x, const uint word) {
+  if (word == 4u) return nan_class(is_nan64(x.xy), is_nan64(x.zw));
+  return key64(word < 2u ? x.zw : x.xy)[word % 2u];
 }
 
-// Whether x is the extreme of its row, which is NaN if any element is.
-Value attains_complex128(const Value x, const Value extreme) {
-  return pack(is_nan64(x.xy) || is_nan64(x.zw) || equal_complex128(x, extreme).x != 0u);
+// The state of argmax and argmin is an entry: an index in word x, under a key. The least entry, as a
+// 128-bit number, is the first of the best. Types of up to 32 bits use only words x and y.
+Value earlier_entry(const Value x, const Value y) {
+  return (x.zw == y.zw ? below(y.xy, x.xy) : below(y.zw, x.zw)) ? y : x;
 }
+
+Value entry_position(const Value entry) { return pack(entry.x + 1u); }
+
+// NaN wins both.
+#define ENTRIES(type, key, unordered, used)                                                        \
+  Value enter_argmin_##type(const Value x, const uint index) {                                     \
+    return Value(index, unordered ? uvec3(0u) : key);                                              \
+  }                                                                                                \
+  Value enter_argmax_##type(const Value x, const uint index) {                                     \
+    return Value(index, unordered ? uvec3(0u) : key ^ used);                                       \
+  }
 
 ENTRIES(uint32, uvec3(x.x, 0u, 0u), false, uvec3(~0u, 0u, 0u))
 ENTRIES(int32, uvec3(x.x ^ SIGN_BIT, 0u, 0u), false, uvec3(~0u, 0u, 0u))
@@ -49,3 +50,8 @@ ENTRIES(uint64, uvec3(x.xy, 0u), false, uvec3(~0u))
 ENTRIES(int64, uvec3(x.x, x.y ^ SIGN_BIT, 0u), false, uvec3(~0u))
 ENTRIES(float64, uvec3(key64(x.xy), 0u), is_nan64(x.xy), uvec3(~0u))
 ENTRIES(complex64, complex_key(x), is_nan32(x.x) || is_nan32(x.y), uvec3(~0u))
+
+// No entry holds a complex128, so its search is for the first element that attains the row's extreme.
+Value attains_complex128(const Value x, const Value extreme) {
+  return pack(is_nan64(x.xy) || is_nan64(x.zw) || equal_complex128(x, extreme).x != 0u);
+}

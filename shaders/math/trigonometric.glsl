@@ -40,7 +40,7 @@ Real tangent(const Real x) {
 }
 
 // For 0 <= x <= 1.
-Real small_arctangent(const Real x) {
+precise Real small_arctangent(const Real x) {
   bool shifted = x > 0.41421356;
   Real t = shifted ? (x - 1.0) / (x + 1.0) : x, z = -t * t;
   Real angle = t + t * z * (Real(1.0lf / 3.0lf) + z * odd_series(z));
@@ -65,4 +65,4 @@ Real angle_of(const Real y, const Real x) {
 }
 
 // Of a right triangle whose hypotenuse is 1.
-Real other_leg(const Real x) { return square_root((1.0 - x) * (1.0 + x)); }
+precise Real other_leg(const Real x) { return square_root((1.0 - x) * (1.0 + x)); }

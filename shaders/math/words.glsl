@@ -67,4 +67,4 @@ uvec2 divide_words(const uvec2 x, const uvec2 y, out uvec2 rest) {
 }
 
 // `x` is an element offset, which may be negative, and `first` the count at offset 0.
-Value iota(const uint x, const Value first) { return pack(plus(first.xy, uvec2(x, int(x) >> 31))); }
+Value iota(const uint x, const uvec2 first) { return pack(plus(first, uvec2(x, int(x) >> 31))); }

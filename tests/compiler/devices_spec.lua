@@ -50,7 +50,7 @@ describe("a program on a GPU", function()
   end)
 
   it("runs on the CPU only the kernels that the GPU lacks something for, if that is allowed", function()
-    local function mixed(a, b) return tnp.sum(tnp.matmul(a, b):astype "float64", 1) end
+    local function mixed(a, b) return tnp.sum(tnp.sort(tnp.matmul(a, b)):astype "float64", 1) end
     local program, a, b = tnp.compile(mixed), x:to(gpu), w:to(gpu)
     support.close(mixed(x, w), program(a, b), 1e-5)
     assert.is_truthy(program:explain(a, b):find "lacks float64")

@@ -143,7 +143,7 @@ local function compiled_on(device, fn, ...)
   return kernels.compiled(fn, unpack(tnp.tree.map(function(x) return x:to(device) end, { ... })))
 end
 
-for _, device in ipairs { "CPU" } do
+for _, device in ipairs { "CPU", tnp.list_logical_devices("GPU")[1] and "GPU" } do
   describe("on " .. device, function()
     for _, case in ipairs(SINGLE_KERNELS) do
       it(case[1] .. " is one kernel, with no temporaries", function()

@@ -5,6 +5,7 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
+local lib = require "tnp.base.ffi"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
 local shapes = require "tnp.runtime.shapes"
@@ -15,7 +16,7 @@ local raise, show = errors.raise, errors.show
 ---@class tnp
 local M, takes = api.module()
 
-local SPIRV_MAGIC = 0x07230203
+local SPIRV_MAGIC = "\3\2\35\7"
 local MAX_ARRAYS, MAX_CONSTANTS = 16, 32
 
 ---The range of each type that a push constant may have.
@@ -176,31 +177,41 @@ local function call(shader, ...)
   return unpack(dispatch.apply(launch, params, inputs))
 end
 
----@param spirv any
----@return ffi.cdata* words, ffi.cdata* module
-local function copy_module(spirv)
-  if type(spirv) ~= "string" then raise("expected a string of SPIR-V, not %s", show(spirv)) end
-  local words = ffi.new("uint32_t[?]", math.floor(#spirv / 4) + 1)
-  ffi.copy(words, spirv, #spirv)
-  if words[0] ~= SPIRV_MAGIC or #spirv % 4 ~= 0 then
-    raise "the string is not SPIR-V; give the bytes of a file that `glslangValidator -V` wrote"
+---@param glsl string
+---@return string spirv
+local function compile(glsl)
+  if glsl:find "%z" then
+    raise "the string is neither GLSL text nor SPIR-V, which is what `glslangValidator -V` writes"
   end
-  local module = ffi.new("tnp_shader[1]", { { words, #spirv / 4 } })
-  return words, module
+  local module = ffi.new "tnp_shader[1]" --[[@as any]]
+  errors.check(lib.tnp_compile_glsl(glsl, module))
+  local spirv = ffi.string(module[0].words, 4 * module[0].word_count)
+  lib.tnp_free_module(module)
+  return spirv
 end
 
-takes.kernel = "spirv, inputs?, results?, constants?"
+---@param source any
+---@return ffi.cdata* words, ffi.cdata* module
+local function copy_module(source)
+  if type(source) ~= "string" then raise("expected a string of GLSL or SPIR-V, not %s", show(source)) end
+  local spirv = source:sub(1, 4) == SPIRV_MAGIC and #source % 4 == 0 and source or compile(source)
+  local words = ffi.new("uint32_t[?]", #spirv / 4)
+  ffi.copy(words, spirv, #spirv)
+  return words, ffi.new("tnp_shader[1]", { { words, #spirv / 4 } })
+end
+
+takes.kernel = "source, inputs?, results?, constants?"
 ---Makes a function of a Vulkan compute shader, whose bindings are its inputs and then its results.
 ---
 ---The function takes the inputs, then the keywords `groups` (1 to 3 counts of workgroups), `constants`,
 ---and `shapes` (one for each result; by default the first input's). It returns the results.
----@param spirv string the bytes of a SPIR-V module
+---@param source string GLSL text, or the bytes of a SPIR-V module
 ---@param inputs? tnp.DTypeLike[]
 ---@param results? tnp.DTypeLike[] at least one
 ---@param constants? tnp.DTypeLike[] of the push constants: float32, int32 or uint32
 ---@return function
-function M.kernel(spirv, inputs, results, constants)
-  local words, module = copy_module(spirv)
+function M.kernel(source, inputs, results, constants)
+  local words, module = copy_module(source)
   ---@type tnp.Shader
   local shader = {
     words = words,

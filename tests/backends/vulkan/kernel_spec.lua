@@ -122,10 +122,24 @@ describe("tnp.kernel", function()
     raises("no compute entry point named main", scaler((SCALE:gsub("main", "mane"))), x)
   end)
 
+  on_gpu("takes GLSL text, with or without a version", function(gpu)
+    same({ 0, 1 }, scaler(SCALE_SOURCE)(floats({ 2, 4 }, gpu)))
+    same({ 0, 1 }, scaler("#version 460\n" .. SCALE_SOURCE)(floats({ 2, 4 }, gpu)))
+  end)
+
+  it("gives the line of a mistake in GLSL", function()
+    local function fails(message, source) raises(message, tnp.kernel, source, SCALE_TYPES) end
+    fails(
+      "does not compile: line 7: 'facter' : undeclared identifier",
+      (SCALE_SOURCE:gsub("%* factor", "* facter"))
+    )
+    fails("line 2: '#error' : unfinished", "#version 450\n#error unfinished\n")
+    fails("entry point", "")
+  end)
+
   on_gpu("refuses malformed SPIR-V", function(gpu)
     local x = floats({ 1 }, gpu)
-    raises("not SPIR-V", tnp.kernel, SCALE_SOURCE, SCALE_TYPES)
-    raises("not SPIR-V", tnp.kernel, "", SCALE_TYPES)
+    raises("neither GLSL text nor SPIR-V", tnp.kernel, SCALE:sub(2), SCALE_TYPES)
     for length = 4, #SCALE - 4, 28 do
       raises("the shader", scaler(SCALE:sub(1, length)), x)
     end

@@ -1,10 +1,31 @@
 #include "backends/vulkan/generator/user_shader.h"
 
+#define SPV_ENABLE_UTILITY_CODE
 #include <spirv-tools/libspirv.h>
+#include <spirv/unified1/spirv.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+
+/* The header defines it `inline`, which in C leaves one file to provide it. */
+extern void SpvHasResultAndType(SpvOp opcode, bool *hasResult, bool *hasResultType);
+
+enum { SPIRV_HEADER_WORDS = 5, SPIRV_BOUND_WORD = 3 };
+
+static SpvOp spirv_opcode(const uint32_t *instruction) {
+  return (SpvOp)(*instruction & SpvOpCodeMask);
+}
+static uint32_t spirv_length(const uint32_t *instruction) {
+  return *instruction >> SpvWordCountShift;
+}
+
+/* The id that an instruction defines, or 0. */
+static uint32_t spirv_result(const uint32_t *instruction) {
+  bool has_result, has_type;
+  SpvHasResultAndType(spirv_opcode(instruction), &has_result, &has_type);
+  return has_result ? instruction[1 + has_type] : 0;
+}
 
 /* What a module says about one id. */
 typedef struct Id {

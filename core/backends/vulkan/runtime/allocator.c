@@ -9,7 +9,9 @@ enum { FIRST_BLOCK_BYTES = 1 << 22, LARGEST_SHARED_BLOCK_BYTES = 1 << 28, FIT_AT
 
 enum {
   LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-  MAPPABLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+  VISIBLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
+  COHERENT = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+  MAPPABLE = VISIBLE | COHERENT,
   CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
   NEEDS_A_FEATURE = VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD
 };
@@ -63,11 +65,11 @@ static MemoryRange *find_free(Memory *memory, MemoryUse use, VkDeviceSize size) 
  * mappable one. An integrated GPU's local heap may be a small part of what it can reach. */
 static const VkMemoryPropertyFlags *preferences(const Gpu *gpu, MemoryUse use) {
   static const VkMemoryPropertyFlags unified[] = {LOCAL | MAPPABLE | CACHED, LOCAL, MAPPABLE, 0};
-  static const VkMemoryPropertyFlags by_use[MEMORY_USE_COUNT][3] = {
+  static const VkMemoryPropertyFlags by_use[MEMORY_USE_COUNT][4] = {
       [FOR_ARRAYS] = {LOCAL},
       [FOR_PARAMETERS] = {LOCAL | MAPPABLE, MAPPABLE},
       [FOR_UPLOADS] = {MAPPABLE},
-      [FOR_DOWNLOADS] = {MAPPABLE | CACHED, MAPPABLE}};
+      [FOR_DOWNLOADS] = {MAPPABLE | CACHED, VISIBLE | CACHED, MAPPABLE}};
   return use == FOR_ARRAYS && gpu->traits.unified ? unified : by_use[use];
 }
 
@@ -91,7 +93,10 @@ static tnp_status back_block(Gpu *gpu, MemoryBlock *block, VkMemoryPropertyFlags
   int type = find_type(&gpu->memory, &needs, wanted);
   if (type < 0)
     return TNP_OUT_OF_MEMORY;
+  VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                     .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                               .pNext = gpu->traits.addresses ? &flags : NULL,
                                .allocationSize = needs.size,
                                .memoryTypeIndex = (uint32_t)type};
   VkDeviceMemory memory;
@@ -100,6 +105,11 @@ static tnp_status back_block(Gpu *gpu, MemoryBlock *block, VkMemoryPropertyFlags
   block->heap = gpu->memory.properties.memoryTypes[type].heapIndex;
   gpu->memory.heap_bytes[block->heap] += block->size;
   TRY_VULKAN(gpu, vkBindBufferMemory, block->buffer, memory, 0);
+  VkBufferDeviceAddressInfo which = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                     .buffer = block->buffer};
+  block->address =
+      gpu->traits.addresses ? gpu->vk.vkGetBufferDeviceAddressKHR(gpu->handle, &which) : 0;
+  block->coherent = wanted & COHERENT;
   /* The host reads uncached memory far more slowly than the device copies it. */
   if (block->use != FOR_ARRAYS || wanted & CACHED)
     TRY_VULKAN(gpu, vkMapMemory, memory, 0, VK_WHOLE_SIZE, 0, (void **)&block->mapped);
@@ -120,7 +130,8 @@ static tnp_status fill_block(Gpu *gpu, MemoryBlock *block) {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = block->size,
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+               (gpu->traits.addresses ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0)};
   VkBuffer buffer;
   TRY_VULKAN(gpu, vkCreateBuffer, &buffer_info, NULL, &buffer);
   block->buffer = buffer;
@@ -235,6 +246,7 @@ static void absorb_next(MemoryRange *range) {
 void range_give(Gpu *gpu, MemoryRange *range) {
   Memory *memory = &gpu->memory;
   memory->used[range->block->use] -= range->size;
+  range->block->last_submission = queue_last_submission(&gpu->queue);
   if (range->after && range->after->free) {
     unlist_free(memory, range->after);
     absorb_next(range);
@@ -251,11 +263,20 @@ static bool is_empty(const MemoryBlock *block) {
   return block->first->free && !block->first->after;
 }
 
-tnp_status memory_trim(Gpu *gpu) {
-  TRY(queue_wait(gpu));
+tnp_status range_invalidate(Gpu *gpu, const MemoryRange *range) {
+  VkMappedMemoryRange mapped = {.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,
+                                .memory = range->block->memory,
+                                .offset = range->offset,
+                                .size = range->size};
+  if (!range->block->coherent)
+    TRY_VULKAN(gpu, vkInvalidateMappedMemoryRanges, 1, &mapped);
+  return TNP_OK;
+}
+
+void memory_free_idle(Gpu *gpu) {
   for (MemoryBlock **link = &gpu->memory.blocks; *link;) {
     MemoryBlock *block = *link;
-    if (!is_empty(block)) {
+    if (!is_empty(block) || block->last_submission > gpu->queue.completed) {
       link = &block->next;
       continue;
     }
@@ -264,6 +285,11 @@ tnp_status memory_trim(Gpu *gpu) {
     gpu->memory.reserved[block->use] -= block->size;
     destroy_block(gpu, block);
   }
+}
+
+tnp_status memory_trim(Gpu *gpu) {
+  TRY(queue_wait(gpu));
+  memory_free_idle(gpu);
   return TNP_OK;
 }
 

@@ -38,7 +38,10 @@ struct MemoryBlock {
   uint32_t heap;
   VkBuffer buffer;
   VkDeviceSize size;
-  char *mapped; /* NULL unless the host can reach it */
+  VkDeviceAddress address;  /* if the device has addresses */
+  char *mapped;             /* NULL unless the host can reach it */
+  bool coherent;            /* if not, the host must invalidate what it is about to read */
+  uint64_t last_submission; /* the last that may use a range that has been given back */
   MemoryRange *first;
   MemoryBlock *next;
 };
@@ -68,6 +71,12 @@ void range_give(Gpu *gpu, MemoryRange *range);
 static inline char *range_data(const MemoryRange *range) {
   return range->block->mapped + range->offset;
 }
+
+/* Makes what the device has written visible to the host. */
+tnp_status range_invalidate(Gpu *gpu, const MemoryRange *range);
+
+/* Frees the blocks that hold nothing, and that no work still needs. */
+void memory_free_idle(Gpu *gpu);
 
 /* Waits for the device, and frees the blocks that hold nothing. */
 tnp_status memory_trim(Gpu *gpu);

@@ -50,11 +50,12 @@ static void describe(Gpu *gpu, const VkPhysicalDeviceProperties *properties, con
            *driver.driverInfo ? ", driver " : "", driver.driverInfo);
 }
 
-static void add_if_of_type(VkPhysicalDevice physical, VkPhysicalDeviceType type, const char *kind) {
+static void add_if_of_type(VkInstance instance, VkPhysicalDevice physical,
+                           VkPhysicalDeviceType type, const char *kind) {
   VkPhysicalDeviceProperties properties;
   vkGetPhysicalDeviceProperties(physical, &properties);
   Traits traits;
-  if (properties.deviceType != type || !traits_read(physical, &properties, &traits))
+  if (properties.deviceType != type || !traits_read(instance, physical, &properties, &traits))
     return;
   Gpu *gpu = heap_allocate(1, sizeof *gpu);
   if (!gpu)
@@ -105,7 +106,7 @@ void vulkan_discover(void) {
     if (kinds[kind].type == VK_PHYSICAL_DEVICE_TYPE_CPU && !wants_software())
       continue;
     for (uint32_t i = 0; i < count; i++)
-      add_if_of_type(physical[i], kinds[kind].type, kinds[kind].name);
+      add_if_of_type(instance, physical[i], kinds[kind].type, kinds[kind].name);
   }
   if (gpu_count == 0)
     vkDestroyInstance(instance, NULL);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "backends/vulkan/runtime/features.h"
 #include "backends/vulkan/runtime/options.h"
 #include "base/error.h"
 
@@ -28,41 +29,8 @@ tnp_status gpu_check(Gpu *gpu, VkResult result, const char *call) {
 }
 
 static tnp_status create_device(Gpu *gpu) {
-  const Traits *traits = &gpu->traits;
-  const char *extensions[3];
-  uint32_t extension_count = 0;
-  if (traits->portability_subset)
-    extensions[extension_count++] = "VK_KHR_portability_subset";
-  if (traits->narrow_storage)
-    extensions[extension_count++] = VK_KHR_8BIT_STORAGE_EXTENSION_NAME;
-  if (traits->float_controls)
-    extensions[extension_count++] = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
-
-  VkPhysicalDevice8BitStorageFeatures bytes = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES,
-      .storageBuffer8BitAccess = VK_TRUE};
-  VkPhysicalDevice16BitStorageFeatures halves = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
-      .pNext = &bytes,
-      .storageBuffer16BitAccess = VK_TRUE};
-  /* Robust access and int64 are for users' shaders. */
-  VkPhysicalDeviceFeatures features = {.robustBufferAccess = traits->robust_access,
-                                       .shaderFloat64 = traits->float64,
-                                       .shaderInt64 = traits->int64};
-  float priority = 0.5f;
-  VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                   .queueFamilyIndex = traits->queue_family,
-                                   .queueCount = 1,
-                                   .pQueuePriorities = &priority};
-  VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                             .pNext = traits->narrow_storage ? &halves : NULL,
-                             .queueCreateInfoCount = 1,
-                             .pQueueCreateInfos = &queue,
-                             .enabledExtensionCount = extension_count,
-                             .ppEnabledExtensionNames = extensions,
-                             .pEnabledFeatures = &features};
   VkDevice handle;
-  TRY(gpu_check(gpu, vkCreateDevice(gpu->physical, &info, NULL, &handle), "vkCreateDevice"));
+  TRY(gpu_check(gpu, create_device_with(gpu->physical, &gpu->traits, &handle), "vkCreateDevice"));
   gpu->handle = handle;
   volkLoadDeviceTable(&gpu->vk, handle);
   memory_open(gpu);

@@ -44,7 +44,9 @@ static bool read_item(const char *item, DebugOptions *options) {
          read_number(item, "binding", SMALLEST_BINDING_KIB, 1 << 10, &options->binding_bytes) ||
          read_number(item, "memory", 1, 1 << 20, &options->memory_bytes) ||
          read_number(item, "fail", 1, 1, &options->failing_allocation) ||
-         read_number(item, "lose", 1, 1, &options->losing_submission);
+         read_number(item, "lose", 1, 1, &options->losing_submission) ||
+         read_number(item, "crowd", 1, 1, &options->crowded_submission) ||
+         read_number(item, "refuse", 1, 1, &options->refused_pipeline);
 }
 
 void debug_options_read(void) {
@@ -64,6 +66,6 @@ tnp_status debug_options_check(void) {
     return TNP_OK;
   return FAIL(TNP_INVALID,
               "TNP_VULKAN_DEBUG has '%s'; it takes staging, minimal, poison, binding=KIB (at least "
-              "%d), memory=MIB, fail=N, lose=N and dump=FOLDER",
+              "%d), memory=MIB, fail=N, lose=N, crowd=N, refuse=N and dump=FOLDER",
               debug_options.mistake, SMALLEST_BINDING_KIB);
 }

@@ -16,6 +16,8 @@ typedef struct DebugOptions {
   uint64_t memory_bytes;
   uint64_t failing_allocation;
   uint64_t losing_submission;
+  uint64_t crowded_submission;
+  uint64_t refused_pipeline;
   char dump_folder[512];
   char mistake[64]; /* the first item that was not understood */
 } DebugOptions;

@@ -7,6 +7,9 @@
 
 enum { STAGED_BYTES_PER_SUBMISSION = 1 << 24 };
 
+/* A small program is done sooner than a sleeping thread would wake. */
+enum { POLLING_NANOSECONDS = 50000 };
+
 tnp_status queue_open(Gpu *gpu) {
   Queue *queue = &gpu->queue;
   gpu->vk.vkGetDeviceQueue(gpu->handle, gpu->traits.queue_family, 0, &queue->handle);
@@ -26,7 +29,7 @@ tnp_status queue_open(Gpu *gpu) {
     TRY_VULKAN(gpu, vkCreateFence, &info, NULL, &fence);
     queue->fences[i] = fence;
   }
-  TRY(range_take(gpu, FOR_DOWNLOADS, sizeof(Fault), &queue->fault));
+  TRY(range_take(gpu, FOR_UPLOADS, sizeof(Fault), &queue->fault));
   memset(range_data(queue->fault), 0, sizeof(Fault));
   return TNP_OK;
 }
@@ -54,15 +57,22 @@ static void recycle_completed(Gpu *gpu) {
 
 static tnp_status wait_until(Gpu *gpu, uint64_t submission) {
   Queue *queue = &gpu->queue;
+  int64_t deadline =
+      queue->completed < submission ? monotonic_nanoseconds() + POLLING_NANOSECONDS : 0;
   for (; queue->completed < submission; queue->completed++) {
     VkFence fence = fence_of(queue, queue->completed + 1);
-    TRY_VULKAN(gpu, vkWaitForFences, 1, &fence, VK_TRUE, UINT64_MAX);
+    VkResult result;
+    do
+      result = gpu->vk.vkGetFenceStatus(gpu->handle, fence);
+    while (result == VK_NOT_READY && monotonic_nanoseconds() < deadline);
+    if (result != VK_SUCCESS)
+      TRY_VULKAN(gpu, vkWaitForFences, 1, &fence, VK_TRUE, UINT64_MAX);
   }
   recycle_completed(gpu);
   return TNP_OK;
 }
 
-static void poll_fences(Gpu *gpu) {
+void queue_poll(Gpu *gpu) {
   Queue *queue = &gpu->queue;
   while (queue->completed < queue->submitted &&
          gpu->vk.vkGetFenceStatus(gpu->handle, fence_of(queue, queue->completed + 1)) == VK_SUCCESS)
@@ -76,8 +86,7 @@ void queue_retire(Gpu *gpu, Recording *recording) {
 }
 
 static Load sum_of(Load a, Load b) {
-  return (Load){a.commands + b.commands, a.dispatches + b.dispatches, a.work + b.work,
-                a.staged_bytes + b.staged_bytes};
+  return (Load){a.commands + b.commands, a.work + b.work, a.staged_bytes + b.staged_bytes};
 }
 
 static void add_to_batch(Queue *queue, Recording *recording) {
@@ -97,9 +106,15 @@ static tnp_status close_open_recording(Gpu *gpu) {
   return TNP_OK;
 }
 
+/* A batch needs room for a replay, with an open recording on either side. */
+static tnp_status keep_batch_room(Gpu *gpu) {
+  return gpu->queue.batch_count + 3 > BATCH_CAPACITY ? queue_submit(gpu) : TNP_OK;
+}
+
 tnp_status queue_recording(Gpu *gpu, Recording **recording) {
   if (!gpu->queue.open) {
-    poll_fences(gpu);
+    TRY(keep_batch_room(gpu));
+    queue_poll(gpu);
     TRY(recording_begin(gpu, false, &gpu->queue.open));
   }
   *recording = gpu->queue.open;
@@ -107,20 +122,49 @@ tnp_status queue_recording(Gpu *gpu, Recording **recording) {
 }
 
 tnp_status queue_replay(Gpu *gpu, Recording *recording) {
-  /* The batch needs room for an open recording on either side of this one. */
-  if (gpu->queue.batch_count + 3 > BATCH_CAPACITY)
-    TRY(queue_submit(gpu));
+  TRY(keep_batch_room(gpu));
   TRY(close_open_recording(gpu));
   add_to_batch(&gpu->queue, recording);
   return TNP_OK;
 }
 
+static Load queued_load(const Queue *queue) {
+  return queue->open ? sum_of(queue->batch_load, queue->open->load) : queue->batch_load;
+}
+
+tnp_status queue_make_room(Gpu *gpu, double work) {
+  return queued_load(&gpu->queue).work + work > gpu->traits.work_limit ? queue_submit(gpu) : TNP_OK;
+}
+
 tnp_status queue_submit_if_full(Gpu *gpu, int commands) {
-  const Queue *queue = &gpu->queue;
-  Load load = queue->open ? sum_of(queue->batch_load, queue->open->load) : queue->batch_load;
-  bool full = load.commands >= commands || load.work >= gpu->traits.work_limit ||
-              load.staged_bytes >= STAGED_BYTES_PER_SUBMISSION;
+  Load load = queued_load(&gpu->queue);
+  bool full = load.commands >= commands || load.staged_bytes >= STAGED_BYTES_PER_SUBMISSION;
   return full ? queue_submit(gpu) : TNP_OK;
+}
+
+static bool is_out_of_memory(VkResult result) {
+  return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
+/* Running out of memory changes nothing, so the batch can be tried again, now or at the next wait.
+ */
+static tnp_status submit_batch(Gpu *gpu, uint64_t submission) {
+  Queue *queue = &gpu->queue;
+  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                       .commandBufferCount = (uint32_t)queue->batch_count,
+                       .pCommandBuffers = queue->batch};
+  VkFence fence = fence_of(queue, submission);
+  VkResult result = submission == debug_options.losing_submission ? VK_ERROR_DEVICE_LOST
+                    : submission == debug_options.crowded_submission
+                        ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                        : gpu->vk.vkQueueSubmit(queue->handle, 1, &info, fence);
+  if (is_out_of_memory(result)) {
+    TRY(wait_until(gpu, queue->submitted));
+    memory_free_idle(gpu);
+    result = gpu->vk.vkQueueSubmit(queue->handle, 1, &info, fence);
+  }
+  return is_out_of_memory(result) ? gpu_check(gpu, result, "vkQueueSubmit")
+                                  : lose_unless(gpu, result == VK_SUCCESS);
 }
 
 tnp_status queue_submit(Gpu *gpu) {
@@ -133,12 +177,7 @@ tnp_status queue_submit(Gpu *gpu) {
   VkFence fence = fence_of(queue, submission);
   TRY_VULKAN(gpu, vkResetFences, 1, &fence);
   TRY(close_open_recording(gpu));
-
-  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                       .commandBufferCount = (uint32_t)queue->batch_count,
-                       .pCommandBuffers = queue->batch};
-  TRY(lose_unless(gpu, submission != debug_options.losing_submission &&
-                           gpu->vk.vkQueueSubmit(queue->handle, 1, &info, fence) == VK_SUCCESS));
+  TRY(submit_batch(gpu, submission));
   counter_add(TNP_GPU_SUBMISSIONS, 1);
   queue->submitted = submission;
   queue->batch_count = 0;
@@ -154,7 +193,7 @@ tnp_status queue_wait(Gpu *gpu) {
 bool queue_is_idle(Gpu *gpu) {
   if (gpu->queue.open || gpu->queue.batch_count > 0)
     return false;
-  poll_fences(gpu);
+  queue_poll(gpu);
   return gpu->queue.completed == gpu->queue.submitted;
 }
 
@@ -164,5 +203,6 @@ tnp_status queue_report_fault(Gpu *gpu) {
     return TNP_OK;
   fault->raised = 0;
   fault->label[sizeof fault->label - 1] = '\0';
-  return fail_position(fault->label, fault->position, fault->extent);
+  return fault->extent == 0 ? fail_check((uint32_t)fault->position)
+                            : fail_position(fault->label, fault->position, fault->extent);
 }

@@ -10,11 +10,12 @@ enum { SUBMISSIONS_IN_FLIGHT = 8, BATCH_CAPACITY = 256 };
  * the flush that ends it. */
 enum { SHORT_BATCH = 64, LONG_BATCH = 4096 };
 
-/* The first bad position since the host last looked. Mirrors shaders/kernels/indexed.glsl. */
+/* The first bad position or failed check since the host last looked: see shaders/parts/faults.glsl.
+ */
 typedef struct Fault {
   char label[32];
-  int64_t position;
-  int64_t extent;
+  int64_t position; /* or a check's message */
+  int64_t extent;   /* 0 for a check */
   uint32_t raised;
 } Fault;
 
@@ -35,9 +36,18 @@ typedef struct Queue {
   Recording *spare_recordings;
   DescriptorPool *spare_pools;
   MemoryRange *fault;
+  VkQueryPool timestamps; /* two, made for the first profile */
 } Queue;
 
 tnp_status queue_open(Gpu *gpu);
+
+/* The submission that will hold the last of the work queued so far. */
+static inline uint64_t queue_last_submission(const Queue *queue) {
+  return queue->submitted + (queue->open || queue->batch_count > 0);
+}
+
+/* Submits what is queued, if this much more work with it would worry a watchdog. */
+tnp_status queue_make_room(Gpu *gpu, double work);
 
 /* The recording that takes the next command. Submitting or waiting ends it. */
 tnp_status queue_recording(Gpu *gpu, Recording **recording);
@@ -48,14 +58,16 @@ tnp_status queue_replay(Gpu *gpu, Recording *recording);
 /* Recycles a recording once the device is done with it. */
 void queue_retire(Gpu *gpu, Recording *recording);
 
-/* Submits once `commands` have gathered, or enough work to worry a watchdog. */
+/* Submits once `commands` have gathered, or enough uploads. */
 tnp_status queue_submit_if_full(Gpu *gpu, int commands);
 
 tnp_status queue_submit(Gpu *gpu);
 tnp_status queue_wait(Gpu *gpu);
+/* Notes which submissions have completed, without waiting. */
+void queue_poll(Gpu *gpu);
 bool queue_is_idle(Gpu *gpu);
 
-/* After a wait: fails, once, if a shader has met a bad position. */
+/* After a wait: fails, once, if a shader has met a fault. */
 tnp_status queue_report_fault(Gpu *gpu);
 
 #endif

@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-enum { SETS_PER_POOL = 32, PARAMETER_RANGE_BYTES = 1 << 15 };
+enum { SETS_PER_POOL = 32, PARAMETER_RANGE_BYTES = 1 << 15, PACK_BYTES = 16 };
+enum { MAX_PARAMETER_BYTES = 4 * MAX_PARAMETER_WORDS };
 
 enum {
   WORK_STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
@@ -59,8 +60,8 @@ tnp_status recording_begin(Gpu *gpu, bool reusable, Recording **recording) {
     TRY(add_spare_recording(gpu));
   Recording *spare = gpu->queue.spare_recordings;
   VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                   .flags = reusable ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
-                                                     : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+                                   .flags =
+                                       reusable ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   TRY(gpu_check(gpu, gpu->vk.vkBeginCommandBuffer(spare->commands, &info), "vkBeginCommandBuffer"));
   gpu->queue.spare_recordings = spare->next;
   /* Nothing is known of what was submitted before it. */
@@ -120,7 +121,7 @@ static tnp_status add_spare_pool(Gpu *gpu) {
   if (!pool)
     return TNP_OUT_OF_MEMORY;
   VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, SETS_PER_POOL * MAX_OPERANDS},
-                                  {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, SETS_PER_POOL}};
+                                  {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, SETS_PER_POOL}};
   VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                      .maxSets = SETS_PER_POOL,
                                      .poolSizeCount = 2,
@@ -152,10 +153,10 @@ static tnp_status allocate_set(Gpu *gpu, Recording *recording, const PipelineLay
   return TNP_OK;
 }
 
-/* The buffers of one dispatch, with its parameters last. */
+/* The arrays of one dispatch. */
 typedef struct Bound {
-  VkDescriptorBufferInfo buffers[MAX_OPERANDS + 1];
-  BufferAccess accesses[MAX_OPERANDS];
+  VkDescriptorBufferInfo buffers[MAX_BINDINGS];
+  BufferAccess accesses[MAX_BINDINGS];
 } Bound;
 
 static void bind_buffer(Bound *bound, int index, BufferPlace start, VkDeviceSize bytes,
@@ -164,76 +165,111 @@ static void bind_buffer(Bound *bound, int index, BufferPlace start, VkDeviceSize
   bound->accesses[index] = access_at(start, bytes, writes);
 }
 
-static tnp_status dispatch(Gpu *gpu, Recording *recording, const GpuStep *step,
-                           const Bound *bound) {
-  const PipelineLayout *layout = &gpu->pipelines.layouts[step->binding_count];
-  VkDescriptorSet set;
-  TRY(allocate_set(gpu, recording, layout, &set));
+static tnp_status make_set(Gpu *gpu, Recording *recording, const Bound *bound, int count,
+                           VkDescriptorSet *set) {
+  TRY(allocate_set(gpu, recording, &gpu->pipelines.layouts[count], set));
+  const MemoryRange *range = recording->parameters;
+  VkDescriptorBufferInfo parameters = {range->block->buffer, range->offset, MAX_PARAMETER_BYTES};
   VkWriteDescriptorSet writes[MAX_OPERANDS + 1];
-  int count = step->binding_count + !step->user_shader;
-  for (int i = 0; i < count; i++) {
-    bool stores = i < step->binding_count;
+  for (int i = 0; i <= count; i++)
     writes[i] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                       .dstSet = set,
-                                       .dstBinding = stores ? (uint32_t)i : PARAMETER_BINDING,
+                                       .dstSet = *set,
+                                       .dstBinding = i < count ? (uint32_t)i : PARAMETER_BINDING,
                                        .descriptorCount = 1,
-                                       .descriptorType = stores ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
-                                                                : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-                                       .pBufferInfo = &bound->buffers[i]};
-  }
-  gpu->vk.vkUpdateDescriptorSets(gpu->handle, (uint32_t)count, writes, 0, NULL);
+                                       .descriptorType =
+                                           i < count ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
+                                                     : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC,
+                                       .pBufferInfo = i < count ? &bound->buffers[i] : &parameters};
+  gpu->vk.vkUpdateDescriptorSets(gpu->handle, (uint32_t)count + 1, writes, 0, NULL);
+  return TNP_OK;
+}
+
+static tnp_status dispatch(Gpu *gpu, Recording *recording, const GpuStep *step, const Bound *bound,
+                           const uint32_t *parameters) {
+  int descriptors = step->user_shader || !gpu->traits.addresses ? step->binding_count : 0;
+  VkDescriptorSet set = descriptors == 0 ? recording->parameter_set : VK_NULL_HANDLE;
+  if (!set)
+    TRY(make_set(gpu, recording, bound, descriptors, &set));
+  if (descriptors == 0)
+    recording->parameter_set = set;
 
   admit(gpu, recording, bound->accesses, step->binding_count);
   VkCommandBuffer commands = recording->commands;
+  VkPipelineLayout layout = gpu->pipelines.layouts[descriptors].pipeline;
+  uint32_t offset = (uint32_t)((const char *)parameters - range_data(recording->parameters));
   gpu->vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, step->pipeline);
-  gpu->vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout->pipeline, 0, 1,
-                                  &set, 0, NULL);
-  if (step->user_shader)
-    gpu->vk.vkCmdPushConstants(commands, layout->pipeline, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                               PUSH_CONSTANT_BYTES, step->parameters.constants);
+  gpu->vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set, 1,
+                                  &offset);
   gpu->vk.vkCmdDispatch(commands, step->groups[0], step->groups[1], step->groups[2]);
-  recording->load.dispatches++;
   recording->load.work += step->work;
   return TNP_OK;
 }
 
-static tnp_status take_parameters(Gpu *gpu, Recording *recording, BufferPlace *place) {
-  VkDeviceSize used = recording->parameter_bytes;
-  if (!recording->parameters || used + sizeof(Parameters) > PARAMETER_RANGE_BYTES) {
+/* A shader's view of its parameters is always the longest, so that much must follow them. */
+static tnp_status take_parameters(Gpu *gpu, Recording *recording, int word_count,
+                                  uint32_t **parameters) {
+  if (!recording->parameters ||
+      recording->parameter_bytes + MAX_PARAMETER_BYTES > PARAMETER_RANGE_BYTES) {
     TRY(range_take(gpu, FOR_PARAMETERS, PARAMETER_RANGE_BYTES, &recording->parameters));
     recording_own(recording, recording->parameters);
-    used = 0;
+    recording->parameter_bytes = 0;
+    recording->parameter_set = VK_NULL_HANDLE;
   }
-  *place = place_in(recording->parameters, used);
-  recording->parameter_bytes = used + round_up(sizeof(Parameters), (int64_t)gpu->traits.alignment);
+  *parameters = (uint32_t *)(range_data(recording->parameters) + recording->parameter_bytes);
+  recording->parameter_bytes += round_up(4 * word_count, (int64_t)gpu->traits.alignment);
   return TNP_OK;
 }
 
+static BufferPlace resolve(const Gpu *gpu, const BufferBinding *binding, RunPlaces run) {
+  uintptr_t address = binding->at.address;
+  switch (binding->slot) {
+  case SCRATCH_SLOT: return place_in(run.scratch, address);
+  case FAULT_SLOT: return place_in(gpu->queue.fault, 0);
+  case 0: return place_of(binding->at);
+  default:
+    return place_of(
+        (Location){run.slots[binding->slot].buffer, run.slots[binding->slot].address + address});
+  }
+}
+
+/* Tells the shader where an array is, and returns the aligned start of the bytes that it may touch.
+ */
+static BufferPlace aim(const Gpu *gpu, const BufferBinding *binding, BufferPlace first,
+                       uint32_t *parameters) {
+  BufferPlace start = {first.block, (first.offset + binding->low) & ~(gpu->traits.alignment - 1)};
+  if (binding->origin_word)
+    parameters[binding->origin_word] =
+        (uint32_t)((int64_t)(first.offset - start.offset) / binding->item_size);
+  VkDeviceAddress address = first.block->address + (binding->origin_word ? start : first).offset;
+  if (binding->address_word)
+    memcpy(&parameters[binding->address_word], &address, sizeof address);
+  return start;
+}
+
+void retarget_step(const Gpu *gpu, const GpuStep *step, RunPlaces run, uint32_t *parameters) {
+  for (const BufferBinding *binding = step->bindings;
+       binding < step->bindings + step->binding_count; binding++)
+    if (binding->slot != 0)
+      aim(gpu, binding, resolve(gpu, binding, run), parameters);
+}
+
 /* Each binding covers no more than its operand, so that validation layers see true hazards only. */
-static tnp_status record_library_step(Gpu *gpu, Recording *recording, const GpuStep *step,
-                                      const BufferPlace *places) {
-  BufferPlace at;
-  TRY(take_parameters(gpu, recording, &at));
-  Parameters *parameters =
-      memcpy(at.block->mapped + at.offset, &step->parameters, sizeof *parameters);
+static tnp_status record_own_step(Gpu *gpu, Recording *recording, const GpuStep *step,
+                                  const BufferPlace *places, uint32_t *parameters) {
   Bound bound;
   for (int i = 0; i < step->binding_count; i++) {
     const BufferBinding *binding = &step->bindings[i];
-    BufferPlace start = {places[i].block,
-                         (places[i].offset + binding->low) & ~(gpu->traits.alignment - 1)};
+    BufferPlace start = aim(gpu, binding, places[i], parameters);
     int64_t lead = (int64_t)(places[i].offset - start.offset);
-    bind_buffer(&bound, i, start, round_up(lead + binding->high, 4), binding->written);
-    parameters->origins[i] = (int32_t)(lead / binding->item_size);
+    bind_buffer(&bound, i, start, round_up(lead + binding->high, PACK_BYTES), binding->written);
   }
-  bound.buffers[step->binding_count] =
-      (VkDescriptorBufferInfo){at.block->buffer, at.offset, sizeof *parameters};
-  return dispatch(gpu, recording, step, &bound);
+  return dispatch(gpu, recording, step, &bound, parameters);
 }
 
 /* A user's shader takes no offsets, so what is not aligned whole words goes through a copy. Its
  * results start as zeros, in case it leaves some unwritten. */
 static tnp_status record_user_step(Gpu *gpu, Recording *recording, const GpuStep *step,
-                                   const BufferPlace *places) {
+                                   const BufferPlace *places, const uint32_t *parameters) {
   Bound bound;
   MemoryRange *copies[MAX_OPERANDS] = {0};
   for (int i = 0; i < step->binding_count; i++) {
@@ -251,31 +287,27 @@ static tnp_status record_user_step(Gpu *gpu, Recording *recording, const GpuStep
       record_copy(gpu, recording, start, places[i], bytes);
     bind_buffer(&bound, i, start, padded, binding->written);
   }
-  TRY(dispatch(gpu, recording, step, &bound));
+  TRY(dispatch(gpu, recording, step, &bound, parameters));
   for (int i = 0; i < step->binding_count; i++)
     if (copies[i] && step->bindings[i].written && step->bindings[i].high > 0)
       record_copy(gpu, recording, places[i], place_in(copies[i], 0), step->bindings[i].high);
   return TNP_OK;
 }
 
-static BufferPlace resolve(const Gpu *gpu, const BufferBinding *binding, const Location *slots,
-                           const MemoryRange *scratch) {
-  uintptr_t address = binding->at.address;
-  switch (binding->slot) {
-  case SCRATCH_SLOT: return place_in(scratch, address);
-  case FAULT_SLOT: return place_in(gpu->queue.fault, 0);
-  case 0: return place_of(binding->at);
-  default:
-    return place_of(
-        (Location){slots[binding->slot].buffer, slots[binding->slot].address + address});
-  }
-}
-
-tnp_status record_step(Gpu *gpu, Recording *recording, const GpuStep *step, const Location *slots,
-                       const MemoryRange *scratch) {
-  BufferPlace places[MAX_OPERANDS];
+tnp_status record_step(Gpu *gpu, Recording *recording, const StepList *list, int index,
+                       RunPlaces run, uint32_t **parameters) {
+  const GpuStep *step = &list->steps[index];
+  const uint32_t *words = list->words + step->first_word;
+  BufferPlace places[MAX_BINDINGS];
   for (int i = 0; i < step->binding_count; i++)
-    places[i] = resolve(gpu, &step->bindings[i], slots, scratch);
-  return step->user_shader ? record_user_step(gpu, recording, step, places)
-                           : record_library_step(gpu, recording, step, places);
+    places[i] = resolve(gpu, &step->bindings[i], run);
+  TRY(take_parameters(gpu, recording, step->word_count, parameters));
+  if (step->user_shader) {
+    gpu->vk.vkCmdPushConstants(recording->commands,
+                               gpu->pipelines.layouts[step->binding_count].pipeline,
+                               VK_SHADER_STAGE_COMPUTE_BIT, 0, PUSH_CONSTANT_BYTES, words);
+    return record_user_step(gpu, recording, step, places, *parameters);
+  }
+  memcpy(*parameters, words, (size_t)step->word_count * sizeof *words);
+  return record_own_step(gpu, recording, step, places, *parameters);
 }

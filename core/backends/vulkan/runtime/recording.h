@@ -12,7 +12,6 @@ typedef struct DescriptorPool DescriptorPool;
 /* How much a recording or a submission holds. */
 typedef struct Load {
   int commands;
-  int dispatches;
   double work;
   VkDeviceSize staged_bytes;
 } Load;
@@ -25,7 +24,8 @@ typedef struct Recording {
   MemoryRange *owned;      /* likewise */
   MemoryRange *parameters; /* the owned range that is being filled */
   VkDeviceSize parameter_bytes;
-  uint64_t submission; /* the last one that includes it */
+  VkDescriptorSet parameter_set; /* of that range alone, for steps that have no other descriptor */
+  uint64_t submission;           /* the last one that includes it */
   struct Recording *next;
 } Recording;
 
@@ -41,7 +41,7 @@ static inline BufferPlace place_in(const MemoryRange *range, VkDeviceSize offset
 
 static inline BufferPlace place_of(Location at) { return place_in(at.buffer->handle, at.address); }
 
-/* `reusable` lets it be submitted many times, even while it is running. */
+/* `reusable` lets it be submitted again once it has run. */
 tnp_status recording_begin(Gpu *gpu, bool reusable, Recording **recording);
 tnp_status recording_end(Gpu *gpu, Recording *recording);
 
@@ -55,7 +55,18 @@ void record_copy(Gpu *gpu, Recording *recording, BufferPlace target, BufferPlace
                  VkDeviceSize bytes);
 void record_fill(Gpu *gpu, Recording *recording, BufferPlace target, VkDeviceSize bytes,
                  uint32_t word);
-tnp_status record_step(Gpu *gpu, Recording *recording, const GpuStep *step, const Location *slots,
-                       const MemoryRange *scratch);
+
+/* Where the operands that have a slot are, in one run. */
+typedef struct RunPlaces {
+  const Location *slots;
+  const MemoryRange *scratch;
+} RunPlaces;
+
+/* Sets `parameters` to the memory from which the step will read them. */
+tnp_status record_step(Gpu *gpu, Recording *recording, const StepList *list, int index,
+                       RunPlaces run, uint32_t **parameters);
+
+/* Points a recorded step, whose arrays have addresses, at those of another run. */
+void retarget_step(const Gpu *gpu, const GpuStep *step, RunPlaces run, uint32_t *parameters);
 
 #endif

@@ -1,97 +1,108 @@
-/* A command buffer has its buffers' addresses baked in. So a plan remembers where its slots were in
- * its last few runs, and keeps a recording for each arrangement that comes a second time. Other
- * runs, such as those of a loop over rows, are recorded afresh like eager work. */
+/* Where shaders reach arrays by address, a plan is recorded once, and a run only writes its
+ * addresses into the recording's parameters. Those must stay put until the run is done, so a plan
+ * has one recording for each of its runs that is under way. Other runs are recorded afresh, like
+ * eager work. */
 #include "backends/vulkan/runtime/replay.h"
-
-#include <string.h>
 
 #include "backends/vulkan/runtime/gpu.h"
 #include "backends/vulkan/runtime/transfer.h"
 #include "base/error.h"
 #include "base/memory.h"
 
-enum { REMEMBERED_RUNS = 4 };
+enum { MOST_REPLAYS = SUBMISSIONS_IN_FLIGHT + 1, PACK_BYTES = 16 };
 
-typedef struct SlotPlace {
-  uint64_t block;
-  uint64_t offset;
-} SlotPlace;
-
-typedef struct PastRun {
-  SlotPlace *places;
+typedef struct Replay {
   Recording *recording;
-  uint64_t last_used; /* 0 while it holds no run */
-} PastRun;
+  uint32_t **parameters; /* of each step */
+} Replay;
 
 struct GpuPlan {
+  const Kernel *kernels;
+  int kernel_count;
   StepList steps;
-  MemoryRange *scratch;
+  double work;
   bool replayable;
+  Replay replays[MOST_REPLAYS];
+
   int slot_count;
-  int32_t *slots;    /* those that the steps use */
-  SlotPlace *places; /* of this run, and then of each past one */
-  PastRun past[REMEMBERED_RUNS];
-  uint64_t runs;
+  bool *used_slots;
+  bool *unaligned_slots; /* in some run so far; the steps load these an item at a time */
+  bool stale;            /* the steps do not know of them all yet */
 };
 
-static tnp_status queue_steps(Gpu *gpu, const StepList *steps, const Location *slots,
-                              const MemoryRange *scratch, int batch) {
+static tnp_status queue_steps(Gpu *gpu, const StepList *steps, RunPlaces run, int batch) {
   for (int i = 0; i < steps->count; i++) {
     Recording *recording;
+    uint32_t *parameters;
+    TRY(queue_make_room(gpu, steps->steps[i].work));
     TRY(queue_recording(gpu, &recording));
-    TRY(record_step(gpu, recording, &steps->steps[i], slots, scratch));
+    TRY(record_step(gpu, recording, steps, i, run, &parameters));
     counter_add(TNP_GPU_DISPATCHES, 1);
     TRY(queue_submit_if_full(gpu, batch));
   }
   return TNP_OK;
 }
 
-tnp_status gpu_launch(Gpu *gpu, const Kernel *kernel) {
-  StepList *steps = &gpu->eager_steps;
-  steps->count = 0;
-  steps->scratch_bytes = 0;
-  TRY(steps_add_kernel(gpu, steps, kernel));
-  MemoryRange *scratch = NULL;
-  if (steps->scratch_bytes > 0)
-    TRY(gpu_allocate(gpu, (size_t)steps->scratch_bytes, &scratch));
-  tnp_status status = queue_steps(gpu, steps, NULL, scratch, SHORT_BATCH);
+static tnp_status take_scratch(Gpu *gpu, const StepList *steps, MemoryRange **scratch) {
+  *scratch = NULL;
+  return steps->scratch_bytes > 0 ? gpu_allocate(gpu, (size_t)steps->scratch_bytes, scratch)
+                                  : TNP_OK;
+}
+
+/* The device goes on using it in order, so it can be given back as soon as its work is queued. */
+static tnp_status give_scratch(Gpu *gpu, MemoryRange *scratch, tnp_status status) {
   if (scratch)
     range_give(gpu, scratch);
   return status;
 }
 
-static void note_slot(GpuPlan *plan, int32_t slot) {
-  for (int i = 0; i < plan->slot_count; i++)
-    if (plan->slots[i] == slot)
-      return;
-  plan->slots[plan->slot_count++] = slot;
+static void clear(StepList *steps) { steps->count = steps->word_count = steps->scratch_bytes = 0; }
+
+tnp_status gpu_launch(Gpu *gpu, const Kernel *kernel) {
+  StepList *steps = &gpu->eager_steps;
+  MemoryRange *scratch;
+  clear(steps);
+  TRY(steps_add_kernel(gpu, steps, kernel, NULL));
+  TRY(take_scratch(gpu, steps, &scratch));
+  return give_scratch(gpu, scratch,
+                      queue_steps(gpu, steps, (RunPlaces){NULL, scratch}, SHORT_BATCH));
 }
 
-static tnp_status fill_plan(Gpu *gpu, GpuPlan *plan, const Kernel *kernels, int count) {
-  for (int i = 0; i < count; i++)
-    TRY(steps_add_kernel(gpu, &plan->steps, &kernels[i]));
-  plan->slots = heap_allocate((size_t)count * MAX_OPERANDS, sizeof *plan->slots);
-  if (!plan->slots)
-    return TNP_OUT_OF_MEMORY;
-  double work = 0;
-  for (const GpuStep *step = plan->steps.steps; step < plan->steps.steps + plan->steps.count;
-       step++) {
-    work += step->work;
-    for (int i = 0; i < step->binding_count; i++)
-      if (step->bindings[i].slot > 0)
-        note_slot(plan, step->bindings[i].slot);
-  }
-  plan->replayable = work <= gpu->traits.work_limit;
+static void forget(Gpu *gpu, Replay *replay) {
+  if (replay->recording)
+    queue_retire(gpu, replay->recording);
+  heap_free(replay->parameters);
+  *replay = (Replay){0};
+}
 
-  plan->places = heap_allocate((size_t)plan->slot_count * (REMEMBERED_RUNS + 1), sizeof(SlotPlace));
-  if (!plan->places)
+static tnp_status make_steps(Gpu *gpu, GpuPlan *plan) {
+  for (int i = 0; i < MOST_REPLAYS; i++)
+    forget(gpu, &plan->replays[i]);
+  clear(&plan->steps);
+  for (int i = 0; i < plan->kernel_count; i++)
+    TRY(steps_add_kernel(gpu, &plan->steps, &plan->kernels[i], plan->unaligned_slots));
+  plan->work = 0;
+  plan->replayable = gpu->traits.addresses;
+  for (int i = 0; i < plan->steps.count; i++) {
+    plan->work += plan->steps.steps[i].work;
+    plan->replayable &= !plan->steps.steps[i].user_shader && plan->work <= gpu->traits.work_limit;
+  }
+  plan->stale = false;
+  return TNP_OK;
+}
+
+static tnp_status find_slots(GpuPlan *plan) {
+  const Kernel *end = plan->kernels + plan->kernel_count;
+  for (const Kernel *kernel = plan->kernels; kernel < end; kernel++)
+    for (int i = 0; i < kernel->operand_count; i++)
+      plan->slot_count = (int)larger(plan->slot_count, kernel->operands[i].slot + 1);
+  plan->used_slots = heap_allocate((size_t)plan->slot_count, 2 * sizeof(bool));
+  if (!plan->used_slots)
     return TNP_OUT_OF_MEMORY;
-  for (int i = 0; i < REMEMBERED_RUNS; i++)
-    plan->past[i].places = plan->places + (i + 1) * plan->slot_count;
-  MemoryRange *scratch = NULL;
-  if (plan->steps.scratch_bytes > 0)
-    TRY(gpu_allocate(gpu, (size_t)plan->steps.scratch_bytes, &scratch));
-  plan->scratch = scratch;
+  plan->unaligned_slots = plan->used_slots + plan->slot_count;
+  for (const Kernel *kernel = plan->kernels; kernel < end; kernel++)
+    for (int i = 0; i < kernel->operand_count; i++)
+      plan->used_slots[kernel->operands[i].slot] = true;
   return TNP_OK;
 }
 
@@ -99,7 +110,11 @@ tnp_status gpu_plan_prepare(Gpu *gpu, const Kernel *kernels, int count, GpuPlan 
   GpuPlan *made = heap_allocate(1, sizeof *made);
   if (!made)
     return TNP_OUT_OF_MEMORY;
-  tnp_status status = fill_plan(gpu, made, kernels, count);
+  made->kernels = kernels;
+  made->kernel_count = count;
+  tnp_status status = find_slots(made);
+  if (status == TNP_OK)
+    status = make_steps(gpu, made);
   if (status == TNP_OK)
     *plan = made;
   else
@@ -107,66 +122,67 @@ tnp_status gpu_plan_prepare(Gpu *gpu, const Kernel *kernels, int count, GpuPlan 
   return status;
 }
 
-static void forget(Gpu *gpu, PastRun *run) {
-  if (run->recording)
-    queue_retire(gpu, run->recording);
-  run->recording = NULL;
+static tnp_status fit_to_slots(Gpu *gpu, GpuPlan *plan, const Location *slots) {
+  for (int slot = 1; slot < plan->slot_count; slot++)
+    if (plan->used_slots[slot] && !plan->unaligned_slots[slot] &&
+        slots[slot].address % PACK_BYTES != 0)
+      plan->stale = plan->unaligned_slots[slot] = true;
+  return plan->stale ? make_steps(gpu, plan) : TNP_OK;
 }
 
-/* The past run that had these slots. If there is none, this run replaces the oldest. */
-static PastRun *recall(Gpu *gpu, GpuPlan *plan, const Location *slots) {
-  size_t bytes = (size_t)plan->slot_count * sizeof(SlotPlace);
-  for (int i = 0; i < plan->slot_count; i++) {
-    BufferPlace place = place_of(slots[plan->slots[i]]);
-    plan->places[i] = (SlotPlace){place.block->serial, place.offset};
+/* One that the device is done with, or one not yet recorded. A plan that is already waiting to be
+ * submitted is a loop's body, and gets none: one recording of all its runs is cheaper than many. */
+static Replay *idle_replay(Gpu *gpu, GpuPlan *plan) {
+  Replay *idle = NULL;
+  queue_poll(gpu);
+  for (Replay *replay = plan->replays + MOST_REPLAYS - 1; replay >= plan->replays; replay--) {
+    uint64_t submission = replay->recording ? replay->recording->submission : 0;
+    if (submission > gpu->queue.submitted)
+      return NULL;
+    if (submission <= gpu->queue.completed)
+      idle = replay;
   }
-  plan->runs++;
-  PastRun *oldest = plan->past;
-  for (PastRun *run = plan->past; run < plan->past + REMEMBERED_RUNS; run++) {
-    if (run->last_used && memcmp(run->places, plan->places, bytes) == 0) {
-      run->last_used = plan->runs;
-      return run;
-    }
-    if (run->last_used < oldest->last_used)
-      oldest = run;
+  return idle;
+}
+
+static tnp_status record(Gpu *gpu, const StepList *steps, RunPlaces run, Replay *replay) {
+  replay->parameters = heap_allocate((size_t)steps->count, sizeof *replay->parameters);
+  if (!replay->parameters)
+    return TNP_OUT_OF_MEMORY;
+  TRY(recording_begin(gpu, true, &replay->recording));
+  for (int i = 0; i < steps->count; i++)
+    TRY(record_step(gpu, replay->recording, steps, i, run, &replay->parameters[i]));
+  return recording_end(gpu, replay->recording);
+}
+
+static tnp_status queue_run(Gpu *gpu, GpuPlan *plan, RunPlaces run) {
+  Replay *replay = plan->replayable ? idle_replay(gpu, plan) : NULL;
+  if (!replay)
+    return queue_steps(gpu, &plan->steps, run, LONG_BATCH);
+  for (int i = 0; replay->recording && i < plan->steps.count; i++)
+    retarget_step(gpu, &plan->steps.steps[i], run, replay->parameters[i]);
+  tnp_status status = replay->recording ? TNP_OK : record(gpu, &plan->steps, run, replay);
+  if (status != TNP_OK) {
+    forget(gpu, replay);
+    return status;
   }
-  forget(gpu, oldest);
-  memcpy(oldest->places, plan->places, bytes);
-  oldest->last_used = plan->runs;
-  return NULL;
-}
-
-static tnp_status record_for_replay(Gpu *gpu, const GpuPlan *plan, const Location *slots,
-                                    PastRun *run) {
-  TRY(recording_begin(gpu, true, &run->recording));
-  tnp_status status = TNP_OK;
-  for (int i = 0; i < plan->steps.count && status == TNP_OK; i++)
-    status = record_step(gpu, run->recording, &plan->steps.steps[i], slots, plan->scratch);
-  if (status == TNP_OK)
-    status = recording_end(gpu, run->recording);
-  if (status != TNP_OK)
-    forget(gpu, run);
-  return status;
-}
-
-tnp_status gpu_plan_run(Gpu *gpu, GpuPlan *plan, const Location *slots) {
-  PastRun *run = plan->replayable ? recall(gpu, plan, slots) : NULL;
-  if (!run)
-    return queue_steps(gpu, &plan->steps, slots, plan->scratch, LONG_BATCH);
-  if (!run->recording)
-    TRY(record_for_replay(gpu, plan, slots, run));
-  TRY(queue_replay(gpu, run->recording));
+  TRY(queue_make_room(gpu, plan->work));
+  TRY(queue_replay(gpu, replay->recording));
   counter_add(TNP_GPU_DISPATCHES, plan->steps.count);
   return queue_submit_if_full(gpu, LONG_BATCH);
 }
 
+tnp_status gpu_plan_run(Gpu *gpu, GpuPlan *plan, const Location *slots) {
+  MemoryRange *scratch;
+  TRY(fit_to_slots(gpu, plan, slots));
+  TRY(take_scratch(gpu, &plan->steps, &scratch));
+  return give_scratch(gpu, scratch, queue_run(gpu, plan, (RunPlaces){slots, scratch}));
+}
+
 void gpu_plan_discard(Gpu *gpu, GpuPlan *plan) {
-  for (int i = 0; i < REMEMBERED_RUNS; i++)
-    forget(gpu, &plan->past[i]);
-  if (plan->scratch)
-    range_give(gpu, plan->scratch);
-  heap_free(plan->steps.steps);
-  heap_free(plan->slots);
-  heap_free(plan->places);
+  for (int i = 0; i < MOST_REPLAYS; i++)
+    forget(gpu, &plan->replays[i]);
+  steps_free(&plan->steps);
+  heap_free(plan->used_slots);
   heap_free(plan);
 }

@@ -10,6 +10,9 @@ tnp_status gpu_launch(Gpu *gpu, const Kernel *kernel);
 
 tnp_status gpu_plan_prepare(Gpu *gpu, const Kernel *kernels, int count, GpuPlan **plan);
 tnp_status gpu_plan_run(Gpu *gpu, GpuPlan *plan, const Location *slots);
+
+/* As Backend.time. */
+tnp_status gpu_plan_time(Gpu *gpu, GpuPlan *plan, const Location *slots, int64_t *nanoseconds);
 void gpu_plan_discard(Gpu *gpu, GpuPlan *plan);
 
 #endif

@@ -2,28 +2,17 @@
 #ifndef TNP_VULKAN_RUNTIME_STEPS_H
 #define TNP_VULKAN_RUNTIME_STEPS_H
 
-#include "backends/vulkan/runtime/pipelines.h"
+#include <volk.h>
 
-#define uint uint32_t
-#include "settings.h"
-#undef uint
+#include "ir/kernel.h"
 
-_Static_assert(CHANNEL_COUNT == MAX_OPERANDS && AXIS_COUNT == MAX_KERNEL_DIMS,
-               "shaders/settings.h must agree with kernel.h");
+typedef struct Gpu Gpu;
 
-/* Operands that live in a launch's temporary memory, or in the record of bad positions. */
+/* Operands that live in a launch's temporary memory, or in the record of faults. */
 enum { SCRATCH_SLOT = -1, FAULT_SLOT = -2 };
 
-/* The uniform block of shaders/operands.glsl. */
-typedef struct Parameters {
-  struct Settings settings;
-  int32_t origins[CHANNEL_COUNT]; /* set as a step is recorded */
-  struct {
-    int32_t strides[CHANNEL_COUNT];
-    uint32_t size, padding[3];
-  } axes[AXIS_COUNT];
-  uint64_t constants[CONSTANT_COUNT][2];
-} Parameters;
+/* No instruction has more than 4 words of its own, and an operand has about 16. */
+enum { MAX_BINDINGS = MAX_OPERANDS + 1, MAX_PARAMETER_WORDS = 1536 };
 
 /* The bytes [low, high) around an operand's first element. */
 typedef struct BufferBinding {
@@ -32,30 +21,53 @@ typedef struct BufferBinding {
   uint8_t item_size;
   bool written;
   int64_t low, high;
+  /* Which parameters take its device address, and the index there of its first element; or 0. */
+  int address_word, origin_word;
 } BufferBinding;
 
+/* One dispatch. */
 typedef struct GpuStep {
   VkPipeline pipeline;
   uint32_t groups[3];
   double work;
-  bool user_shader; /* then its push constants are the parameters' constants */
+  bool user_shader;           /* then its parameters are push constants */
+  int first_word, word_count; /* its parameters, among those of its list */
   int binding_count;
-  BufferBinding bindings[MAX_OPERANDS];
-  Parameters parameters;
+  BufferBinding bindings[MAX_BINDINGS];
 } GpuStep;
 
 typedef struct StepList {
   GpuStep *steps;
+  uint32_t *words;
   int count, capacity;
+  int word_count, word_capacity;
   int64_t scratch_bytes;
 } StepList;
+
+/* The state of turning one kernel into steps. */
+typedef struct Builder {
+  Gpu *gpu;
+  StepList *list;
+  const Kernel *whole;         /* as it was given, to name in an error */
+  const bool *unaligned_slots; /* those that may not start on 16 bytes */
+  int64_t scratch_top;         /* restore it to free the temporaries made since */
+} Builder;
 
 /* As Backend.lacks. It needs no lock. */
 const char *gpu_lacks(const Gpu *gpu, const Kernel *kernel);
 
-tnp_status steps_add_kernel(Gpu *gpu, StepList *list, const Kernel *kernel);
+tnp_status steps_add_kernel(Gpu *gpu, StepList *list, const Kernel *kernel,
+                            const bool *unaligned_slots);
+tnp_status add_step(Builder *builder, const GpuStep *step, const uint32_t *parameters);
+void steps_free(StepList *list);
 
+static inline int64_t smaller(int64_t x, int64_t y) { return x < y ? x : y; }
+static inline int64_t larger(int64_t x, int64_t y) { return x > y ? x : y; }
 static inline int64_t divide_up(int64_t x, int64_t y) { return (x + y - 1) / y; }
 static inline int64_t round_up(int64_t x, int64_t y) { return divide_up(x, y) * y; }
+
+static inline int64_t power_of_two_from(int64_t x) {
+  return x > 1 ? INT64_C(2) << (63 - __builtin_clzll((uint64_t)x - 1)) : 1;
+}
 
 #endif

@@ -1,15 +1,32 @@
-/* Reading a device's limits and features. */
+#include "backends/vulkan/runtime/traits.h"
+
+#include <stdio.h>
 #include <string.h>
 
-#include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/features.h"
 #include "backends/vulkan/runtime/options.h"
+#include "backends/vulkan/runtime/steps.h"
 #include "base/memory.h"
 
-enum { MAX_QUEUE_FAMILIES = 32 };
+enum {
+  MAX_QUEUE_FAMILIES = 32,
+  SMALLEST_SUBGROUP = 4,
+  LARGEST_SUBGROUP = 128,
+  AMD = 0x1002,
+  INTEL = 0x8086
+};
 
-/* Each takes a slow GPU of its kind about half a second, well within the two that watchdogs allow.
+/* Each takes a slow GPU of its kind a few tenths of a second. Linux resets some after half of one.
  */
-static const double WORK_LIMIT = 0x1p32, DISCRETE_WORK_LIMIT = 0x1p36;
+static const double WORK_LIMIT = 0x1p30, DISCRETE_WORK_LIMIT = 0x1p36;
+
+typedef struct Candidate {
+  VkInstance instance;
+  VkPhysicalDevice physical;
+  const VkPhysicalDeviceProperties *properties;
+  VkExtensionProperties *extensions;
+  uint32_t extension_count;
+} Candidate;
 
 static uint64_t least(uint64_t x, uint64_t y) { return x < y ? x : y; }
 static uint64_t most(uint64_t x, uint64_t y) { return x > y ? x : y; }
@@ -21,8 +38,12 @@ bool has_extension(const VkExtensionProperties *extensions, uint32_t count, cons
   return false;
 }
 
+static bool has(const Candidate *candidate, const char *extension) {
+  return has_extension(candidate->extensions, candidate->extension_count, extension);
+}
+
 /* Prefers a family without graphics, which does not hold up the display. */
-static bool find_queue_family(VkPhysicalDevice physical, uint32_t *family) {
+static bool find_queue_family(VkPhysicalDevice physical, Traits *traits) {
   VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
   uint32_t count = MAX_QUEUE_FAMILIES;
   vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
@@ -30,7 +51,9 @@ static bool find_queue_family(VkPhysicalDevice physical, uint32_t *family) {
   for (uint32_t i = 0; i < count; i++) {
     VkQueueFlags flags = families[i].queueFlags;
     if (flags & VK_QUEUE_COMPUTE_BIT && (!found || !(flags & VK_QUEUE_GRAPHICS_BIT))) {
-      *family = i;
+      uint32_t bits = families[i].timestampValidBits;
+      traits->queue_family = i;
+      traits->timestamp_mask = bits ? UINT64_MAX >> (64 - bits) : 0;
       found = true;
     }
   }
@@ -38,29 +61,97 @@ static bool find_queue_family(VkPhysicalDevice physical, uint32_t *family) {
 }
 
 static void read_limits(const VkPhysicalDeviceLimits *limits, Traits *traits) {
-  traits->alignment = most(
-      16, most(limits->minStorageBufferOffsetAlignment, limits->minUniformBufferOffsetAlignment));
-  traits->binding_bytes = (int64_t)least(limits->maxStorageBufferRange, INT32_MAX);
+  traits->alignment =
+      most(most(16, limits->nonCoherentAtomSize),
+           most(limits->minStorageBufferOffsetAlignment, limits->minUniformBufferOffsetAlignment));
+  traits->descriptor_bytes = (int64_t)least(limits->maxStorageBufferRange, INT32_MAX);
   traits->binding_count = (int)least(limits->maxPerStageDescriptorStorageBuffers, MAX_OPERANDS);
   traits->group_invocations = limits->maxComputeWorkGroupInvocations;
   traits->shared_bytes = limits->maxComputeSharedMemorySize;
+  traits->timestamp_period = limits->timestampPeriod;
   memcpy(traits->group_size, limits->maxComputeWorkGroupSize, sizeof traits->group_size);
   memcpy(traits->group_count, limits->maxComputeWorkGroupCount, sizeof traits->group_count);
 }
 
-static void read_features(VkPhysicalDevice physical, bool has_bytes, Traits *traits) {
-  VkPhysicalDevice8BitStorageFeatures bytes = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
-  VkPhysicalDevice16BitStorageFeatures halves = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES,
-      .pNext = has_bytes ? &bytes : NULL};
-  VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-                                   .pNext = &halves};
-  vkGetPhysicalDeviceFeatures2(physical, &all);
-  traits->robust_access = all.features.robustBufferAccess;
-  traits->float64 = all.features.shaderFloat64;
-  traits->int64 = all.features.shaderInt64;
-  traits->narrow_storage = bytes.storageBuffer8BitAccess && halves.storageBuffer16BitAccess;
+static void query(const Candidate *candidate, void *properties) {
+  VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                     .pNext = properties};
+  vkGetPhysicalDeviceProperties2(candidate->physical, &all);
+}
+
+static int subgroup_size_of(const Candidate *candidate) {
+  const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
+                                        VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                        VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  VkPhysicalDeviceSubgroupProperties subgroups = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+  query(candidate, &subgroups);
+  bool usable = subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT &&
+                (subgroups.supportedOperations & needed) == needed &&
+                subgroups.subgroupSize >= SMALLEST_SUBGROUP &&
+                subgroups.subgroupSize <= LARGEST_SUBGROUP;
+  return usable ? (int)subgroups.subgroupSize : 1;
+}
+
+#ifdef KNOWS_MATRIX_UNITS
+/* Intel's cards before Xe2, whose subgroups may be of 8, are faster without their matrices. */
+static bool has_slow_matrices(const Candidate *candidate) {
+  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT sizes = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
+  query(candidate, &sizes);
+  return candidate->properties->vendorID == INTEL && sizes.minSubgroupSize < 16;
+}
+
+static MatrixUnit matrix_unit_of(const Candidate *candidate) {
+  enum { MAX_SHAPES = 128, GRAIN = 8, LONGEST_SIDE = 16 };
+  PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list =
+      (PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)vkGetInstanceProcAddr(
+          candidate->instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
+  VkCooperativeMatrixPropertiesKHR shapes[MAX_SHAPES];
+  uint32_t count = MAX_SHAPES;
+  for (uint32_t i = 0; i < count; i++)
+    shapes[i] = (VkCooperativeMatrixPropertiesKHR){
+        .sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
+  MatrixUnit best = {0};
+  if (!list || has_slow_matrices(candidate) || list(candidate->physical, &count, shapes) < 0)
+    return best;
+  for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++) {
+    MatrixUnit unit = {(int)shape->MSize, (int)shape->NSize, (int)shape->KSize};
+    bool suits =
+        shape->scope == VK_SCOPE_SUBGROUP_KHR && shape->AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+        shape->BType == shape->AType && shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+        shape->ResultType == shape->CType && (unit.rows | unit.columns | unit.depth) % GRAIN == 0 &&
+        larger(unit.rows, unit.columns) <= LONGEST_SIDE;
+    if (suits && unit.rows * unit.columns * unit.depth > best.rows * best.columns * best.depth)
+      best = unit;
+  }
+  return best;
+}
+#endif
+
+static void read_features(const Candidate *candidate, Traits *traits) {
+  bool offered[FEATURE_SET_COUNT];
+  for (int set = 0; set < FEATURE_SET_COUNT; set++) {
+    offered[set] = true;
+    for (const char *const *name = feature_extensions[set]; *name; name++)
+      offered[set] &= has(candidate, *name);
+  }
+  Features features;
+  features_chain(&features, offered);
+  vkGetPhysicalDeviceFeatures2(candidate->physical, &features.core);
+  traits->robust_access = features.core.features.robustBufferAccess;
+  traits->float64 = features.core.features.shaderFloat64;
+  traits->int64 = features.core.features.shaderInt64;
+  traits->portability_subset = offered[PORTABILITY_SUBSET];
+  traits->float_controls = offered[FLOAT_CONTROLS];
+  traits->narrow_storage = features_have(&features, NARROW_STORAGE);
+  traits->addresses = features_have(&features, ADDRESSES);
+  traits->subgroup_size =
+      features_have(&features, FULL_SUBGROUPS) ? subgroup_size_of(candidate) : 1;
+#ifdef KNOWS_MATRIX_UNITS
+  if (traits->subgroup_size > 1 && traits->narrow_storage && features_have(&features, MATRIX_UNITS))
+    traits->matrix_unit = matrix_unit_of(candidate);
+#endif
 }
 
 /* Some devices need all widths of float to have the same mode. */
@@ -71,17 +162,20 @@ static void read_mode(bool narrow, bool wide, VkShaderFloatControlsIndependence 
   usable[1] = wide && allowed;
 }
 
-static void read_properties(VkPhysicalDevice physical, bool has_float_controls, Traits *traits) {
+static void read_properties(const Candidate *candidate, Traits *traits) {
   VkPhysicalDeviceFloatControlsProperties floats = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
-  VkPhysicalDeviceMaintenance3Properties sizes = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
-      .pNext = has_float_controls ? &floats : NULL};
-  VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                     .pNext = &sizes};
-  vkGetPhysicalDeviceProperties2(physical, &all);
-  traits->float_controls = has_float_controls;
-  traits->largest_allocation = sizes.maxMemoryAllocationSize;
+  VkPhysicalDeviceMaintenance3Properties allocations = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+      .maxBufferSize = UINT64_MAX};
+  query(candidate, &allocations);
+  if (traits->float_controls)
+    query(candidate, &floats);
+  if (has(candidate, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+    query(candidate, &buffers);
+  traits->largest_allocation = least(allocations.maxMemoryAllocationSize, buffers.maxBufferSize);
   traits->keeps_specials[0] = floats.shaderSignedZeroInfNanPreserveFloat32;
   traits->keeps_specials[1] = floats.shaderSignedZeroInfNanPreserveFloat64;
   read_mode(floats.shaderDenormPreserveFloat32, floats.shaderDenormPreserveFloat64,
@@ -90,18 +184,18 @@ static void read_properties(VkPhysicalDevice physical, bool has_float_controls, 
             floats.roundingModeIndependence, traits->rounds_to_nearest);
 }
 
-static bool read_extensions(VkPhysicalDevice physical, Traits *traits) {
-  uint32_t count = 0;
-  vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
-  VkExtensionProperties *all = heap_allocate(count, sizeof *all);
-  bool listed = all && vkEnumerateDeviceExtensionProperties(physical, NULL, &count, all) >= 0;
+static bool read_extensions(Candidate *candidate, Traits *traits) {
+  uint32_t *count = &candidate->extension_count;
+  vkEnumerateDeviceExtensionProperties(candidate->physical, NULL, count, NULL);
+  candidate->extensions = heap_allocate(*count, sizeof *candidate->extensions);
+  bool listed = candidate->extensions &&
+                vkEnumerateDeviceExtensionProperties(candidate->physical, NULL, count,
+                                                     candidate->extensions) >= 0;
   if (listed) {
-    traits->portability_subset = has_extension(all, count, "VK_KHR_portability_subset");
-    read_features(physical, has_extension(all, count, VK_KHR_8BIT_STORAGE_EXTENSION_NAME), traits);
-    read_properties(physical,
-                    has_extension(all, count, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME), traits);
+    read_features(candidate, traits);
+    read_properties(candidate, traits);
   }
-  heap_free(all);
+  heap_free(candidate->extensions);
   return listed;
 }
 
@@ -112,7 +206,8 @@ static Traits guaranteed(const Traits *actual) {
                   .portability_subset = actual->portability_subset,
                   .alignment = 256,
                   .largest_allocation = 1 << 30,
-                  .binding_bytes = 1 << 27,
+                  .subgroup_size = 1,
+                  .descriptor_bytes = 1 << 27,
                   .binding_count = 4,
                   .group_invocations = 128,
                   .group_size = {128, 128, 64},
@@ -120,23 +215,34 @@ static Traits guaranteed(const Traits *actual) {
                   .shared_bytes = 16384};
 }
 
-bool traits_read(VkPhysicalDevice physical, const VkPhysicalDeviceProperties *properties,
-                 Traits *traits) {
+static void name_driver(const VkPhysicalDeviceProperties *properties, Traits *traits) {
+  char *end = traits->driver + sprintf(traits->driver, "%x %x %x ", properties->vendorID,
+                                       properties->deviceID, properties->driverVersion);
+  for (size_t i = 0; i < VK_UUID_SIZE; i++)
+    end += sprintf(end, "%02x", properties->pipelineCacheUUID[i]);
+}
+
+bool traits_read(VkInstance instance, VkPhysicalDevice physical,
+                 const VkPhysicalDeviceProperties *properties, Traits *traits) {
   *traits = (Traits){0};
-  if (properties->apiVersion < VK_API_VERSION_1_1 ||
-      !find_queue_family(physical, &traits->queue_family) || !read_extensions(physical, traits))
+  if (properties->apiVersion < VK_API_VERSION_1_1 || !find_queue_family(physical, traits) ||
+      !read_extensions(&(Candidate){instance, physical, properties, NULL, 0}, traits))
     return false;
   read_limits(&properties->limits, traits);
-  traits->unified =
-      !debug_options.staging && (properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
-                                 properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
+  VkPhysicalDeviceType type = properties->deviceType;
+  traits->unified = !debug_options.staging && (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
+                                               type == VK_PHYSICAL_DEVICE_TYPE_CPU);
+  traits->clean_nans = properties->vendorID == AMD || type == VK_PHYSICAL_DEVICE_TYPE_CPU;
   if (debug_options.minimal)
     *traits = guaranteed(traits);
-  bool discrete = properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  name_driver(properties, traits);
+  bool discrete = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   traits->work_limit = discrete && !debug_options.minimal ? DISCRETE_WORK_LIMIT : WORK_LIMIT;
-  if (debug_options.binding_bytes)
-    traits->binding_bytes = (int64_t)least(traits->binding_bytes, debug_options.binding_bytes);
-  /* A binding grows to an aligned start and a whole last word. */
-  traits->binding_bytes -= (int64_t)(2 * traits->alignment);
+
+  /* A binding grows to an aligned start and a whole last pack. */
+  uint64_t limit = debug_options.binding_bytes ? debug_options.binding_bytes : INT32_MAX;
+  int64_t margin = (int64_t)(2 * traits->alignment);
+  traits->descriptor_bytes = (int64_t)least((uint64_t)traits->descriptor_bytes, limit) - margin;
+  traits->binding_bytes = traits->addresses ? (int64_t)limit - margin : traits->descriptor_bytes;
   return true;
 }

@@ -62,6 +62,7 @@ static tnp_status download_through(Gpu *gpu, const MemoryRange *staging, char *t
                 (BufferPlace){source.block, source.offset + done}, chunk);
     TRY(queue_wait(gpu));
     TRY(queue_report_fault(gpu));
+    TRY(range_invalidate(gpu, staging));
     memcpy(target + done, range_data(staging), chunk);
   }
   return TNP_OK;

@@ -94,6 +94,13 @@ static tnp_status run(Device *device, void *plan, const Location *slots) {
   return leave(gpu, gpu_plan_run(gpu, plan, slots));
 }
 
+static tnp_status time_plan(Device *device, void *plan, const Location *slots,
+                            int64_t *nanoseconds) {
+  Gpu *gpu = device->state;
+  TRY(enter(gpu));
+  return leave(gpu, gpu_plan_time(gpu, plan, slots, nanoseconds));
+}
+
 static void discard(Device *device, void *plan) {
   Gpu *gpu = device->state;
   if (!plan || !enter_if_active(gpu))
@@ -124,6 +131,7 @@ const Backend vulkan_backend = {.allocate = allocate,
                                 .launch = launch,
                                 .prepare = prepare,
                                 .run = run,
+                                .time = time_plan,
                                 .discard = discard,
                                 .flush = flush,
                                 .synchronize = synchronize};

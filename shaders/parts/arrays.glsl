@@ -1,0 +1,93 @@
+// Loading and storing. The generator gives each array an ARRAY, and then a LOADS, a STORES or both.
+//
+// An array has two views: of single items of `size` bytes, and of packs of `width` items, which
+// have `bytes`. Index 0 is `origin` items past the array's address or the start of its binding.
+
+#if HAS_ADDRESSES
+#define VIEW(view, Unit, bytes, access, slot)                                                      \
+  layout(buffer_reference, std430, buffer_reference_align = bytes) access buffer view {            \
+    Unit units[];                                                                                  \
+  };
+#define UNITS(view, address) view(address).units
+#else
+#define VIEW(view, Unit, bytes, access, slot)                                                      \
+  layout(binding = slot, std430) access buffer Block_##view { Unit units[]; } view;
+#define UNITS(view, address) view.units
+#endif
+
+#define VIEW_4(view, access, slot) VIEW(view, uint, 4, access, slot)
+#define VIEW_8(view, access, slot) VIEW(view, uvec2, 8, access, slot)
+#define VIEW_16(view, access, slot) VIEW(view, uvec4, 16, access, slot)
+#define READ_4(units, i) Value(units[i], 0u, 0u, 0u)
+#define READ_8(units, i) Value(units[i], 0u, 0u)
+#define READ_16(units, i) units[i]
+#define WRITE_4(units, i, bits) units[i] = bits.x
+#define WRITE_8(units, i, bits) units[i] = bits.xy
+#define WRITE_16(units, i, bits) units[i] = bits
+
+#if HAS_NARROW_STORAGE
+#define VIEW_1(view, access, slot) VIEW(view, uint8_t, 1, access, slot)
+#define VIEW_2(view, access, slot) VIEW(view, uint16_t, 2, access, slot)
+#define READ_1(units, i) Value(uint(units[i]), 0u, 0u, 0u)
+#define READ_2 READ_1
+#define WRITE_1(units, i, bits) units[i] = uint8_t(bits.x)
+#define WRITE_2(units, i, bits) units[i] = uint16_t(bits.x)
+#else
+// Neighbours share a word, so a store changes its part of that atomically.
+#define VIEW_1 VIEW_4
+#define VIEW_2 VIEW_4
+#define READ_PART(units, i, size) item_of(READ_4(units, (i) * size / 4u), (i) % (4u / size), size)
+#define WRITE_PART(units, i, bits, size)                                                           \
+  atomicAnd(units[(i) * size / 4u], ~placed(Value(~0u), (i) % (4u / size), size).x);               \
+  atomicOr(units[(i) * size / 4u], placed(bits, (i) % (4u / size), size).x)
+#define READ_1(units, i) READ_PART(units, i, 1u)
+#define READ_2(units, i) READ_PART(units, i, 2u)
+#define WRITE_1(units, i, bits) WRITE_PART(units, i, bits, 1u)
+#define WRITE_2(units, i, bits) WRITE_PART(units, i, bits, 2u)
+#endif
+
+Value item_of(const Value bits, const uint lane, const uint size) {
+  if (size == 16u) return bits;
+  if (size == 8u) return Value(lane == 0u ? bits.xy : bits.zw, 0u, 0u);
+  uint word = bits[lane * size / 4u];
+  if (size < 4u) word = word >> lane * size % 4u * 8u & (1u << size * 8u) - 1u;
+  return Value(word, 0u, 0u, 0u);
+}
+
+// The pack that has the item in this lane, and zeros in the others.
+Value placed(const Value item, const uint lane, const uint size) {
+  if (size == 16u) return item;
+  if (size == 8u) return lane == 0u ? Value(item.xy, 0u, 0u) : Value(0u, 0u, item.xy);
+  uint word = size < 4u ? (item.x & (1u << size * 8u) - 1u) << lane * size % 4u * 8u : item.x;
+  return mix(Value(0u), Value(word), equal(Value(0u, 1u, 2u, 3u), Value(lane * size / 4u)));
+}
+
+#define ARRAY(name, size, bytes, access, slot)                                                     \
+  VIEW_##size(Items_##name, access, slot) VIEW_##bytes(Packs_##name, access, slot)
+
+// A pack may reach past the array's end, but never past its allocation's.
+#define LOADS(name, size, width, bytes, address, origin)                                           \
+  Value load_##name(const uint i) { return READ_##size(UNITS(Items_##name, address), origin + i); } \
+  Value pack_of_##name(const uint i) {                                                             \
+    return READ_##bytes(UNITS(Packs_##name, address), (origin + i) / width);                       \
+  }                                                                                                \
+  void load_##name(const uint i, out Value items[width]) {                                         \
+    Value bits = pack_of_##name(i);                                                                \
+    FOR(lane, width) items[lane] = item_of(bits, lane, size);                                      \
+  }
+
+// `clean` takes the payload off a NaN, or does nothing. Only the first `count` of a pack are stored.
+#define STORES(name, size, width, bytes, address, origin, clean)                                   \
+  void store_##name(const uint i, const Value item) {                                              \
+    Value bits = clean(item);                                                                      \
+    WRITE_##size(UNITS(Items_##name, address), origin + i, bits);                                  \
+  }                                                                                                \
+  void store_##name(const uint i, const uint count, const Value items[width]) {                    \
+    if (count == width) {                                                                          \
+      Value bits = Value(0u);                                                                      \
+      FOR(lane, width) bits |= placed(clean(items[lane]), lane, size);                             \
+      WRITE_##bytes(UNITS(Packs_##name, address), (origin + i) / width, bits);                     \
+    } else {                                                                                       \
+      FOR(lane, width) if (lane < count) store_##name(i + lane, items[lane]);                      \
+    }                                                                                              \
+  }

@@ -1,0 +1,39 @@
+// Bad positions and failed checks. The first since the host last looked is kept for it to raise.
+//
+//   FAULT  the words of the Fault in core/backends/vulkan/runtime/queue.h
+//   LABEL  the first of eight parameters that name the user's function
+
+void report(const uvec2 position, const uvec2 extent) {
+  // The record is in the host's memory, where an atomic for every bad position would be very slow.
+  if (!live || FAULT[12] != 0u || atomicCompSwap(FAULT[12], 0u, 1u) != 0u) return;
+  FOR(i, 8u) FAULT[i] = P((LABEL + i));
+  FOR(i, 2u) {
+    FAULT[8u + i] = position[i];
+    FAULT[10u + i] = extent[i];
+  }
+}
+
+// Sets `index` to where a position lies, counting from 0, and tells whether that is in range.
+bool find_position(const Value position, const uvec2 extent, out uvec2 index) {
+  index = is_negative(position.xy) ? plus(position.xy, extent) : minus(position.xy, uvec2(1u, 0u));
+  if (!below(index, extent)) report(position.xy, extent);
+  return below(index, extent);
+}
+
+// A bad position reads the first element instead.
+uint gathered_index(const Value position, const uvec2 extent) {
+  uvec2 index;
+  return find_position(position, extent, index) ? index.x : 0u;
+}
+
+// The same position counted from the start, or 0 for a bad one.
+Value forward_position(const Value position, const Value extent) {
+  uvec2 index;
+  return find_position(position, extent.xy, index) ? pack(plus(index, uvec2(1u, 0u))) : Value(0u);
+}
+
+// A failed check is told from a bad position by its extent of 0.
+Value checked(const Value holds, const uint reason) {
+  if (holds.x == 0u) report(uvec2(reason, 0u), uvec2(0u));
+  return holds;
+}
