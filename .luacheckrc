@@ -4,3 +4,4 @@ self = false
 
 files["tests"] = { std = "+busted" }
 files["examples/love"] = { std = "+love" }
+files["tests/embedding/love"] = { globals = { "love" } }

@@ -1,28 +1,39 @@
 #!/usr/bin/env bash
-# Runs the LÖVE example from a bundle: as a folder, and packed with its libraries beside it.
+# The Linux bundle: on Debian 11's glibc, and in lib/ of the LÖVE example, as a folder and packed.
 ./dev need love xvfb xauth libgl1-mesa-dri zip
 
 game=$SCRATCH/game
-mkdir "$game" "$SCRATCH/shipped"
-cp examples/love/*.lua "$game"
-./dev bundle "$game"
+tests/embedding/love/assemble "$game"
 unset LUA_PATH LUA_CPATH
 export XDG_DATA_HOME=$SCRATCH/data
 
-if ldd "$game/tnp/libtnp.so" | grep ' => ' | grep -vE "$game/tnp/|lib(c|m|gcc_s|stdc\+\+)\.so"; then
-  echo "the bundle must need nothing but the C and C++ runtimes"
+echo "-- what the bundle needs"
+(($(du -sm --apparent-size "$game/lib" | cut -f1) <= 28)) # MiB, so under 30 MB
+if ldd "$game/lib/tnp/libtnp.so" | grep ' => ' | grep -vE "$game/lib/tnp/|lib(c|m|dl|pthread|rt)\.so"; then
+  echo "the bundle must need nothing but the C library"
   exit 1
 fi
-(cd "$game" && luajit -e 'assert(require("tnp").ones(3):sum():item() == 3)')
-(cd "$game" && luajit -e 'require("tnp").help "solve"') | grep -F 'tnp.linalg.solve('
+old=$SCRATCH/bullseye
+RELEASE=bullseye rocks/cross/unpack_packages "$(dpkg --print-architecture)" "$old" libc6 libgcc-s1 luajit
+old_libraries=$(echo "$old"/lib/*-linux-gnu)
+cp rocks/check_installed.lua "$game/lib"
+(cd "$game/lib" && VK_ICD_FILENAMES=/nonexistent "$old_libraries/ld-2.31.so" --inhibit-cache \
+  --library-path "$old_libraries" "$old/usr/bin/luajit" check_installed.lua)
+rm "$game/lib/check_installed.lua"
 
-(cd "$game" && zip -qr ../shipped/game.love . -x '*.so' '*.so.*')
-cp "$game"/tnp/*.so* "$SCRATCH/shipped"
-for source in "$game" "$SCRATCH/shipped/game.love"; do
-  # After an error LÖVE keeps its window open.
-  timeout 120 xvfb-run --auto-servernum love "$source" --screenshot "$SCRATCH/shot.png" |
-    grep ' 1 trace,'
-  # A blank picture would compress to a few kilobytes.
-  (($(stat -c %s "$SCRATCH/shot.png") > 50000))
-  rm "$SCRATCH/shot.png"
-done
+play() { timeout 300 xvfb-run --auto-servernum love "$@"; }
+
+echo "-- as a folder, at full size"
+play "$game" 160 "$SCRATCH/picture.png"
+(($(stat -c %s "$SCRATCH/picture.png") > 50000)) # A blank one would compress to a few kilobytes.
+
+echo "-- packed, with its libraries inside"
+cp tests/embedding/love/size.lua "$game"
+(cd "$game" && zip -qr1 ../packed.love .)
+play "$SCRATCH/packed.love" 10000
+
+echo "-- packed, with its libraries beside it"
+rm -r "$XDG_DATA_HOME"
+zip -qd "$SCRATCH/packed.love" '*.so*'
+cp "$game"/lib/tnp/*.so* "$SCRATCH"
+play "$SCRATCH/packed.love" 400

@@ -12,4 +12,4 @@ os.remove(path)
 
 tnp.help "linalg.solve" -- An error unless the installed sources can be read.
 
-print("the installed rock works, from " .. package.searchpath("tnp", package.path))
+print("the installed tnp works, from " .. package.searchpath("tnp", package.path))

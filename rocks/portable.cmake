@@ -4,7 +4,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   return()
 endif()
 
-set(TNP_OLD_GLIBC "" CACHE PATH "Where Debian 11's libc6, libc6-dev and libgcc-10-dev are unpacked")
+set(TNP_OLD_GLIBC "" CACHE PATH "Where Debian 11's libc6, libc6-dev and libgcc-10-dev are, with a static libzip")
 
 get_target_property(sources tnp SOURCES)
 list(FILTER sources INCLUDE REGEX TARGET_OBJECTS)
@@ -16,6 +16,9 @@ set_target_properties(tnp_portable PROPERTIES OUTPUT_NAME tnp LIBRARY_OUTPUT_DIR
 
 get_target_property(libraries tnp LINK_LIBRARIES)
 list(FILTER libraries EXCLUDE REGEX "stdc\\+\\+")
+if(TNP_OLD_GLIBC)
+  list(TRANSFORM libraries REPLACE ".*/libzip\\.so$" ${TNP_OLD_GLIBC}/usr/lib/libzip.a)
+endif()
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE STATIC_CXX
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 target_link_libraries(tnp_portable PRIVATE ${libraries} ${STATIC_CXX} m pthread)

@@ -41,7 +41,16 @@ static WidePath widen(const char *path) {
   return wide;
 }
 
-FILE *file_open_to_read(const char *path) { return _wfopen(widen(path).text, L"rbN"); }
+/* Windows would say only that permission is denied. */
+static bool check_not_folder(const char *path) {
+  DWORD attributes = GetFileAttributesW(widen(path).text);
+  return attributes == INVALID_FILE_ATTRIBUTES || !(attributes & FILE_ATTRIBUTE_DIRECTORY) ||
+         fail_with(EISDIR);
+}
+
+FILE *file_open_to_read(const char *path) {
+  return check_not_folder(path) ? _wfopen(widen(path).text, L"rbN") : NULL;
+}
 
 int64_t file_size(FILE *file) {
   struct _stat64 status;
@@ -55,7 +64,8 @@ bool folder_create(const char *path) { return _wmkdir(widen(path).text) == 0 || 
 int64_t file_position(FILE *file) { return _ftelli64(file); }
 
 static bool inspect_target(Replacement *replacement) {
-  return _waccess(widen(replacement->target).text, 2) == 0 || errno == ENOENT;
+  return check_not_folder(replacement->target) &&
+         (_waccess(widen(replacement->target).text, 2) == 0 || errno == ENOENT);
 }
 
 static FILE *create_temporary(const Replacement *replacement) {

@@ -1,7 +1,6 @@
 # Files of arrays, tables of text, and images.
 
 enable_language(CXX)
-find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
@@ -15,7 +14,15 @@ target_include_directories(
   tnp SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR} ${LIBZIP_INCLUDE_DIR}
                      ${STB_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(
-  tnp PRIVATE ${JANSSON_LIBRARY} ${LIBZIP_LIBRARY} ${UTF8PROC_LIBRARY} Iconv::Iconv ZLIB::ZLIB)
+  tnp PRIVATE ${JANSSON_LIBRARY} ${LIBZIP_LIBRARY} ${UTF8PROC_LIBRARY} ZLIB::ZLIB)
+
+if(WIN32)
+  target_sources(tnp PRIVATE ${CMAKE_CURRENT_LIST_DIR}/windows/iconv.c)
+  target_include_directories(tnp PRIVATE ${CMAKE_CURRENT_LIST_DIR}/windows)
+else()
+  find_package(Iconv REQUIRED)
+  target_link_libraries(tnp PRIVATE Iconv::Iconv)
+endif()
 
 file(GLOB io_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 target_sources(tnp PRIVATE ${io_sources} ${CMAKE_CURRENT_LIST_DIR}/decimal.cpp)

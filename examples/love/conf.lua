@@ -1,6 +1,8 @@
+local size = require "size"
+
 function love.conf(settings)
-  settings.identity = "tnp-galaxy"
-  settings.window.title = "tnp: 100,000 particles"
-  settings.window.width, settings.window.height = 800, 450
+  settings.identity = "tnp-wind-tunnel"
+  settings.window.title = "tnp: a wind tunnel"
+  settings.window.width, settings.window.height = size.WIDTH * size.PIXELS, size.HEIGHT * size.PIXELS
   settings.modules.audio, settings.modules.joystick = false, false
 end

@@ -1,93 +1,87 @@
--- A galaxy of 100,000 particles, stepped by one compiled function that writes straight into the
--- vertices of a Mesh. Hold a mouse button to drag the centre.
+-- A wind tunnel, with smoke that comes in puffs. A worker thread steps it while this one draws.
 --
---   ./dev bundle examples/love && love examples/love [--screenshot FILE]
-local tnp = require "tnp"
+--   ./dev bundle examples/love/lib && love examples/love
+local panel = require "panel"
+local rules = require "rules"
+local size = require "size"
+local tnp = require "lib.tnp"
 
-local COUNT = 100000
-local RADIUS = 380 -- pixels
-local ORBITAL_SPEED = 60 -- pixels a second, at any distance well outside the core
-local CORE_RADIUS = 40
-local TILT = 0.55
-local SCREENSHOT_FRAME = 150
-
-local VERTEX_FORMAT = { { "VertexPosition", "float", 2 }, { "Velocity", "float", 2 } }
+local VERTEX_FORMAT = { { "VertexPosition", "float", 2 }, { "Hue", "float", 1 } }
 local SHADER = [[
-  attribute vec2 Velocity;
+  attribute float Hue;
 
   vec4 position(mat4 transform, vec4 vertex) {
-    float turning = length(Velocity) / (length(vertex.xy) + 40.0);
-    VaryingColor = vec4(mix(vec3(0.2, 0.4, 1.0), vec3(1.0, 0.6, 0.25), smoothstep(0.2, 0.6, turning)), 0.4);
+    VaryingColor = vec4(0.55 + 0.45 * cos(6.0 * Hue + vec3(0.0, 2.1, 4.2)), 0.6);
     return transform * vertex;
   }
 ]]
 
-tnp.set_default_float(tnp.float32)
-
-local bytes = love.data.newByteData(COUNT * 4 * tnp.float32.itemsize)
-local vertices = tnp.from_pointer(bytes:getFFIPointer(), { COUNT, 4 }, tnp.float32, { owner = bytes })
-local positions, velocities = vertices[":, 1:2"], vertices[":, 3:4"]
-
--- What changes from frame to frame is kept in arrays, so that `step` is traced only once.
-local centre, time_step = tnp.zeros(2), tnp.zeros(1)
-
-local step = tnp.compile(function()
-  local offset = centre - positions
-  local distance_squared = tnp.sum(offset * offset, { axis = -1, keepdims = true })
-  local pull = ORBITAL_SPEED ^ 2 / (distance_squared + CORE_RADIUS ^ 2)
-  velocities:assign_add(offset * pull * time_step)
-  positions:assign_add(velocities * time_step)
-end)
-
--- Two spiral arms, with each particle in a circular orbit.
-local function scatter_particles()
-  local radius = RADIUS * tnp.random.rand(COUNT) ^ 0.9
-  local arm = math.pi * (tnp.arange(COUNT, { dtype = tnp.float32 }) % 2)
-  local angle = arm - radius / 70 + 0.45 * tnp.random.randn(COUNT)
-  local speed = ORBITAL_SPEED * radius / tnp.hypot(radius, CORE_RADIUS)
-  local cos, sin = tnp.cos(angle), tnp.sin(angle)
-  vertices:assign(tnp.stack({ radius * cos, radius * sin, -speed * sin, speed * cos }, -1))
-end
-
-local mesh = love.graphics.newMesh(VERTEX_FORMAT, COUNT, "points", "stream")
+local bytes = love.data.newByteData(size.CAPACITY * 3 * tnp.float32.itemsize)
+local mesh = love.graphics.newMesh(VERTEX_FORMAT, size.CAPACITY, "points", "stream")
 local shader = love.graphics.newShader(SHADER)
-local view = love.math.newTransform(400, 225, -0.15, 1, TILT)
-local frame, fastest_step = 0, math.huge
-local screenshot_path
 
-function love.load(arguments)
-  if arguments[1] == "--screenshot" then screenshot_path = arguments[2] end
-  tnp.random.seed(1)
-  tnp.scope(scatter_particles)
+local requests, replies = love.thread.newChannel(), love.thread.newChannel()
+local worker = love.thread.newThread "worker.lua"
+worker:start(requests, replies, bytes)
+
+local tokens = assert(replies:demand(30), worker:getError())
+local obstacle, births = tnp.from_shared(tokens.obstacle), tnp.from_shared(tokens.births)
+local count = tnp.from_shared(tokens.count)
+
+local game = { frame = 0, count = 0, seconds = {}, running = "tnp", wanted = "tnp" }
+local obstacle_x, obstacle_y = obstacle[1], obstacle[2]
+
+-- Until the worker replies, the shared arrays and `bytes` are its own.
+local function request_frame()
+  obstacle[1], obstacle[2] = obstacle_x, obstacle_y
+  births[1] = math.floor(rules.MOST_BIRTHS * (0.55 + 0.45 * math.sin(game.frame / 50)))
+  game.running = game.wanted
+  requests:push(game.running)
 end
 
-function love.update(seconds)
-  frame = frame + 1
-  time_step[1] = screenshot_path and 1 / 60 or math.min(seconds, 1 / 30)
-  if love.mouse.isDown(1, 2) then
-    centre[1], centre[2] = view:inverseTransformPoint(love.mouse.getPosition())
+local function receive_frame(seconds)
+  game.frame, game.count = game.frame + 1, count[1]
+  local earlier = game.frame > 2 and game.seconds[game.running] or seconds -- The first frame compiles.
+  game.seconds[game.running] = earlier + 0.1 * (seconds - earlier)
+  if game.count > 0 then
+    mesh:setVertices(bytes, 1, game.count)
+    mesh:setDrawRange(1, game.count)
   end
-
-  local start = love.timer.getTime()
-  step()
-  fastest_step = math.min(fastest_step, love.timer.getTime() - start)
-  mesh:setVertices(bytes)
 end
 
-local function save_and_quit(image)
-  local file = assert(io.open(screenshot_path, "wb"))
-  assert(file:write(image:encode("png"):getString()))
-  assert(file:close())
-  print(("%d frames, %d trace, best step %.2f ms"):format(frame, step:trace_count(), fastest_step * 1e3))
-  love.event.quit()
+function love.load() request_frame() end
+
+function love.keypressed(key)
+  if key == "space" then game.wanted = game.wanted == "tnp" and "loop" or "tnp" end
+end
+
+function love.update()
+  if love.mouse.isDown(1) then
+    obstacle_x = obstacle_x + 0.1 * (love.mouse.getX() / size.PIXELS - obstacle_x)
+    obstacle_y = obstacle_y + 0.1 * (love.mouse.getY() / size.PIXELS - obstacle_y)
+  end
+  local seconds = replies:pop()
+  if seconds then
+    receive_frame(seconds)
+    request_frame()
+  end
 end
 
 function love.draw()
   love.graphics.push "all"
+  love.graphics.scale(size.PIXELS)
+  love.graphics.setColor(0.75, 0.78, 0.82)
+  love.graphics.circle("fill", obstacle_x, obstacle_y, rules.RADIUS, 64)
   love.graphics.setBlendMode "add"
   love.graphics.setShader(shader)
-  love.graphics.draw(mesh, view)
+  if game.count > 0 then love.graphics.draw(mesh) end
   love.graphics.pop()
-  love.graphics.print(("%d particles, best step %.2f ms"):format(COUNT, fastest_step * 1e3), 12, 10)
-  if screenshot_path and frame == SCREENSHOT_FRAME then love.graphics.captureScreenshot(save_and_quit) end
+  panel.draw(game.seconds, game.running, game.count)
 end
+
+function love.quit()
+  requests:push "stop"
+  worker:wait()
+end
+
+return game

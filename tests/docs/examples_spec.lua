@@ -17,6 +17,7 @@ describe("the manual", function()
     "docs/compiling.md",
     "docs/vectorizing.md",
     "docs/models.md",
+    "docs/games.md",
   } do
     it("is right in " .. page, function()
       for code in read(page):gmatch "```lua\n(.-)```" do

@@ -13,8 +13,22 @@ void lua_settop(lua_State *, int index);
 
 int pthread_create(uintptr_t *thread, const void *attributes, void *(*start)(void *), void *argument);
 int pthread_join(uintptr_t thread, void **result);
+
+void *CreateThread(void *security, size_t stack, void *start, void *argument, unsigned flags, void *id);
+unsigned WaitForSingleObject(void *thread, unsigned milliseconds);
 ]]
 local C = ffi.C
+
+-- Runs a C function on a new thread, and gives a function that waits for it.
+local function start_thread(start)
+  if ffi.os == "Windows" then
+    local FOR_EVER, thread = 0xFFFFFFFF, C.CreateThread(nil, 0, start, nil, 0, nil)
+    return function() assert(C.WaitForSingleObject(thread, FOR_EVER) == 0) end
+  end
+  local thread = ffi.new "uintptr_t[1]"
+  assert(C.pthread_create(thread, nil, start, nil) == 0)
+  return function() assert(C.pthread_join(thread[0], nil) == 0) end
+end
 
 local State = {}
 State.__index = State
@@ -43,12 +57,11 @@ function State:start(code)
     local function main() THREAD_OUTCOME = { xpcall(chunk, debug.traceback) } end
     return ("%%.0f"):format(tonumber(ffi.cast("uintptr_t", ffi.cast("void *(*)(void *)", main))))
   ]]):format(code))
-  self.thread = ffi.new "uintptr_t[1]"
-  assert(C.pthread_create(self.thread, nil, ffi.cast("void *(*)(void *)", tonumber(address)), nil) == 0)
+  self.wait = start_thread(ffi.cast("void *(*)(void *)", tonumber(address)))
 end
 
 function State:join()
-  assert(C.pthread_join(self.thread[0], nil) == 0)
+  self.wait()
   return self:run "return select(2, assert(unpack(THREAD_OUTCOME)))"
 end
 

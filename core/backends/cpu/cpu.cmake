@@ -60,6 +60,11 @@ if(TARGET tnp_avx2)
   target_include_directories(tnp SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
   set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/generator/generator.c
                               PROPERTIES COMPILE_DEFINITIONS TNP_GENERATES_CODE)
+  if(WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # GCC 12 crashes on this file's mix of calling conventions while it makes Windows' unwind tables.
+    set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/generator/generator.c
+                                PROPERTIES COMPILE_OPTIONS -fno-asynchronous-unwind-tables)
+  endif()
   set_source_files_properties(${assembler}
                               PROPERTIES COMPILE_OPTIONS "-std=gnu++17;-Os;-fvisibility=hidden")
 endif()

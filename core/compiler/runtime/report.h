@@ -2,6 +2,7 @@
 #ifndef TNP_COMPILER_RUNTIME_REPORT_H
 #define TNP_COMPILER_RUNTIME_REPORT_H
 
+#include "base/error.h"
 #include "compiler/runtime/program.h"
 
 /* As with snprintf, `length` goes on counting what there is no room for. */
@@ -10,12 +11,7 @@ typedef struct Text {
   size_t capacity, length;
 } Text;
 
-#if defined(__MINGW32__) && !defined(__clang__)
-__attribute__((format(gnu_printf, 2, 3)))
-#else
-__attribute__((format(printf, 2, 3)))
-#endif
-void text_append(Text *text, const char *format, ...);
+PRINTF_LIKE(2) void text_append(Text *text, const char *format, ...);
 
 /* Such as "map", "rows" or "sum". */
 const char *kernel_name(const Kernel *kernel);

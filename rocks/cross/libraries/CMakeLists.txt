@@ -18,15 +18,30 @@ if(NAME STREQUAL zlib)
   add_library(z STATIC ${zlib_sources})
   target_compile_definitions(z PRIVATE HAVE_UNISTD_H)
   install(FILES ${SOURCE}/zlib.h ${SOURCE}/zconf.h TYPE INCLUDE)
+  install(TARGETS z)
 
-  set(minizip ${SOURCE}/contrib/minizip)
-  add_library(minizip STATIC ${minizip}/ioapi.c ${minizip}/unzip.c ${minizip}/zip.c)
-  target_include_directories(minizip PRIVATE ${SOURCE})
-  install(FILES ${minizip}/ioapi.h ${minizip}/unzip.h ${minizip}/zip.h DESTINATION include/minizip)
-  install(TARGETS z minizip)
+elseif(NAME STREQUAL libzip)
+  # Debian's own would bring OpenSSL into a bundle.
+  set_options(OFF ENABLE_COMMONCRYPTO ENABLE_GNUTLS ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_WINDOWS_CRYPTO
+              ENABLE_BZIP2 ENABLE_LZMA ENABLE_ZSTD BUILD_TOOLS BUILD_REGRESS BUILD_EXAMPLES BUILD_DOC
+              BUILD_SHARED_LIBS)
+  add_subdirectory(${SOURCE} libzip)
 
 elseif(NAME STREQUAL utf8proc)
   add_subdirectory(${SOURCE} utf8proc)
+
+elseif(NAME STREQUAL musl)
+  # Its math, in place of MinGW's, whose sine of a large number has no right digit.
+  set(real "a?(sin|cos|tan)h?|atan2|cbrt|erf|exp2?|expm1|fmod|hypot|log(2|10|1p)?|pow|sincos")
+  set(helper "__(sin|cos|tan)d?|__expo2|__rem_pio2(_large)?|__math_[a-z]+|__cexp|(exp2?|log2?|pow)f?_data")
+  file(GLOB math_sources ${SOURCE}/src/math/*.c ${SOURCE}/src/complex/*.c)
+  list(FILTER math_sources INCLUDE REGEX "/(c?(${real})|cabs|carg|csqrt|${helper})f?\\.c$")
+  add_library(m STATIC ${math_sources} ${SOURCE}/src/math/x86_64/sqrt.c ${SOURCE}/src/math/x86_64/sqrtf.c)
+  file(WRITE ${PROJECT_BINARY_DIR}/endian.h "#define __LITTLE_ENDIAN 1234\n#define __BYTE_ORDER 1234\n")
+  target_include_directories(m PRIVATE ${PROJECT_BINARY_DIR})
+  target_compile_options(m PRIVATE -O2 -ffp-contract=off -frounding-math -fno-builtin -Dhidden= -D__CRT__NO_INLINE
+                         -iquote${SOURCE}/src/internal -iquote${SOURCE}/arch/generic)
+  install(TARGETS m)
 
 elseif(NAME STREQUAL lua-filesystem)
   # For busted, which runs the specs.

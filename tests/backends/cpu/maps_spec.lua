@@ -60,7 +60,7 @@ describe("a map", function()
     same(tangle(x), tnp.compile(tangle)(x))
   end)
 
-  it("touches no memory past the end of an operand", function()
+  it("touches no memory past the end of an operand #posix", function()
     ffi.cdef "void *valloc(size_t); int mprotect(void *, size_t, int); void free(void *);"
     local room, no_access, read_and_write = 65536, 0, 3
     local memory = ffi.cast("char *", ffi.C.valloc(2 * room))

@@ -59,7 +59,7 @@ describe("the thread pool", function()
     assert.is_true(tnp.all(total:eq(500)))
   end)
 
-  it("goes to sleep when there is no work", function()
+  it("goes to sleep when there is no work #posix", function()
     ffi.cdef "int usleep(unsigned);"
     tnp.set_num_threads(4)
     tnp.exp(tnp.zeros(2 ^ 18))
@@ -69,7 +69,7 @@ describe("the thread pool", function()
     assert.is_true(os.clock() - busy_before < 0.02)
   end)
 
-  it("starts afresh in a forked child", function()
+  it("starts afresh in a forked child #posix", function()
     ffi.cdef "int fork(void); int waitpid(int, int *, int); void _exit(int); unsigned alarm(unsigned);"
     tnp.set_num_threads(4)
     local x = tnp.ones(2 ^ 20)

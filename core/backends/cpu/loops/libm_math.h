@@ -31,11 +31,17 @@ UNARY_BY_LANE(asin)
 UNARY_BY_LANE(acos)
 UNARY_BY_LANE(atan)
 UNARY_BY_LANE(asinh)
-UNARY_BY_LANE(acosh)
 UNARY_BY_LANE(atanh)
 UNARY_BY_LANE(erfc)
 BINARY_BY_LANE(pow)
 BINARY_BY_LANE(atan2)
 BINARY_BY_LANE(hypot)
+
+/* musl's gives a number for some negative arguments. */
+INLINE Reals acosh_by_lane(Reals a) {
+  for (int i = 0; i < LANES; i++)
+    a[i] = a[i] < 1 ? (Real)NAN : (Real)acosh((double)a[i]);
+  return a;
+}
 
 #endif

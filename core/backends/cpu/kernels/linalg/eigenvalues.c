@@ -29,12 +29,13 @@ static void unpack_pairs(const Eigenproblem *eigen, Dense values, Dense vectors)
   int n = values.rows;
   for (int column = 0; column < n; column++) {
     double imaginary = eigen->values[n + column];
-    dense_set(values, column, 0, CMPLX(eigen->values[column], imaginary));
+    dense_set(values, column, 0, __builtin_complex(eigen->values[column], imaginary));
     int first = imaginary < 0 ? column - 1 : column;
     for (int row = 0; row < n && vectors.columns > 0; row++) {
       double part = imaginary == 0 ? 0 : *dense_at(eigen->vectors, row, first + 1);
-      dense_set(vectors, row, column,
-                CMPLX(*dense_at(eigen->vectors, row, first), imaginary < 0 ? -part : part));
+      dense_set(
+          vectors, row, column,
+          __builtin_complex(*dense_at(eigen->vectors, row, first), imaginary < 0 ? -part : part));
     }
   }
 }

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Cross-builds the Windows bundle, and runs it and the specs on Windows' LuaJIT under Wine.
+./dev need wine wine64 xvfb xauth lua-busted mesa-vulkan-drivers vulkan-validationlayers
+# Wine offers Vulkan only where it has a display.
+[[ ${UNDER_XVFB:-} ]] || UNDER_XVFB=1 exec xvfb-run --auto-servernum bash -euo pipefail "$0"
+
+game="$SCRATCH/Jeu d'été для Windows"
+./dev build
+./dev bundle --target windows "$game/lib"
+export SYSROOT=${XDG_CACHE_HOME:-$HOME/.cache}/tnp-cross/windows
+TNP_JOBS=${TNP_JOBS:-$(nproc)} rocks/cross/build_libraries windows luajit lua-filesystem
+if x86_64-w64-mingw32-objdump -p "$game"/lib/tnp/*.dll | grep 'DLL Name' |
+  grep -viE ' (advapi32|kernel32|msvcrt)\.dll'; then
+  echo "the DLL must need nothing but Windows"
+  exit 1
+fi
+
+export WINEPREFIX=$SCRATCH/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= LC_ALL=C.UTF-8
+mkdir "$WINEPREFIX" "$SCRATCH/bin"
+wineserver --persistent
+trap 'wineserver --kill' EXIT
+wineboot --init &>/dev/null
+windows_luajit=$SCRATCH/bin/luajit
+ln -s "$PWD/tests/runner/luajit_under_wine" "$windows_luajit"
+
+echo "-- the bundle, in a folder with spaces and accents"
+cp tests/embedding/windows/paths.lua "$game"
+echo "Z:$game" >"$game/game_folder.txt"
+(cd "$game" && unset LUA_PATH LUA_CPATH && "$windows_luajit" paths.lua && "$windows_luajit" paths.lua love)
+[[ -e "$game/сохранение 保存 é.npz" ]]
+
+echo "-- accuracy, against MPFR"
+./dev run tests/embedding/windows/accuracy.lua \
+  "LUA_PATH='lua/?.lua;lua/?/init.lua' LUA_CPATH='build-windows/?.dll' $windows_luajit"
+
+echo "-- the specs"
+export PATH=$SCRATCH/bin:$PATH LUA_INIT=@tests/runner/under_wine.lua TNP_BUILD_DIR=build-windows
+export LUA_PATH="lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
+export LUA_CPATH="build-windows/?.dll;$SYSROOT/usr/bin/?.dll"
+# Left out: those that need MPI, MPFR, fork or Unix's kinds of file.
+mapfile -t specs < <(find tests -name '*_spec.lua' | grep -vE 'distributed/|(accuracy|fork|replacing|environment)_spec')
+TNP_JOBS=${TNP_JOBS:-$(nproc)} tests/runner/run --exclude-tags=posix "${specs[@]}"
