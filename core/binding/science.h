@@ -1,4 +1,4 @@
-/* Factorisations and partitions, as routines. */
+/* Factorisations, partitions and the packing of bits, as routines. */
 #ifndef TNP_BINDING_SCIENCE_H
 #define TNP_BINDING_SCIENCE_H
 
@@ -21,5 +21,9 @@ TNP_API const tnp_routine *tnp_linalg_routine(const char *name);
  * `values` (from 0, rising) hold what a sort would put there, with nothing greater before them and
  * nothing less after. Gives the values, or their positions from 1. */
 TNP_API const tnp_routine *tnp_partition_routine(int wants_positions);
+
+/* From each eight booleans to a uint8, or back to eight uint8. The first is the highest bit, unless
+ * `values[0]` is 1. */
+TNP_API const tnp_routine *tnp_bit_packing_routine(int unpacks);
 
 #endif

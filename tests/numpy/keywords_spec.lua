@@ -102,3 +102,30 @@ describe("set_printoptions", function()
     assert.equal("[0.   ... 3.14]", tostring(tnp.array { 1e-9, 1, 2, math.pi }))
   end)
 end)
+
+describe("einsum", function()
+  it("takes lists of labels", function()
+    local m = tnp.arange(6):reshape(2, 3)
+    assert.same(
+      tnp.einsum("ij,kj->ki", m, m + 1):tolist(),
+      tnp.einsum(m, { 1, 2 }, m + 1, { 3, 2 }, { 3, 1 }):tolist()
+    )
+    assert.same({ 3, 12 }, tnp.einsum(m, { "...", 0 }, { "..." }):tolist())
+    assert.equal(15, tnp.einsum(m, { 1, 2 }, {}):item())
+  end)
+
+  it("orders its products so that no intermediate is large", function()
+    -- Any order but from the right would need a matrix of 8 TB.
+    local tall, wide = tnp.ones { 10 ^ 6, 1 }, tnp.ones { 1, 10 ^ 6 }
+    assert.equal(10 ^ 6, tnp.einsum("ia,aj,j->i", tall, wide, tnp.ones(10 ^ 6))[1])
+  end)
+end)
+
+describe("reshape", function()
+  it("copies, or refuses to, as it is told", function()
+    local m = tnp.arange(6):reshape(2, 3)
+    assert.is_false(tnp.shares_memory(m, m:reshape(6, { copy = true })))
+    assert.is_true(tnp.shares_memory(m, m:reshape(6, { copy = false })))
+    assert.error_matches(function() m.T:reshape(6, { copy = false }) end, "no view")
+  end)
+end)

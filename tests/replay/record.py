@@ -2,7 +2,6 @@
 
 import contextlib
 import doctest
-import functools
 import hashlib
 import importlib
 import io
@@ -19,7 +18,7 @@ import pytest
 # The modules that test numeric functions. The others are about strings, dates, records, masks,
 # array methods and the C interface.
 TEST_MODULES = {
-    "_core": """umath numeric ufunc einsum function_base shape_base umath_complex item_selection
+    "_core": """ufunc umath numeric einsum function_base shape_base umath_complex item_selection
         half api regression""",
     "lib": """function_base nanfunctions arraypad arraysetops histograms index_tricks packbits
         polynomial shape_base stride_tricks twodim_base type_check ufunclike regression""",
@@ -27,6 +26,9 @@ TEST_MODULES = {
     "fft": "pocketfft helper",
 }
 DOCSTRINGS = "docstrings"
+SOURCES = [f"{folder}/{name}" for folder, names in TEST_MODULES.items() for name in names.split()]
+SOURCES.append(DOCSTRINGS)
+PYTEST_OPTIONS = "--assert=plain --tb=no --capture=no -p no:cacheprovider -p no:warnings".split()
 
 DTYPES = [
     np.dtype(name)
@@ -167,8 +169,8 @@ def install(recorder):
             for holder in [module, *private]:
                 if vars(holder).get(name) is function:
                     setattr(holder, name, functions[-1])
-    seeded = functools.partial(lambda make, seed=0: make(seed), np.random.default_rng)
-    np.random.default_rng = seeded
+    default_rng = np.random.default_rng
+    np.random.default_rng = lambda seed=0: default_rng(seed)
     return functions
 
 
@@ -178,15 +180,6 @@ def run_examples(recorder, function):
     for example in doctest.DocTestParser().get_examples(function.__doc__ or ""):
         with contextlib.suppress(Exception):  # some need Matplotlib, and some show an error
             exec(example.source, names)
-
-
-def sources():
-    root = Path(np.__file__).parent
-    return [
-        str(root / package / "tests" / f"test_{name}.py")
-        for package, names in TEST_MODULES.items()
-        for name in names.split()
-    ] + [DOCSTRINGS]
 
 
 def record(source, folder):
@@ -199,10 +192,9 @@ def record(source, folder):
             for function in functions:
                 run_examples(recorder, function)
         else:
-            options = ["-m", "not slow", "--assert=plain", "--tb=no", "--capture=no"]
-            pytest.main(
-                [source, "-p", "no:cacheprovider", "-p", "no:warnings", *options], [recorder]
-            )
+            package, name = source.split("/")
+            path = Path(np.__file__).parent / package / "tests" / f"test_{name}.py"
+            pytest.main([str(path), "-m", "not slow", *PYTEST_OPTIONS], [recorder])
     if not recorder.calls:
         raise RuntimeError(f"{source} made no calls")
     return recorder.calls

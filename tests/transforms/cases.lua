@@ -154,11 +154,18 @@ cases.eig = of_matrices(function(a)
   return (vectors ^ 2 * values:expand_dims(-2)).real / 4
 end)
 
-require "tnp.primitives.partition"
+require "tnp.primitives.lines"
 
 local function three_apart(x, y) return tnp.stack({ bounded(x) + 2, bounded(y), bounded(x * y) - 2 }, -1) end
 function cases.partition(x, y) return (ops.partition(three_apart(x, y), { 1 }) * { 0.1, 0.2, 0.3 }):sum(-1) end
 function cases.argpartition(x, y) return ops.argpartition(three_apart(x, y), { 1 }):sum(-1) * bounded(x) / 8 end
+
+function cases.packbits(x, y)
+  return tnp.unpackbits(tnp.packbits(whole(three_apart(x, y)) % 2, -1), -1):sum(-1):astype "float64"
+    * bounded(x)
+    / 3
+end
+cases.unpackbits = cases.packbits
 
 cases.svd = of_matrices(function(a)
   local u, s, vh = linalg.svd(a)

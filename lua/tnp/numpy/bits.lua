@@ -5,7 +5,7 @@ local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
-local ops = require "tnp.primitives"
+local ops = require "tnp.primitives.lines"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local types = require "tnp.numpy.types"
@@ -42,12 +42,16 @@ function M.bitwise_count(x)
   return ops.cast(ops.right_shift(counts * each_byte(1), width - 8), uint8)
 end
 
+---@return boolean
+local function is_little_first(bitorder)
+  local is_short = type(bitorder) == "string" and bitorder:find "^l"
+  return arguments.choice(is_short and "little" or bitorder, "bitorder", { "big", "little" }) == "little"
+end
+
 ---The value of each of a byte's eight bits in turn, along the axis after `axis`.
 ---@param ndim integer
 ---@return tnp.Array
-local function place_values(bitorder, axis, ndim)
-  local is_little = type(bitorder) == "string" and bitorder:find "^l"
-    or arguments.choice(bitorder, "bitorder", { "big", "little" }) == "little"
+local function place_values(is_little, axis, ndim)
   local values = is_little and { 1, 2, 4, 8, 16, 32, 64, 128 } or { 128, 64, 32, 16, 8, 4, 2, 1 }
   return ops.pad_rank(asarray(values, uint8), ndim - axis + 1, 2)
 end
@@ -71,9 +75,25 @@ takes.packbits = "a, axis?, bitorder?"
 function M.packbits(a, axis, bitorder)
   local bits, along = arguments.along(ops.cast(integers(a), dtypes.bool), axis)
   local count = math.ceil(shapes.length(bits, along) / 8)
-  local groups =
-    ops.reshape(with_length(bits, along, 8 * count), shapes.splice(shapes.of(bits), along, 1, { count, 8 }))
-  return ops.sum(groups * place_values(bitorder, along, bits._ndim), { along + 1 }, false, uint8)
+  local padded, is_little = with_length(bits, along, 8 * count), is_little_first(bitorder)
+  if ops.runs_on_cpu(bits) then
+    return ops.along_lines(ops.packbits, padded, along, { is_little and 1 or 0 })
+  end
+  local groups = ops.reshape(padded, shapes.splice(shapes.of(bits), along, 1, { count, 8 }))
+  return ops.sum(groups * place_values(is_little, along, bits._ndim), { along + 1 }, false, uint8)
+end
+
+---@param bytes tnp.Array
+---@return tnp.Array
+local function all_bits(bytes, axis, is_little)
+  if ops.runs_on_cpu(bytes) then
+    return ops.along_lines(ops.unpackbits, bytes, axis, { is_little and 1 or 0 })
+  end
+  local masked = ops.bitwise_and(ops.expand_dims(bytes, axis + 1), place_values(is_little, axis, bytes._ndim))
+  return ops.reshape(
+    ops.minimum(masked, 1),
+    shapes.splice(shapes.of(bytes), axis, 1, { 8 * shapes.length(bytes, axis) })
+  )
 end
 
 takes.unpackbits = "a, axis?, count?, bitorder?"
@@ -89,12 +109,10 @@ function M.unpackbits(a, axis, count, bitorder)
   local length = 8 * shapes.length(bytes, along)
   count = arguments.whole(count, "count", length)
   if count < -length then raise("cannot drop %d of %d bits", -count, length) end
-  local masked =
-    ops.bitwise_and(ops.expand_dims(bytes, along + 1), place_values(bitorder, along, bytes._ndim))
-  local bits = ops.reshape(ops.minimum(masked, 1), shapes.splice(shapes.of(bytes), along, 1, { length }))
+  local bits = all_bits(bytes, along, is_little_first(bitorder))
   return with_length(bits, along, count < 0 and length + count or count)
 end
 
-fusing.when_large(M, { "bitwise_count", "packbits", "unpackbits" })
+fusing.when_large(M, { "bitwise_count" })
 
 return M

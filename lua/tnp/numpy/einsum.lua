@@ -1,58 +1,19 @@
--- Einstein summation, as a series of matrix products.
---
--- The labels of an array are a string with a character for each axis. The axes under an ellipsis get
+-- Einstein summation: from its notations to labelled terms. The axes under an ellipsis are labelled with
 -- control characters, numbered from the right so that they line up as broadcasting has them.
 local api = require "tnp.base.api"
+local contraction = require "tnp.numpy.contraction"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local ops = require "tnp.primitives"
+local keywords = require "tnp.numpy.keywords"
+local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
+local types = require "tnp.numpy.types"
 
 local raise = errors.raise
 
 ---@class tnp
 local M, takes = api.module()
-
-local REPEATED = "(.).*%1"
-
----@class tnp.Term
----@field array tnp.Array
----@field labels string
-
----@param labels string
----@param label string
----@return integer?
-local function axis_of(labels, label) return (labels:find(label, 1, true)) end
-
----The labels that are among `others`.
----@param labels string
----@param others string
----@return string
-local function within(labels, others)
-  return (labels:gsub(".", function(label) return axis_of(others, label) and label or "" end))
-end
-
----The labels that are not among `others`.
----@param labels string
----@param others string
----@return string
-local function without(labels, others)
-  return (labels:gsub(".", function(label) return axis_of(others, label) and "" or label end))
-end
-
----@param labels string
----@param lengths table<string, integer>
----@return tnp.Shape
-local function shape_of(labels, lengths)
-  local shape = {}
-  for axis = 1, #labels do
-    shape[axis] = lengths[labels:sub(axis, axis)]
-  end
-  return shape
-end
-
-local function size_of(labels, lengths) return shapes.size(shape_of(labels, lengths)) end
 
 ---@param text string
 ---@return string before, string dots, string after
@@ -103,172 +64,69 @@ local function parse(subscripts, arrays)
   local before, dots, after = split_at_dots(output or implicit_output(inputs))
   if dots == "" and most_unnamed > 0 then raise("the output of %q needs an ellipsis too", subscripts) end
   local named = before .. after
-  if without(named, inputs) ~= "" then
-    raise("the output has %q, which no operand has", without(named, inputs))
+  local unknown = contraction.without(named, inputs)
+  if unknown ~= "" then raise("the output has %q, which no operand has", unknown) end
+  if named:find(contraction.REPEATED) then
+    raise("the output has %q twice", named:match(contraction.REPEATED))
   end
-  if named:find(REPEATED) then raise("the output has %q twice", named:match(REPEATED)) end
   return terms, before .. unnamed(most_unnamed) .. after
 end
 
----@param terms tnp.Term[]
----@return table<string, integer>
-local function lengths_of(terms)
-  local lengths = {}
-  for _, term in ipairs(terms) do
-    for axis, length in ipairs(shapes.of(term.array)) do
-      local label = term.labels:sub(axis, axis)
-      local known = lengths[label] or 1
-      local is_repeat = axis_of(term.labels, label) < axis
-      if is_repeat then
-        known = shapes.length(term.array, axis_of(term.labels, label) --[[@as integer]])
-      end
-      if known ~= length and (is_repeat or known ~= 1 and length ~= 1) then
-        raise("%q has the lengths %d and %d", label:find "%a" and label or "...", known, length)
-      end
-      if length ~= 1 or not lengths[label] then lengths[label] = length end
-    end
-  end
-  return lengths
-end
+local LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
----The term with one axis for each label, and none that is only there to broadcast.
----@param term tnp.Term
----@param lengths table<string, integer>
----@return tnp.Term
-local function simplified(term, lengths)
-  local array, labels = term.array, term.labels
-  local first, second, label = labels:find(REPEATED)
-  while first and second do
-    array = ops.diagonal(ops.moveaxis(ops.moveaxis(array, second, #labels), first, #labels))
-    labels = labels:sub(1, first - 1) .. labels:sub(first + 1, second - 1) .. labels:sub(second + 1) .. label
-    first, second, label = labels:find(REPEATED)
-  end
-  for axis = #labels, 1, -1 do
-    if shapes.length(array, axis) ~= lengths[labels:sub(axis, axis)] then
-      array, labels = ops.squeeze(array, axis), labels:sub(1, axis - 1) .. labels:sub(axis + 1)
-    end
-  end
-  return { array = array, labels = labels }
-end
-
----@param term tnp.Term
----@param labels string
----@return integer[]
-local function axes_of(term, labels)
-  local axes = {}
-  for i = 1, #labels do
-    axes[i] = axis_of(term.labels, labels:sub(i, i))
-  end
-  return axes
-end
-
----The term summed over the labels that are not needed.
----@param term tnp.Term
----@param needed string
----@return tnp.Term
-local function summed(term, needed)
-  local axes = axes_of(term, without(term.labels, needed))
-  if #axes == 0 then return term end
-  return {
-    array = ops.sum(term.array, axes, false, dtypes.of(term.array)),
-    labels = within(term.labels, needed),
-  }
-end
-
----The term as a stack of matrices, without a copy if its own layout allows.
----@param term tnp.Term
----@param lengths table<string, integer>
----@return tnp.Array
-local function as_matrices(term, batch, rows, columns, lengths)
-  if rows ~= "" and columns ~= "" and term.labels == batch .. columns .. rows then
-    return ops.matrix_transpose(as_matrices(term, batch, columns, rows, lengths))
-  end
-  local shape = { size_of(rows, lengths), size_of(columns, lengths) }
-  if batch ~= "" then table.insert(shape, 1, size_of(batch, lengths)) end
-  return ops.reshape(ops.transpose(term.array, axes_of(term, batch .. rows .. columns)), shape)
-end
-
----@param a tnp.Term
----@param b tnp.Term
----@param needed string the labels to keep, those of the output first
----@param lengths table<string, integer>
----@return tnp.Term
-local function product(a, b, needed, lengths)
-  local shared = within(a.labels, b.labels)
-  -- With the output's first free label on the left, the result seldom needs transposing.
-  local leading = within(needed, without(a.labels .. b.labels, shared)):sub(1, 1)
-  if leading ~= "" and axis_of(b.labels, leading) then
-    a, b = b, a
-  end
-  local batch, inner = within(shared, needed), without(shared, needed)
-  local rows, columns = without(a.labels, shared), without(b.labels, shared)
-  local left, right =
-    as_matrices(a, batch, rows, inner, lengths), as_matrices(b, batch, inner, columns, lengths)
-  local labels = batch .. rows .. columns
-  return {
-    array = ops.reshape(inner == "" and left * right or ops.matmul(left, right), shape_of(labels, lengths)),
-    labels = labels,
-  }
-end
-
----The two terms whose product takes the least work. One that sums nothing comes last, as it only grows.
----@param terms tnp.Term[]
----@param lengths table<string, integer>
----@return integer, integer
-local function cheapest_pair(terms, lengths)
-  local first, second, least, best_shares = 1, 2, math.huge, false
-  for i = 1, #terms - 1 do
-    for j = i + 1, #terms do
-      local extra = without(terms[j].labels, terms[i].labels)
-      local work, shares = size_of(terms[i].labels .. extra, lengths), #extra < #terms[j].labels
-      if shares and not best_shares or shares == best_shares and work < least then
-        first, second, least, best_shares = i, j, work, shares
-      end
-    end
-  end
-  return first, second
-end
-
----The labels of the output and of every term but one.
----@param terms tnp.Term[]
----@param output string
----@param skipped? integer
+---@param sublist any
 ---@return string
-local function labels_needed(terms, output, skipped)
-  for i, term in ipairs(terms) do
-    if i ~= skipped then output = output .. term.labels end
+local function letters_of(sublist)
+  local letters = {}
+  for i, label in ipairs(type(sublist) == "table" and sublist or shapes.wholes(sublist, "a label")) do
+    local number = label ~= "..." and shapes.whole(label, "a label")
+    if number and (number < 0 or number >= #LETTERS) then raise("a label is from 0 to 51, not %d", number) end
+    letters[i] = number and LETTERS:sub(number + 1, number + 1) or "..."
   end
-  return output
+  return table.concat(letters)
+end
+
+---The subscripts and operands of a call in which a list of labels follows each operand.
+---@param given any[]
+---@return string, tnp.ArrayLike[]
+local function from_sublists(given)
+  if #given < 2 then
+    raise 'takes subscripts such as "ij,jk->ik" first, or a list of labels after each operand'
+  end
+  local operands, texts = {}, {}
+  for i = 1, #given / 2 do
+    operands[i], texts[i] = given[2 * i - 1], letters_of(given[2 * i])
+  end
+  return table.concat(texts, ",") .. (#given % 2 == 1 and "->" .. letters_of(given[#given]) or ""), operands
+end
+
+---@return string subscripts, tnp.ArrayLike[] operands, table<string, any> keywords
+local function parse_call(...)
+  local given, options = api.variadic({ "optimize", "dtype", "casting", "order" }, ...)
+  if type(given[1]) == "string" then return table.remove(given, 1), given, options end
+  local is_empty = select(#given + 1, ...)
+  for _ in raw_pairs(options) do
+    is_empty = false
+  end
+  if is_empty then table.insert(given, {}) end -- It is the labels of a 0-d array, and not keywords.
+  local subscripts, operands = from_sublists(given)
+  return subscripts, operands, options
 end
 
 takes.einsum = "subscripts, ..."
----The sum of products that subscripts such as `"ij,jk->ik"` describe. Keyword: `optimize` (always on).
----@param subscripts string
----@param ... tnp.ArrayLike|table
+---The sum of products that subscripts such as `"ij,jk->ik"` describe. Or each operand is followed by a list of
+---labels, from 0 to 51 or "...", and those of the output may come last. Keywords: `dtype`, `casting`, `order`
+---and `optimize` (always on).
+---@param ... string|tnp.ArrayLike|table
 ---@return tnp.Array
-function M.einsum(subscripts, ...)
-  if type(subscripts) ~= "string" then
-    raise('takes subscripts such as "ij,jk->ik" first, not %s', errors.show(subscripts))
+function M.einsum(...)
+  local subscripts, operands, options = parse_call(...)
+  local dtype = dtypes.parse(options.dtype, (convert.result_type(operands)))
+  for _, operand in ipairs(operands) do
+    types.check_cast(operand, dtype, options.casting or "safe")
   end
-  local operands = api.variadic({ "optimize" }, ...)
-  local dtype = convert.result_type(operands)
   local terms, output = parse(subscripts, convert.promote_all(operands, dtype))
-  local lengths, is_computed = lengths_of(terms), #terms > 1 or without(terms[1].labels, output) ~= ""
-  for i, term in ipairs(terms) do
-    if dtype.narrow then term.array = ops.cast(term.array, dtypes.float32) end
-    terms[i] = simplified(term, lengths)
-  end
-  for i, term in ipairs(terms) do
-    terms[i] = summed(term, labels_needed(terms, output, i))
-  end
-  while #terms > 1 do
-    local first, second = cheapest_pair(terms, lengths)
-    local b = table.remove(terms, second)
-    terms[first] = product(terms[first], b, labels_needed(terms, output, first), lengths)
-  end
-  local result = terms[1]
-  if is_computed and result.labels == output then return ops.cast(result.array, dtype) end
-  return ops.copy(ops.transpose(result.array, axes_of(result, output)), dtype)
+  return keywords.in_order(contraction.run(terms, output, dtype), options.order)
 end
 
 return M

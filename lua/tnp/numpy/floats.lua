@@ -44,14 +44,32 @@ function M.ldexp(x1, x2)
   return ops.widened(scale, as_float(x1))
 end
 
+---The gap above the magnitude of `x`, after scaling it towards 1 so that nothing here overflows or underflows.
 ---@param x tnp.Array of float32 or float64
----@return tnp.Array of int32
+---@return tnp.Array gap, tnp.Array scale a power of 2
+local function scaled_gap(x)
+  local limits, size = types.finfo(x), ops.stop_gradient(ops.absolute(x))
+  local root = convert.asarray(2 ^ (limits.maxexp / 2), dtypes.of(x))
+  local scale = ops.where(ops.less(size, 1), root, 1 / root)
+  size = size * scale
+  -- Adding just over half the gap rounds to the next float.
+  return size + size * (limits.epsneg * (1 + limits.eps)) - size, scale
+end
+
+---@param x tnp.Array of float32 or float64
+local function mantissa_of(x)
+  local gap, scale = scaled_gap(x)
+  local is_ordinary = ops.greater(gap, 0)
+  return ops.where(is_ordinary, x * scale / ops.where(is_ordinary, gap / types.finfo(x).epsneg, 1), x)
+end
+
+---@param x tnp.Array of float32 or float64
 local function exponent_of(x)
-  local is_ordinary = ops.bitwise_and(is_finite(x), ops.not_equal(x, 0))
-  local magnitude = ops.where(is_ordinary, ops.absolute(x), 0.5)
-  -- The logarithm may be rounded across a whole number, so the nearest power of 2 is compared exactly.
-  local nearest = ops.rint(ops.log2(magnitude))
-  return ops.cast(nearest, dtypes.int32) + ops.greater_equal(scaled(magnitude, -nearest, 2), 1)
+  local limits, gap, scale = types.finfo(x), scaled_gap(x)
+  local unscaling =
+    ops.where(ops.less(scale, 1), limits.maxexp / 2, ops.zeros_view(x, {}) - limits.maxexp / 2)
+  local exponent = ops.rint(ops.log(gap) * (1 / math.log(2))) + (limits.nmant + 1) + unscaling
+  return ops.cast(ops.where(ops.greater(gap, 0), exponent, 0), dtypes.int32)
 end
 
 takes.frexp = "x"
@@ -60,9 +78,7 @@ takes.frexp = "x"
 ---@return tnp.Array mantissa, tnp.Array exponent
 function M.frexp(x)
   x = as_float(x)
-  local exponent = fusing.call(x._size, ops.widened, exponent_of, x)
-  local function mantissa_of(wide) return scaled(wide, -ops.cast(exponent, dtypes.of(wide)), 2) end
-  return fusing.call(x._size, ops.widened, mantissa_of, x), exponent
+  return fusing.call(x._size, ops.widened, mantissa_of, x), fusing.call(x._size, ops.widened, exponent_of, x)
 end
 
 takes.modf = "x"
@@ -80,17 +96,25 @@ function M.modf(x)
   return fusing.call(x._size, fraction), whole
 end
 
+---@param x tnp.Array of float32 or float64
+---@return tnp.Array
+local function gap_after(x)
+  local limits, gap, scale = types.finfo(x), scaled_gap(x)
+  gap = ops.where(
+    ops.equal(ops.absolute(x), limits.max),
+    math.huge,
+    ops.maximum(gap / scale, limits.smallest_subnormal)
+  )
+  return ops.where(ops.less(x, 0), -gap, gap)
+end
+
 takes.spacing = "x"
----The distance to the next float away from 0, with the sign of `x`.
+---The distance to the next float away from 0, with the sign of `x`. In float16, as in NumPy, to the next above.
 ---@type tnp.Unary
 function M.spacing(x)
   x = as_float(x)
-  -- NumPy steps upwards in float16, whatever the sign.
-  local is_downwards = not dtypes.of(x).narrow and ops.less(x, 0)
-  local infinity = convert.asarray(math.huge, dtypes.of(x))
-  local gap = rounding.nextafter(x, is_downwards and ops.where(is_downwards, -infinity, infinity) or infinity)
-    - x
-  return ops.where(is_finite(x), gap, 0 / 0)
+  if not dtypes.of(x).narrow then return gap_after(x) end
+  return ops.where(is_finite(x), rounding.nextafter(x, math.huge) - x, 0 / 0)
 end
 
 takes.real_if_close = "a, tol?"
@@ -101,8 +125,9 @@ takes.real_if_close = "a, tol?"
 function M.real_if_close(a, tol)
   a, tol = arguments.viewable(a), arguments.number(tol, "tol", 100)
   if dtypes.of(a).kind ~= "c" then return a end
-  local is_small = ops.less(ops.absolute(ops.imag(a)), tol > 1 and tol * types.finfo(a).eps or tol)
-  return values.item(ops.all(is_small), "the type") and ops.real(a) or a
+  local limit = tol > 1 and tol * types.finfo(a).eps or tol
+  local function is_real() return ops.all(ops.less(ops.absolute(ops.imag(a)), limit)) end
+  return values.item(fusing.call(a._size, is_real), "the type") and ops.real(a) or a
 end
 
 fusing.when_large(M, { "ldexp", "spacing" })

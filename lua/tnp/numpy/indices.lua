@@ -145,9 +145,8 @@ function M.ix_(...)
     if vector._ndim ~= 1 then
       raise("argument %d must be a vector, but has the shape %s", axis, vector.shape)
     end
-    if not dtypes.of(vector).integer then
-      vector = dtypes.of(vector) == dtypes.bool and positions.of_true(vector) or positions.parse(value)
-    end
+    local parsed = dtypes.of(vector) == dtypes.bool and positions.of_true(vector) or positions.parse(value)
+    vector = rawequal(vector, value) and dtypes.of(vector) ~= dtypes.bool and vector or parsed
     vectors[axis] =
       ops.copy(ops.reshape(vector, shapes.splice(shapes.filled(#vectors, 1), axis, 1, { vector._size })))
   end

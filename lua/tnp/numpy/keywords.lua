@@ -19,7 +19,8 @@ local keywords = {}
 ---@param order any
 ---@return tnp.Array
 function keywords.in_order(x, order)
-  order = arguments.choice(order, "order", { "K", "A", "C", "F" })
+  order =
+    arguments.choice(type(order) == "string" and order:upper() or order, "order", { "K", "A", "C", "F" })
   if order == "C" and x._contiguous == 0 then return ops.copy(x) end
   if order ~= "F" or ops.transpose(x)._contiguous ~= 0 then return x end
   return ops.transpose(ops.copy(ops.transpose(x)))
@@ -104,7 +105,7 @@ local function creating(fn, values, given)
 end
 
 api.extend(
-  [[arange array asanyarray asarray astype copy empty empty_like eye full full_like linspace ones ones_like
+  [[arange array asanyarray asarray asarray_chkfinite astype copy empty empty_like eye full full_like linspace ones ones_like
   zeros zeros_like fft.fftfreq fft.rfftfreq]],
   "order?, device?",
   creating

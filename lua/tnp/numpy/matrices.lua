@@ -6,7 +6,6 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
-local positions = require "tnp.array.positions"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
@@ -93,14 +92,35 @@ takes.triu = takes.tril
 ---@return tnp.Array
 function M.triu(m, k) return triangle(ops.greater_equal, m, k) end
 
+---A running sum of equal steps, with a jump added at each of some places. Those just past the end are dropped.
+---@param places tnp.Array
+---@param jumps tnp.Array
+---@return tnp.Array
+local function staircase(length, step, places, jumps)
+  local steps = ops.stretch(convert.asarray(step, dtypes.int64), { length + 1 })
+  return ops.cumsum(ops.narrow(ops.scatter_add(steps, places, jumps, 1), 1, 1, length), 1)
+end
+
+---Where each row of a triangle starts in the list of its elements, the jump in the column there, and their number.
+---@return tnp.Array starts, tnp.Array jumps, integer total
+local function triangle_rows(is_lower, rows, columns, k)
+  local function cut(row) return ops.minimum(ops.maximum(row + (is_lower and k + 1 or k), 0), columns) end
+  local row = ops.iota(rows)
+  local lengths = is_lower and cut(row) or columns - cut(row)
+  local last_before =
+    ops.where(ops.equal(row, 0), 0, is_lower and cut(row - 1) or ops.zeros_view(row) + columns)
+  local jumps = is_lower and -last_before or cut(row) - last_before
+  return ops.cumsum(lengths, 1) - lengths + 1, jumps, ops.sum(lengths):item()
+end
+
+---@param is_lower boolean
 ---@return tnp.Array[]
-local function triangle_indices(compare, rows, columns, k)
+local function triangle_indices(is_lower, rows, columns, k)
   rows, k = count(rows, "n"), whole(k, "k", 0)
   columns = count(columns, "m", rows)
-  local offsets = scopes.untransformed(
-    function() return positions.of_true(against_diagonal(compare, rows, columns, k)) - 1 end
-  )
-  return { ops.floor_divide(offsets, columns) + 1, offsets % columns + 1 }
+  arguments.check_size { rows, columns }
+  local starts, jumps, total = scopes.aside(triangle_rows, is_lower, rows, columns, k)
+  return { staircase(total, 0, starts, ops.full({ 1 }, 1, dtypes.int64)), staircase(total, 1, starts, jumps) }
 end
 
 takes.tril_indices = "n, k?, m?"
@@ -109,7 +129,7 @@ takes.tril_indices = "n, k?, m?"
 ---@param k? integer|table
 ---@param m? integer|table
 ---@return tnp.Array[]
-function M.tril_indices(n, k, m) return triangle_indices(ops.less_equal, n, m, k) end
+function M.tril_indices(n, k, m) return triangle_indices(true, n, m, k) end
 
 takes.triu_indices = takes.tril_indices
 ---The rows and the columns of the upper triangle of an `n` by `m` matrix, as a list to index with.
@@ -117,7 +137,7 @@ takes.triu_indices = takes.tril_indices
 ---@param k? integer|table
 ---@param m? integer|table
 ---@return tnp.Array[]
-function M.triu_indices(n, k, m) return triangle_indices(ops.greater_equal, n, m, k) end
+function M.triu_indices(n, k, m) return triangle_indices(false, n, m, k) end
 
 takes.diag_indices = "n, ndim?"
 ---The positions of the main diagonal of an array with `ndim` axes of length `n`, as a list to index with.

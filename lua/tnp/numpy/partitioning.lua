@@ -4,8 +4,7 @@ local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local ops = require "tnp.primitives.partition"
-local scopes = require "tnp.runtime.scopes"
+local ops = require "tnp.primitives.lines"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp
@@ -23,7 +22,7 @@ local function should_sort(x, axis, ranks)
   return shapes.length(x, axis) <= SHORT_LINE
     or #ranks > MOST_RANKS
     or dtypes.of(x).kind == "c"
-    or (scopes.current().device or x._device) ~= 0
+    or not ops.runs_on_cpu(x)
 end
 
 ---@param partition fun(x: tnp.Array, ranks: integer[]): tnp.Array
@@ -34,8 +33,7 @@ end
 local function along(partition, x, axis, ranks)
   local dtype = dtypes.of(x)
   if dtype.itemsize < 4 then x = ops.cast(x, dtype.inexact and dtypes.float32 or dtypes.int32) end
-  local lines = partition(ops.moveaxis(x, axis, x._ndim), ranks)
-  return axis == x._ndim and lines or ops.copy(ops.moveaxis(lines, x._ndim, axis))
+  return ops.along_lines(partition, x, axis, ranks)
 end
 
 ---@param x tnp.Array

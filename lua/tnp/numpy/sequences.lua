@@ -28,13 +28,17 @@ local M, takes = api.module()
 local function prefix_scan(combine, x, axis)
   local length = shapes.length(x, axis)
   if length < 2 then return ops.copy(x) end
-  local evens, odds = math.floor(length / 2), math.floor((length - 1) / 2)
-  local at_even =
-    prefix_scan(combine, combine(narrow(x, axis, 1, evens, 2), narrow(x, axis, 2, evens, 2)), axis)
-  local result = ops.update(x, at_even, { [axis] = { 2, evens, 2 } })
-  if odds == 0 then return result end
-  local at_odd = combine(narrow(at_even, axis, 1, odds), narrow(x, axis, 3, odds, 2))
-  return ops.update(result, at_odd, { [axis] = { 3, odds, 2 } })
+  local count = math.floor(length / 2)
+  local odd = narrow(x, axis, 1, count, 2)
+  local at_even = prefix_scan(combine, combine(odd, narrow(x, axis, 2, count, 2)), axis)
+  local before = ops.concatenate({ narrow(x, axis, 1, 1), narrow(at_even, axis, 1, count - 1) }, axis)
+  local interleaved = ops.stack({ combine(before, odd), at_even }, axis + 1)
+  local result = ops.reshape(interleaved, shapes.splice(shapes.of(x), axis, 1, { 2 * count }))
+  if length % 2 == 0 then return result end
+  return ops.concatenate(
+    { result, combine(narrow(at_even, axis, count, 1), narrow(x, axis, length, 1)) },
+    axis
+  )
 end
 
 ---@param combine tnp.Binary

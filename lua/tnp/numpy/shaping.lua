@@ -37,32 +37,37 @@ end
 
 ---@param x tnp.Array
 ---@param shape tnp.Shape
+---@param copy any true to copy in any case, or false to refuse to
 ---@return tnp.Array
-local function reshape_in_order(x, shape, order)
-  if arguments.choice(order, "order", ORDERS) == "C" then return ops.reshape(x, shape) end
+local function reshape_as_told(x, shape, copy)
+  local reshaped = ops.reshape(x, shape)
+  if type(copy) == "nil" or arguments.flag(copy, "copy") == (reshaped._is_view == 0) then return reshaped end
+  return copy and ops.copy(reshaped) or raise("no view of the shape %s has the new shape", x.shape)
+end
+
+local reshape = api.wrap("tnp.reshape", "a, shape, order?, *, copy?", function(a, shape, order, copy)
+  a = viewable(a)
+  shape = completed(shapes.wholes(shape, "a length"), a)
+  if arguments.choice(order, "order", ORDERS) == "C" then return reshape_as_told(a, shape, copy) end
   local reversed = {}
   for axis = 1, #shape do
     reversed[axis] = shape[#shape + 1 - axis]
   end
-  return ops.transpose(ops.reshape(ops.transpose(x), reversed))
-end
-
-local reshape = api.wrap("tnp.reshape", "a, shape, order?", function(a, shape, order)
-  a = viewable(a)
-  return reshape_in_order(a, completed(shapes.wholes(shape, "a length"), a), order)
+  return ops.transpose(reshape_as_told(ops.transpose(a), reversed, copy))
 end)
 
 takes.reshape = "a, ..."
----The elements in a new shape, given as a list or as lengths; one may be -1. Keyword: `order`.
+---The elements in a new shape, given as a list or as lengths; one may be -1. Keywords: `order`, `copy`.
 ---@param a tnp.ArrayLike
 ---@param ... tnp.ShapeLike|string|table
 ---@return tnp.Array view if strides can describe it, and otherwise a copy
 function M.reshape(a, ...)
   local shape, second = ...
   if type(shape) == "table" or type(second) == "string" then return reshape(a, ...) end
-  local lengths, keywords = api.variadic({ "order" }, ...)
+  local lengths, keywords = api.variadic({ "order", "copy" }, ...)
   if #lengths == 0 then raise "the argument `shape` is missing" end
-  return reshape(a, #lengths == 1 and shape or lengths, keywords.order)
+  local has_keywords = #lengths < select("#", ...)
+  return reshape(a, #lengths == 1 and shape or lengths, has_keywords and keywords or nil)
 end
 
 takes.ravel = "a, order?"

@@ -32,10 +32,9 @@ takes.i0 = "x"
 ---@type tnp.Unary
 function M.i0(x)
   x = arguments.real(x)
-  return ops.widened(bessel_i0, ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f")))
+  x = ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f"))
+  return fusing.call(x._device == 0 and 16 * x._size or 0, ops.widened, bessel_i0, x) -- it has many passes
 end
-
-fusing.when_large(M, { "i0" })
 
 ---@param count any
 ---@param taper fun(position: tnp.Array): tnp.Array of evenly spaced positions from -1 to 1

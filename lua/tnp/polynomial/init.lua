@@ -10,6 +10,7 @@ local least_squares = require "tnp.linalg.least_squares"
 local matrices = require "tnp.numpy.matrices"
 local matrix = require "tnp.linalg.matrix"
 local ops = require "tnp.linalg.routines"
+local products = require "tnp.numpy.products"
 local scopes = require "tnp.runtime.scopes"
 local sequences = require "tnp.numpy.sequences"
 local shapes = require "tnp.runtime.shapes"
@@ -38,6 +39,7 @@ local function as_float(x) return ops.cast(x, dtypes.promote_weak(dtypes.of(x), 
 ---@param p tnp.Array
 ---@return tnp.Array
 local function with_zeros(before, p, after)
+  if before + after == 0 then return p end
   return ops.concatenate({ ops.zeros_view(p, { before }), p, ops.zeros_view(p, { after }) }, 1)
 end
 
@@ -150,6 +152,36 @@ local function is_own_conjugate(x)
   return values.item(ops.all(ops.equal(ops.sort(x, 1), ops.sort(ops.conjugate(x), 1))), "the type")
 end
 
+local LONGEST_BATCHED = 1024 -- beyond this, the matrix of shifted copies takes too much memory
+
+---The products of the rows of the first half of a matrix with those of the second.
+---@param factors tnp.Array with an even number of rows
+---@return tnp.Array
+local function pair_products(factors)
+  local count, length = #factors / 2, shapes.length(factors, 2)
+  local margin = ops.zeros_view(factors, { count, length - 1 })
+  local padded = ops.concatenate({ margin, narrow(factors, 1, 1, count), margin }, 2)
+  local shifts = matrix.column(ops.iota(2 * length - 1, factors) + length) - ops.iota(length, factors)
+  return products.matvec(ops.take(padded, shifts, 2), narrow(factors, 1, count + 1, count))
+end
+
+---Multiplies the linear factors in pairs, all at once, and then the few long products that are left.
+---@param zeros tnp.Array a vector
+---@return tnp.Array
+local function from_roots(zeros)
+  local count = 2 ^ math.ceil(math.log(math.max(#zeros, 1), 2)) -- made up with factors of 1
+  local factors =
+    ops.stack({ ops.full({ count }, 1, dtypes.of(zeros)), with_zeros(0, -zeros, count - #zeros) }, 2)
+  while #factors > 1 and shapes.length(factors, 2) <= LONGEST_BATCHED do
+    factors = pair_products(factors)
+  end
+  local product = ops.select(factors, 1, 1)
+  for row = 2, #factors do
+    product = convolution.convolve(product, ops.select(factors, 1, row))
+  end
+  return ops.copy(narrow(product, 1, 1, #zeros + 1))
+end
+
 takes.poly = "a"
 ---The polynomial that has these roots and a leading 1; or the characteristic one of a square matrix. It is
 ---real if the roots come in conjugate pairs.
@@ -161,10 +193,7 @@ function M.poly(a)
   local dtype = dtypes.of(a)
   local zeros = a._ndim == 2 and ops.eig(matrix.parse_square(a), "none")
     or ops.cast(a, dtype.inexact and dtype.itemsize > 2 and dtype or dtypes.default_float)
-  local product = ops.full({ 1 }, 1, dtypes.of(zeros))
-  for i = 1, #zeros do
-    product = with_zeros(0, product, 1) - with_zeros(1, product, 0) * ops.select(zeros, 1, i)
-  end
+  local product = from_roots(zeros)
   return (dtype.kind ~= "c" or is_own_conjugate(zeros)) and ops.real(product) or product
 end
 

@@ -31,7 +31,7 @@ local function binomial_by_inversion(n, p, key, shape, steps)
   local probability = ops.exp(n * ops.log1p(-p))
   local total, count = probability, ops.zeros_view(uniform)
   for k = 1, steps do
-    probability = probability * odds * (n - (k - 1)) / k
+    probability = probability * (odds * (1 / k)) * (n - (k - 1))
     local next_total = total + probability
     -- Rounding can leave the total short of 1 for good, so the count stops when the total does.
     count = count + ops.less_equal(ops.where(ops.less(total, next_total), total, 1), uniform)
@@ -75,16 +75,14 @@ local function binomial(trials, p, key, shape, most, mean)
   local is_small, small, large = ops.less(n * rarer, SMALL_MEAN), nil, nil
   if not mean or mean < SMALL_MEAN then
     local highest = mean or SMALL_MEAN
-    local steps = math.min(highest + 10 * math.sqrt(highest) + 8, most or math.huge)
+    local steps = math.min(highest + 7 * math.sqrt(highest) + 10, most or math.huge) -- for all but 1 in 10^13
     small =
       ops.cast(fusing.call(shapes.size(shape), binomial_by_inversion, n, rarer, key, shape, steps), int64)
   end
   if (mean or (most or math.huge) / 2) >= SMALL_MEAN then
-    if small then -- Those elements get parameters that the method takes.
-      n, rarer = ops.where(is_small, 100, n), ops.where(is_small, 0.5, rarer)
-    end
     local mode = ops.floor((n + 1) * rarer)
-    local offset = rejection(binomial_attempt, REJECTION_ROUNDS, key, shape, { n, rarer, mode })
+    local settled = small and ops.stretch(ops.where(is_small, ops.zeros_view(mode, {}), 0 / 0), shape)
+    local offset = rejection(binomial_attempt, REJECTION_ROUNDS, key, shape, { n, rarer, mode }, settled)
     large = ops.cast(mode, int64) + ops.cast(ops.where(ops.equal(offset, offset), offset, 0), int64)
   end
   local count = small and large and ops.where(is_small, small, large) or small or large
@@ -121,7 +119,7 @@ end
 ---@return tnp.Array
 local function share_out(trials, weights, key, shape, most)
   local last, count = weights._ndim, shape[#shape]
-  if count == 1 then return ops.copy(ops.stretch(trials, shape)) end
+  if count == 1 then return trials end
   local pairs_count = math.ceil(count / 2)
   local padding = ops.zeros_view(weights, shapes.splice(shapes.of(weights), last, 1, { count % 2 }))
   local padded = ops.concatenate({ weights, padding }, last)
@@ -161,7 +159,8 @@ function M.multinomial(n, pvals, size)
   trials = ops.expand_dims(trials, trials._ndim + 1)
   local shape =
     parameters.shape_of_vectors(size, ops.zeros_view(p, shapes.broadcast(shapes.of(trials), shapes.of(p))))
-  return ops.copy(share_out(trials, weights, parameters.next_key(), shape, type(n) == "number" and n or nil))
+  local counts = share_out(trials, weights, parameters.next_key(), shape, type(n) == "number" and n or nil)
+  return ops.copy(ops.stretch(counts, shape))
 end
 
 takes.categorical = "logits, axis?, size?"

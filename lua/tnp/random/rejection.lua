@@ -12,6 +12,7 @@ local shapes = require "tnp.runtime.shapes"
 ---@alias tnp.Attempt fun(bits: (fun(): tnp.Array), ...: tnp.Array): tnp.Array
 
 local DRAWS_PER_ROUND = 2
+local PASSES = 8 -- An attempt is long enough to repay compiling at so many times fewer elements.
 
 ---@param attempt tnp.Attempt
 ---@param key tnp.Array
@@ -38,7 +39,7 @@ local function retry_rejected(attempt, key, round, sample, parameters)
   for i, x in ipairs(parameters) do
     own[i] = x._ndim == 0 and x or ops.take(ops.ravel(ops.stretch(x, shapes.of(sample))), rejected, 1)
   end
-  local fresh = fusing.call(#rejected, candidates, attempt, key, round, rejected - 1, own)
+  local fresh = fusing.call(PASSES * #rejected, candidates, attempt, key, round, rejected - 1, own)
   return ops.reshape(ops.scatter(ops.ravel(sample), rejected, fresh, 1), shapes.of(sample))
 end
 
@@ -47,14 +48,15 @@ end
 ---@param key tnp.Array
 ---@param shape tnp.Shape
 ---@param parameters tnp.Array[] that broadcast to the shape
+---@param settled? tnp.Array in the shape, with NaN for only the elements that are to be drawn
 ---@return tnp.Array sample with NaN where every round failed
-return function(attempt, rounds, key, shape, parameters)
+return function(attempt, rounds, key, shape, parameters, settled)
   local function for_all(round)
     return candidates(attempt, key, round, ops.reshape(ops.iota(shapes.size(shape), key), shape), parameters)
   end
-  local sample = fusing.call(shapes.size(shape), for_all, 1)
+  local sample = settled or fusing.call(PASSES * shapes.size(shape), for_all, 1)
   local can_look = not dispatch.is_tracing() and (scopes.current().device or sample._device) == 0
-  for round = 2, rounds do
+  for round = settled and 1 or 2, rounds do
     if can_look then
       local retried = retry_rejected(attempt, key, round, sample, parameters)
       if not retried then break end

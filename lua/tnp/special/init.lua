@@ -13,13 +13,21 @@ local less, where, PI = ops.less, ops.where, math.pi
 ---@class tnp.special
 local M, takes = api.module()
 
+---@param x tnp.ArrayLike
+---@return tnp.Array
+local function as_float(x)
+  x = arguments.real(x)
+  return ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f"))
+end
+
+local PASSES = 16 -- These formulas are long enough to repay compiling at so many times fewer elements.
+
 ---@param formula fun(x: tnp.Array): tnp.Array of float32 or float64
 ---@return tnp.Unary
 local function of_reals(formula)
   return function(x)
-    x = arguments.real(x)
-    x = ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f"))
-    return fusing.call(x._device == 0 and x._size or 0, ops.widened, formula, x)
+    x = as_float(x)
+    return fusing.call(x._device == 0 and PASSES * x._size or 0, ops.widened, formula, x)
   end
 end
 
@@ -44,14 +52,28 @@ end)
 takes.erfc = "x"
 ---`1 - erf(x)`, accurate for large `x`.
 ---@type tnp.Unary
-M.erfc = of_reals(ops.erfc)
+function M.erfc(x) return ops.erfc(as_float(x)) end
 
----Winitzki's approximation of `erfinv`, to two parts in a thousand.
+-- A least-squares fit of erfinv(x) / t in powers of t / 3 - 1, where t is sqrt(-log(1 - x^2)).
+local ERFINV_FIT = {
+  0.9442738,
+  0.0584235,
+  -0.0383526,
+  0.0066311,
+  0.0299931,
+  -0.0445829,
+  0.0069018,
+  0.0351971,
+  -0.0189394,
+  -0.0104614,
+  0.0075678,
+}
+
+---`erfinv` to about five digits.
 ---@param x tnp.Array from 0 up to 1
 local function rough_erfinv(x)
-  local log = -ops.log1p(-x * x)
-  local b, c = 2 / (PI * 0.147) - log / 2, log / 0.147
-  return ops.sqrt(c / (ops.sqrt(b * b + c) + b))
+  local t = ops.sqrt(-ops.log1p(-x * x))
+  return t * series.sum(ERFINV_FIT, t * (1 / 3) - 1)
 end
 
 takes.erfinv = "x"
@@ -62,12 +84,10 @@ M.erfinv = of_reals(function(x)
   local is_end = ops.equal(x * sign, 1)
   local target = where(is_end, 0, x * sign)
   local y = rough_erfinv(ops.stop_gradient(target))
-  -- The inverse's own Taylor series about y, which quadruples the digits that are right.
-  for _ = 1, dtypes.of(x).itemsize == 8 and 2 or 1 do
-    local miss = where(less(y, 0.5), target - erf_near_zero(ops.minimum(y, 1)), ops.erfc(y) - (1 - target))
-    local u, square = miss * ops.exp(y * y) * (math.sqrt(PI) / 2), y * y
-    y = y + u * (1 + u * (y + u * ((4 * square + 1) / 3 + u * y * (2 * square + 7 / 6))))
-  end
+  local miss = where(less(y, 0.5), target - erf_near_zero(y), ops.erfc(y) - (1 - target))
+  -- The inverse's own Taylor series about y gives the other digits, and the first four derivatives.
+  local u, square = miss * ops.exp(y * y) * (math.sqrt(PI) / 2), y * y
+  y = y + u * (1 + u * (y + u * ((4 * square + 1) / 3 + u * y * (2 * square + 7 / 6))))
   return sign * where(is_end, math.huge, y)
 end)
 

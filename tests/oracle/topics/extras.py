@@ -74,8 +74,8 @@ def nanmedian(draw):
 @cases("nanquantile nanpercentile", NORMWISE, weight=2)
 def nanquantile(draw):
     x = draw.array(draw.shape(shortest=1), dtype=draw.pick("f8", "f8", "i8"))
-    if np.isinf(x.value).any():
-        raise Undefined  # NumPy interpolates to NaN beside an infinity
+    if np.any(abs(x.value.astype(float)) > 50):
+        raise Undefined  # NumPy subtracts neighbours, so infinities give NaN and extremes wrap
     whole = 100 if draw.name == "nanpercentile" else 1
     q = draw.pick(0.3137 * whole, [0.1137 * whole, 0.8713 * whole])
     method = draw.pick(OMIT, OMIT, "lower", "nearest", "midpoint", "hazen")

@@ -53,6 +53,20 @@ static void find_groups(const PartitionJob *job, const int64_t *pivots, const vo
     }
 }
 
+/* The usual case, of three groups. Their next places stay in registers, and nothing branches. */
+static void place_about_pivot(size_t key_size, int64_t pivot, const void *keys, int count,
+                              int64_t position, int64_t *next, int64_t *line) {
+  int64_t low = next[0], middle = next[1], high = next[2];
+  for (int i = 0; i < count; i++) {
+    int64_t key = key_at(keys, key_size, i), is_low = key<pivot, is_high = key> pivot;
+    line[middle + (-is_low & (low - middle)) + (-is_high & (high - middle))] = position + i;
+    low += is_low;
+    high += is_high;
+    middle += 1 - is_low - is_high;
+  }
+  next[0] = low, next[1] = middle, next[2] = high;
+}
+
 /* Replaces the partitioned keys by the positions of the source's values, group by group. Within a
  * group they keep their order, so ties are broken as a stable sort breaks them. */
 static void list_positions(const PartitionJob *job, const char *source, int64_t *line) {
@@ -60,11 +74,12 @@ static void list_positions(const PartitionJob *job, const char *source, int64_t 
   uint8_t groups[KEY_BATCH];
   for (int rank = 0; rank < job->rank_count; rank++) {
     int64_t pivot = pivots[rank] = key_at(line, job->key_size, job->ranks[rank]);
-    int64_t below = 0, up_to = 0;
-    for (int64_t i = 0; i < job->length; i++) {
-      below += key_at(line, job->key_size, i) < pivot;
-      up_to += key_at(line, job->key_size, i) <= pivot;
-    }
+    /* No split parts equal keys, so those of the pivot lie together. */
+    int64_t below = job->ranks[rank], up_to = below + 1;
+    while (below > 0 && key_at(line, job->key_size, below - 1) == pivot)
+      below--;
+    while (up_to < job->length && key_at(line, job->key_size, up_to) == pivot)
+      up_to++;
     /* Equal pivots share one group, whose number is the sum of what each of them adds. */
     int first = rank;
     while (first > 0 && pivots[first - 1] == pivot)
@@ -75,6 +90,10 @@ static void list_positions(const PartitionJob *job, const char *source, int64_t 
   for (int64_t start = 0; start < job->length; start += KEY_BATCH) {
     int count = job->length - start < KEY_BATCH ? (int)(job->length - start) : KEY_BATCH;
     job->sorter->encode(keys, source + start * job->key_size, count, job->encoding);
+    if (job->rank_count == 1) {
+      place_about_pivot(job->key_size, pivots[0], keys, count, start + 1, next, line);
+      continue;
+    }
     find_groups(job, pivots, keys, count, groups);
     for (int i = 0; i < count; i++)
       line[next[groups[i]]++] = start + i + 1;
