@@ -2,6 +2,7 @@
 -- each axis.
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
 
@@ -188,17 +189,16 @@ local function cheapest_pair(terms, output, lengths)
   return first, second, least
 end
 
-local contraction = { REPEATED = REPEATED, without = without }
-
----@param terms tnp.Term[] all of one type; the list is used up
+---@param given tnp.Term[]
 ---@param output string
 ---@param dtype tnp.DType
 ---@return tnp.Array
-function contraction.run(terms, output, dtype)
-  local lengths, is_computed = lengths_of(terms), #terms > 1 or without(terms[1].labels, output) ~= ""
-  for i, term in ipairs(terms) do
-    if dtype.narrow then term.array = ops.cast(term.array, dtypes.float32) end
-    terms[i] = simplified(term, lengths)
+local function contract(given, output, dtype)
+  local lengths, terms = lengths_of(given), {}
+  local is_computed = #given > 1 or without(given[1].labels, output) ~= ""
+  for i, term in ipairs(given) do
+    local array = dtype.narrow and ops.cast(term.array, dtypes.float32) or term.array
+    terms[i] = simplified({ array = array, labels = term.labels }, lengths)
   end
   for i, term in ipairs(terms) do
     terms[i] = summed(term, labels_needed(terms, output, i))
@@ -214,6 +214,21 @@ function contraction.run(terms, output, dtype)
   local result = terms[1]
   if is_computed and result.labels == output then return ops.cast(result.array, dtype) end
   return ops.copy(ops.transpose(result.array, axes_of(result, output)), dtype)
+end
+
+local contraction = { REPEATED = REPEATED, without = without }
+
+---Large operands run as one program, in which stacks of small products are unrolled and fused.
+---@param terms tnp.Term[] all of one type
+---@param output string
+---@param dtype tnp.DType
+---@return tnp.Array
+function contraction.run(terms, output, dtype)
+  local size, is_on_cpu = 0, true
+  for _, term in ipairs(terms) do
+    size, is_on_cpu = size + term.array._size, is_on_cpu and term.array._device == 0
+  end
+  return fusing.call(is_on_cpu and #terms > 1 and size or 0, contract, terms, output, dtype)
 end
 
 return contraction
