@@ -32,7 +32,7 @@ def scales_a_python_number(call, got):
 
 EXCUSES = {
     "a singular matrix: rounding decides, or NumPy's lstsq withholds the residuals": is_singular,
-    "arange: NumPy rounds the step, and ends further from the exact values": is_nearer_to_exact_range,
+    "arange: NumPy rounds the step, and is further from exact": is_nearer_to_exact_range,
     "digitize: NumPy compares large integers as floats": has_long_integer_bins,
     "ldexp: NumPy takes a Python integer for a float16": scales_a_python_number,
 }

@@ -36,8 +36,8 @@ FLAGS = {"keepdims", "copy", "density", "stable"}
 # Counts and options, which are never converted to arrays.
 SETTINGS = set(
     """N M n m k s shape new_shape dims dimensions window_shape offset shift reps num ndmin ndim
-    decimals ddof correction ord p deg ind count minlength pad_width stat_length edge_order rcond tol
-    indices_or_sections range optimize period discont precision threshold edgeitems linewidth
+    decimals ddof correction ord p deg ind count minlength pad_width stat_length edge_order rcond
+    tol indices_or_sections range optimize period discont precision threshold edgeitems linewidth
     element""".split()
 )
 DATA_OF = {
@@ -45,7 +45,7 @@ DATA_OF = {
     "p": "polyval roots polyint polyder unwrap",
 }
 DATA_OF |= {"element": "isin", "k": "polyint"}
-# NumPy gives a Python number a type of its own in these, where a Lua number would be weak or a float.
+# These give a Python number a type of its own, where a Lua number would be weak or a float.
 TYPING_NUMBERS = set("einsum broadcast_arrays atleast_1d atleast_2d atleast_3d piecewise".split())
 LISTS_OF_ARRAYS = {"arrays", "tup", "condlist", "choicelist", "choices", "keys", "multi_index"}
 

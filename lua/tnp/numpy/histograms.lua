@@ -215,7 +215,7 @@ takes.histogram2d = "x, y, bins?, range?, density?, weights?"
 ---`histogramdd` of points in the plane. `x` runs along the first axis.
 ---@param x tnp.ArrayLike
 ---@param y tnp.ArrayLike
----@param bins? tnp.ArrayLike a count (10) or edges for both axes, or a pair of those
+---@param bins? any a count (10) or edges for both axes, or a pair of those
 ---@param range? table a pair for each axis
 ---@param density? boolean
 ---@param weights? tnp.ArrayLike

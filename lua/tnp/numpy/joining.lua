@@ -2,7 +2,6 @@
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
-local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"

@@ -105,8 +105,8 @@ local function creating(fn, values, given)
 end
 
 api.extend(
-  [[arange array asanyarray asarray asarray_chkfinite astype copy empty empty_like eye full full_like linspace ones ones_like
-  zeros zeros_like fft.fftfreq fft.rfftfreq]],
+  [[arange array asanyarray asarray asarray_chkfinite astype copy empty empty_like eye full full_like
+  linspace ones ones_like zeros zeros_like fft.fftfreq fft.rfftfreq]],
   "order?, device?",
   creating
 )

@@ -109,7 +109,7 @@ takes.unwrap = "a, discont?, axis?, *, period?"
 ---@param period? number 2 pi by default
 ---@return tnp.Array
 function M.unwrap(a, discont, axis, period)
-  a, period = arguments.ranked(arguments.real(a), "a", 1), period or 2 * math.pi
+  a, period = arguments.ranked(arguments.real(a), "a", 1), period or (2 * math.pi)
   axis = arguments.axis(axis, a._ndim, -1)
   a = ops.cast(a, convert.result_type({ a, period }, 2))
   period = arguments.number(period, "period")

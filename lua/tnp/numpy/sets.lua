@@ -93,7 +93,8 @@ function M.unique(a, return_index, return_inverse, return_counts, axis, equal_na
     values = ops.where(ops.pad_rank(exists, x._ndim - along + 1, 2), values, filler)
   end
 
-  local results = { values, return_index and firsts or nil }
+  local results = { values }
+  if return_index then table.insert(results, firsts) end
   if order and return_inverse then
     local inverse = ops.scatter(ops.zeros_view(order), order, ops.cumsum(ops.cast(is_start, int64), 1), 1)
     table.insert(results, axis and inverse or ops.reshape(inverse, shapes.of(a)))

@@ -68,7 +68,8 @@ function M.put_along_axis(a, chosen, values, axis)
 end
 
 ---@param a tnp.Array
----@return tnp.Array mask in the shape of `a`, tnp.Array values as a vector
+---@return tnp.Array mask in the shape of `a`
+---@return tnp.Array values as a vector
 local function mask_and_values(a, mask, values)
   check_target(a)
   mask = convert.asarray(mask, dtypes.bool)

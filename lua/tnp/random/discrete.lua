@@ -85,7 +85,7 @@ local function binomial(trials, p, key, shape, most, mean)
     local offset = rejection(binomial_attempt, REJECTION_ROUNDS, key, shape, { n, rarer, mode }, settled)
     large = ops.cast(mode, int64) + ops.cast(ops.where(ops.equal(offset, offset), offset, 0), int64)
   end
-  local count = small and large and ops.where(is_small, small, large) or small or large
+  local count = small and large and ops.where(is_small, small, large) or assert(small or large)
   return ops.where(ops.greater(p, 0.5), trials - count, count)
 end
 

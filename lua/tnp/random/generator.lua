@@ -1,5 +1,6 @@
 -- Streams of random numbers apart from the shared one. A generator's state is an array, so a compiled
 -- function that closes over it reads and advances it at each call.
+local Mapping = require "tnp.transforms.batching.mapping"
 local api = require "tnp.base.api"
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
@@ -72,7 +73,7 @@ end
 local function refuse_under_map()
   local stack = scopes.current().stack
   while stack do
-    if stack.layer.row_number then
+    if getmetatable(stack.layer) == Mapping then
       raise "a generator cannot draw inside a map; map over its draws, or call tnp.random's own function"
     end
     stack = stack.below

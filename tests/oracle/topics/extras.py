@@ -4,7 +4,6 @@ import numpy as np
 from generator.draw import NUMBERS, REAL
 from generator.table import NORMWISE, RAISES, ROUNDED, Undefined, cases, from_one
 from generator.terms import OMIT, Call, Script, position
-
 from topics.linalg import matrices, wide_enough
 
 

@@ -4,7 +4,6 @@ import numpy as np
 from generator.draw import BITS, NUMBERS, REAL
 from generator.table import (
     ELEMENTARY,
-    MAY_RAISE,
     NORMWISE,
     POINTWISE,
     RAISES,
@@ -12,7 +11,7 @@ from generator.table import (
     Undefined,
     cases,
 )
-from generator.terms import OMIT, Call, Input, Literal, Script, position
+from generator.terms import OMIT, Call, Script, position
 from scipy import special
 
 
@@ -221,7 +220,8 @@ def fromfunction(draw):
 @cases("piecewise", ELEMENTARY)
 def piecewise(draw):
     return Script(
-        "return tnp.piecewise({0}, {{ {0}:gt(0.123), {0}:gt(2.123) }}, {{ tnp.sqrt, 7, tnp.negative }})",
+        "return tnp.piecewise({0}, {{ {0}:gt(0.123), {0}:gt(2.123) }}, "
+        "{{ tnp.sqrt, 7, tnp.negative }})",
         lambda x: np.piecewise(x, [x > 0.123, x > 2.123], [np.sqrt, 7, np.negative]),
         draw.array(draw.shape(1), "f"),
     )
