@@ -2,6 +2,8 @@
 -- do, and integers do not wrap around beside a Lua number.
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
+local dispatch = require "tnp.runtime.dispatch"
+local elementwise = require "tnp.primitives.elementwise"
 local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local overflow = require "tnp.array.overflow"
@@ -39,12 +41,27 @@ local function kind_of_result(name, x, y)
   return name == "power" and not (type(y) == "number" and y >= 0) and "f" or "i"
 end
 
+-- These have derivatives that are right for weak operands, which then need no copy without the mark.
+local TAKES_WEAK = { add = true, subtract = true, multiply = true, divide = true }
+
+---@param name tnp.Operator
+---@param dtype tnp.DType
+---@return tnp.Array
+local function computed_in(dtype, name, x, y)
+  if not TAKES_WEAK[name] then
+    return ops[name](convert.asarray(x, dtype), type(y) == "number" and y or convert.asarray(y, dtype))
+  end
+  x = type(x) ~= "number" and x._dtype == dtype.code and x or convert.asarray(x, dtype)
+  y = type(y) ~= "number" and y._dtype == dtype.code and y or convert.asarray(y, dtype)
+  return dispatch.apply(elementwise.primitives[name], nil, { x, y })
+end
+
 ---@param name tnp.Operator
 ---@return tnp.Array
 local function among_numbers(name, x, y)
   local kind, dtype = kind_of_result(name, x, y), convert.number_type(x, y)
   local is_long = kind == "i" and (weak.is_long(x) or weak.is_long(y))
-  local result = ops[name](convert.asarray(x, dtype), type(y) == "number" and y or convert.asarray(y, dtype))
+  local result = computed_in(dtype, name, x, y)
   return weak.mark(is_long and convert.checked_exact(result) or result, kind, is_long)
 end
 

@@ -11,7 +11,7 @@ local weak = require "tnp.runtime.weak"
 
 local overflow = {}
 
----@alias tnp.Operator "add"|"subtract"|"multiply"|"divide"|"remainder"|"power"
+---@alias tnp.Operator "add"|"subtract"|"multiply"|"divide"|"remainder"|"power"|"minimum"|"maximum"
 
 local CODES = {
   add = lib.tnp_opcode "add",

@@ -207,7 +207,8 @@ local function between_finite_points(x, xp, fp)
   if after == 1 or after > #xp then return nil end
   local first, low, high = xp[after - 1], fp[after - 1], fp[after]
   local width, rise = xp[after] - first, high - low
-  if not (math.abs(width * rise) < math.huge) then return nil end
+  local is_finite = math.abs(width * rise) < math.huge
+  if not is_finite then return nil end
   local fraction = (x - first) / width
   return fraction < 0.5 and low + rise * fraction or high - rise * (1 - fraction)
 end

@@ -22,6 +22,17 @@ function convert.number_type(x, y)
   return (weak.kind_of(x) == "c" or weak.kind_of(y) == "c") and dtypes.complex(float) or float
 end
 
+---The type of weak values with no array beside them, among which is the weak array `x`.
+---@param kind tnp.WeakKind
+---@param x tnp.Array
+---@return tnp.DType
+local function type_alone(kind, x)
+  local dtype = dtypes.alone(kind)
+  if dtypes.real(dtype) ~= dtypes.float64 then return dtype end
+  local widest = dtypes.real(convert.number_type(x))
+  return kind == "c" and dtypes.complex(widest) or widest
+end
+
 ---A float that stands for a 64-bit integer, or an error if it is so large that it may have been rounded.
 ---@param x tnp.Array
 ---@return tnp.Array
@@ -58,7 +69,7 @@ end
 ---@return tnp.Array
 local function strengthened(x, dtype)
   local kind = weak.kind_of(x) --[[@as tnp.WeakKind]]
-  dtype = dtype or dtypes.alone(kind)
+  dtype = dtype or type_alone(kind, x)
   if kind == "c" and dtype.kind ~= "c" and dtype.kind ~= "b" then
     errors.raise("%s cannot hold a complex number", dtype)
   end
@@ -109,7 +120,7 @@ end
 ---@param count? integer
 ---@return tnp.DType dtype, boolean all_whole whether there were only whole Lua numbers and booleans
 function convert.result_type(values, count)
-  local strong, ffi_integer, kinds = first_inexact(values, count or #values), nil, {}
+  local strong, ffi_integer, weak_array, kinds = first_inexact(values, count or #values), nil, nil, {}
   for i = 1, count or #values do
     local value = values[i]
     if is_strong(value) then
@@ -118,6 +129,7 @@ function convert.result_type(values, count)
       kinds[value % 1 == 0 and "i" or "f"] = true
     else
       local survey = constants.survey(value)
+      weak_array = weak_array or is_array(value) and value
       if survey.is_strong then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
       if ffi_integer ~= dtypes.uint64 then ffi_integer = survey.ffi_integer or ffi_integer end
       kinds[survey.kind or survey.array_type and "b" or "i"] = true
@@ -125,7 +137,8 @@ function convert.result_type(values, count)
   end
   local kind = kinds.c and "c" or kinds.f and "f" or kinds.i and "i" or "b"
   if strong then return dtypes.promote_weak(strong, kind), false end
-  return kind == "i" and ffi_integer or dtypes.alone(kind), kind == "i"
+  return kind == "i" and ffi_integer or weak_array and type_alone(kind, weak_array) or dtypes.alone(kind),
+    kind == "i"
 end
 
 ---The inexact type in which a function such as `hypot` takes two values. Integer arrays each become a
