@@ -27,6 +27,7 @@ describe("a product", function()
   end)
 
   it("comes back from beyond its type's range", function()
+    check(1, tnp.prod, floats { 2 ^ 100, 2 ^ 100, 2 ^ -100, 2 ^ -100 } * I(1))
     check(1, tnp.prod, tnp.tile(floats { 2 ^ 100, 2 ^ -100 }, 500))
     check({ 2 ^ 100, inf, 2 ^ 100, 1 }, tnp.cumprod, floats { 2 ^ 100, 2 ^ 100, 2 ^ -100, 2 ^ -100 })
     check(

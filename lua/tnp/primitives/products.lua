@@ -2,7 +2,6 @@
 -- floats go through the running product, which keeps the exponent apart.
 local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
-local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
@@ -52,11 +51,11 @@ local function scaled(x, exponents)
   local limit = float == dtypes.float32 and 252 or 2044
   local whole = ops.cast(ops.minimum(ops.maximum(exponents, -limit), limit), float)
   local half = ops.floor(whole / 2)
-  return x * ops.exp2(half) * ops.exp2(whole - half)
+  return ops.weigh(ops.weigh(x, ops.exp2(half)), ops.exp2(whole - half)) -- which scales each part
 end
 
----The CPU's kernel keeps the exponent apart. For other devices, which multiply stretches side by side, this
----scales each factor so that the product of every stretch is near 1.
+---The kernels keep the exponent of a real product apart. For a complex one, this scales each factor so that
+---the product of every stretch is near 1.
 ---@param scan fun(x: tnp.Array, axis: integer): tnp.Array
 ---@return fun(x: tnp.Array, axis: integer): tnp.Array
 local function kept_in_range(scan)
@@ -65,10 +64,7 @@ local function kept_in_range(scan)
     local exponents = ops.right_shift(ops.cumsum(ops.cast(logs * 2 ^ LOG_BITS, dtypes.int64), axis), LOG_BITS)
     return scaled(scan(scaled(x, shifted(exponents, axis, 1, 0) - exponents), axis), exponents)
   end
-  return function(x, axis)
-    if (scopes.current().device or x._device) == 0 or not dtypes.of(x).inexact then return scan(x, axis) end
-    return ops.widened(rescaled, x, axis)
-  end
+  return function(x, axis) return (dtypes.of(x).kind == "c" and rescaled or scan)(x, axis) end
 end
 
 local running_product = ops.define_along_axis("cumprod", function(g, x, axis)
