@@ -1,19 +1,17 @@
--- What the functions that an analysis does not look into do with their arguments. One that is not listed
--- here reads them whole, calls any that are functions, and sets nothing.
+-- What Lua's and the host's functions, which an analysis cannot look into, do with their arguments. One that is
+-- not listed here reads them whole, calls any that are functions, and sets nothing.
 local Heap = require "tnp.transforms.reads.heap"
-local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local flow = require "tnp.transforms.reads.flow"
-local forwarding = require "tnp.transforms.forwarding"
 local luajit = require "tnp.base.luajit"
+local own_model_of = require "tnp.transforms.reads.own_functions"
 local raw_pairs = require "tnp.base.raw_pairs"
 
 luajit.interpret()
 
 local UNKNOWN, at, without_first = flow.UNKNOWN, flow.at, flow.without_first
 
----By function, or by the name of one of tnp's.
----@type table<function|string, tnp.Model>
+---@type table<function, tnp.Model>
 local MODELS = {}
 
 ---@param model tnp.Model
@@ -37,7 +35,7 @@ local function each_first(analysis, site, visit) analysis.heap:each_object(at(si
 
 -- Values and tables.
 
-define(reads_nothing, type, tonumber, ffi.istype, ffi.sizeof, debug.getinfo, debug.traceback, "tnp.is_array")
+define(reads_nothing, type, tonumber, ffi.istype, ffi.sizeof, debug.getinfo, debug.traceback)
 
 define(function(analysis, site)
   analysis.snapshot.compares_arrays = true
@@ -254,98 +252,6 @@ for prefix, names in raw_pairs {
   end
 end
 
--- tnp's functions that call the user's with arguments which they do not read.
-
----@param analysis tnp.Analysis
----@param site tnp.Site
----@return tnp.Set results which are read as trees, and copied
-local function tree_results(analysis, site)
-  local results = analysis.heap:walked_set()
-  analysis.flow:add(results, UNKNOWN)
-  analysis.flow:spread(results, site.results)
-  return results
-end
-
----@param first integer the positions of the callees
----@param last integer
----@return tnp.Model
-local function calls_with_the_rest(first, last)
-  return function(analysis, site)
-    local results = { rest = tree_results(analysis, site) }
-    for i = first, last do
-      analysis:pass_on(site, at(site.arguments, i), without_first(site.arguments, last), results)
-    end
-  end
-end
-define(calls_with_the_rest(1, 1), "tnp.scope")
-define(calls_with_the_rest(2, 2), "tnp.device", "tape:record")
-define(calls_with_the_rest(2, 3), "tnp.cond")
-
----A function that a transform has returned: see forwarding.lua.
----@param callees tnp.Set
----@param walked tnp.Set of positions
----@param converts_lists boolean?
----@return tnp.Model
-local function forwarder(callees, walked, converts_lists)
-  return function(analysis, site)
-    local solver, results, arguments = analysis.flow, tree_results(analysis, site), { rest = {} }
-    for i = 1, #site.arguments do
-      arguments[i] = {}
-    end
-    solver:deliver(site.arguments, arguments)
-    analysis:pass_on(site, callees, arguments, { rest = results })
-    solver:follow(walked, function(position)
-      if rawequal(position, UNKNOWN) then solver:follow(callees, analysis:pool_of(site).callees) end
-      if type(position) ~= "number" then return end
-      solver:follow(at(site.arguments, position), results)
-      if converts_lists then solver:add(at(arguments, position), UNKNOWN) end
-    end)
-  end
-end
-
----@param walked_of fun(analysis: tnp.Analysis, site: tnp.Site): tnp.Set
----@return tnp.Model
-local function transform(walked_of)
-  return function(analysis, site)
-    local callees = {}
-    analysis.flow:gather(site.arguments, callees)
-    analysis.flow:add(at(site.results, 1), Heap.new_closure(forwarder(callees, walked_of(analysis, site))))
-  end
-end
-
-local function argnums_of(analysis, site)
-  local positions = analysis.heap:walked_set()
-  analysis.flow:add(positions, 1)
-  analysis.flow:follow(at(site.arguments, 2), positions)
-  return positions
-end
-
-define(transform(function() return {} end), "tnp.compile", "tnp.checkpoint")
-define(transform(argnums_of), "tnp.grad", "tnp.value_and_grad", "tnp.jacobian", "tnp.hessian")
-define(
-  transform(function(analysis, site)
-    analysis.flow:gather(without_first(site.arguments, 1), analysis.walked)
-    return analysis.unknown
-  end),
-  "tnp.vmap",
-  "tnp.custom_gradient"
-)
-
----@param description tnp.Forwarding
----@return tnp.Model
-local function described(description)
-  return function(analysis, site)
-    local callees, walked = {}, {}
-    for _, callee in ipairs(description.callees) do
-      analysis.flow:add(callees, callee)
-    end
-    for _, position in ipairs(description.walked or { UNKNOWN }) do
-      analysis.flow:add(walked, position)
-    end
-    forwarder(callees, walked, description.converts_lists)(analysis, site)
-  end
-end
-
 local love = rawget(_G, "love")
 local love_random = type(love) == "table" and love.math and love.math.random
 local DRAWS = "love.math.random would give one number for every call, step or row; use tnp.random"
@@ -353,9 +259,8 @@ local DRAWS = "love.math.random would give one number for every call, step or ro
 ---@param callee any
 ---@return tnp.Model? model nil for the user's code
 local function model_of(callee)
-  if forwarding.of(callee) then return described(forwarding.of(callee)) end
-  if type(callee) ~= "function" then return nil end
-  if errors.is_own(callee) then return MODELS[errors.name_of(callee) or ""] or reads_all end
+  local own_model = own_model_of(callee)
+  if own_model or type(callee) ~= "function" then return own_model end
   if rawequal(callee, love_random) then return forbidden(callee, DRAWS) end
   if MODELS[callee] or debug.getinfo(callee, "S").what ~= "C" then return MODELS[callee] end
   local is_wrapped_coroutine = type(select(2, debug.getupvalue(callee, 1)) or nil) == "thread"

@@ -2,6 +2,7 @@
 --
 -- Registers are reused all the time, so each assignment to one makes a new variable. Where paths join, a
 -- register holds a variable that has all of theirs as its `sources`.
+local RULES = require "tnp.transforms.reads.instructions"
 local bytecode = require "tnp.transforms.reads.bytecode"
 local flow = require "tnp.transforms.reads.flow"
 local luajit = require "tnp.base.luajit"
@@ -19,10 +20,11 @@ luajit.interpret()
 ---@field place any the upvalue's number or the key that it was read from
 ---@field sum tnp.Variable? what goes back there, if that is a constant more
 ---@field upvalue integer? the one that it is
+---@field is_environment boolean?
 ---@field object tnp.Variable? the table that it was read from
 
 ---@class tnp.Code
----@field statements table[] each has a `kind`, and is carried out by the method of that name in analysis.lua
+---@field statements table[] each has a `kind`, and is carried out by the method of that name in activation.lua
 ---@field parameters tnp.Tuple of variables
 
 ---@class tnp.Lowering
@@ -40,12 +42,9 @@ luajit.interpret()
 local Lowering = {}
 Lowering.__index = Lowering
 
-local NIL, FALSE, UNKNOWN = {}, { constant = false }, { constant = flow.UNKNOWN }
-local PRIMITIVES = { [0] = NIL, FALSE, { constant = true } }
+local NIL = {}
 local JUMP_BIAS = 0x8000
 local JUMPS = { JMP = true, UCLO = true, ISNEXT = true, FORI = true, FORL = true, ITERL = true }
-
-local lower
 
 function Lowering:peek(register) return self.cells[register] or self.current[register] or NIL end
 
@@ -133,12 +132,12 @@ function Lowering:index(register, object, key)
 end
 
 ---Notes `n = n + 1`, which reads `n` for no other purpose.
-local function note_count(place, value)
+function Lowering.note_count(place, value)
   if value.addend and place ~= nil and value.addend.place == place then value.addend.sum = value end
 end
 
 function Lowering:store(object, key, value)
-  note_count(key.constant, value)
+  self.note_count(key.constant, value)
   self:emit { kind = "set", object = object, key = key, value = value }
 end
 
@@ -164,153 +163,6 @@ function Lowering:captured(capture)
   end
   return self:get(register)
 end
-
----What each instruction does. Those that are missing move no value.
----@type table<string, fun(self: tnp.Lowering, i: tnp.Instruction)>
-local RULES = {}
-
-local function define(names, rule)
-  for name in names:gmatch "%S+" do
-    RULES[name] = rule
-  end
-end
-
-local function comparison(event)
-  return function(self, i)
-    self:operate(event, self:get(i.a), self:get(i.d))
-    if event == "__le" then self:operate("__lt", self:get(i.d), self:get(i.a)) end -- its fallback
-    self.test = {}
-  end
-end
-
-define("ISLT ISGE", comparison "__lt")
-define("ISLE ISGT", comparison "__le")
-define("ISEQV ISNEV", comparison "__eq")
-define("ISEQS ISNES ISEQN ISNEN ISEQP ISNEP IST", function(self, i)
-  self:get(i.name == "IST" and i.d or i.a)
-  self.test = {}
-end)
-function RULES:ISTC(i) self.test = { register = i.a, value = self:get(i.d) } end
-define("ISF ISFC", function(self, i)
-  self:get(i.d)
-  self.test = { register = i.name == "ISF" and i.d or i.a, value = FALSE }
-end)
-
-define("JMP UCLO ISNEXT", function(self, i)
-  self:jump(i)
-  if not self.test then self.current = {} end
-  self.test = nil
-end)
-define("FORI FORL", function(self, i)
-  self:set(i.a + 3, UNKNOWN)
-  self:jump(i)
-end)
-function RULES:ITERL(i)
-  self:set(i.a - 1, self:get(i.a))
-  self:jump(i)
-end
-
-for name, event in raw_pairs { ADD = "__add", SUB = "__sub", MUL = "__mul", DIV = "__div", MOD = "__mod" } do
-  RULES[name .. "VN"] = function(self, i) self:set(i.a, self:operate(event, self:get(i.b), UNKNOWN)) end
-  RULES[name .. "NV"] = function(self, i) self:set(i.a, self:operate(event, UNKNOWN, self:get(i.b))) end
-  RULES[name .. "VV"] = function(self, i) self:set(i.a, self:operate(event, self:get(i.b), self:get(i.c))) end
-end
-function RULES:ADDVN(i)
-  local addend = self:get(i.b)
-  self:set(i.a, self:operate("__add", addend, UNKNOWN)).addend = addend
-end
-function RULES:POW(i) self:set(i.a, self:operate("__pow", self:get(i.b), self:get(i.c))) end
-function RULES:UNM(i) self:set(i.a, self:operate("__unm", self:get(i.d))) end
-function RULES:LEN(i) self:set(i.a, self:operate("__len", self:get(i.d))) end
-function RULES:CAT(i)
-  local joined = self:get(i.c)
-  for register = i.c - 1, i.b, -1 do
-    joined = self:operate("__concat", self:get(register), joined)
-  end
-  self:set(i.a, joined)
-end
-
-define("NOT KCDATA OPERATOR", function(self, i) self:set(i.a, UNKNOWN) end)
-function RULES:MOV(i) self:set(i.a, self:get(i.d)) end
-function RULES:KSTR(i) self:set(i.a, self:string(i.d)) end
-function RULES:KSHORT(i) self:set(i.a, { constant = i.d < 2 ^ 15 and i.d or i.d - 2 ^ 16 }) end
-function RULES:KNUM(i) self:set(i.a, { constant = self.prototype.numbers[i.d] }) end
-function RULES:KPRI(i) self:set(i.a, PRIMITIVES[i.d]) end
-function RULES:KNIL(i)
-  for register = i.a, i.d do
-    self:set(register, NIL)
-  end
-end
-
-function RULES:UGET(i)
-  self:emit { kind = "get_upvalue", to = self:set(i.a, { upvalue = i.d + 1, place = i.d + 1 }) }
-end
-function RULES:USETV(i)
-  note_count(i.a + 1, self:peek(i.d))
-  self:emit { kind = "set_upvalue", index = i.a + 1, value = self:get(i.d) }
-end
-function RULES:USETP(i) self:emit { kind = "set_upvalue", index = i.a + 1, value = PRIMITIVES[i.d] } end
-define(
-  "USETS USETN",
-  function(self, i) self:emit { kind = "set_upvalue", index = i.a + 1, value = UNKNOWN } end
-)
-
-function RULES:FNEW(i)
-  local inner, captures = self.prototype.objects[i.d], {}
-  local closure = self:set(i.a, {}) -- first, since a local function may capture itself
-  for index, capture in ipairs(inner.captures) do
-    captures[index] = self:captured(capture)
-  end
-  self:emit { kind = "closure", code = lower(inner), captures = captures, to = closure }
-end
-
-function RULES:TNEW(i) self:emit { kind = "table", template = {}, to = self:set(i.a, {}) } end
-function RULES:TDUP(i)
-  self:emit { kind = "table", template = self.prototype.objects[i.d], to = self:set(i.a, {}) }
-end
-
-local ENVIRONMENT = { is_environment = true }
-function RULES:GGET(i) self:index(i.a, ENVIRONMENT, self:string(i.d)) end
-function RULES:GSET(i) self:store(ENVIRONMENT, self:string(i.d), self:get(i.a)) end
-
-define("TGETV TGETR", function(self, i) self:index(i.a, self:get(i.b), self:get(i.c)) end)
-function RULES:TGETS(i) self:index(i.a, self:get(i.b), self:string(i.c)) end
-function RULES:TGETB(i) self:index(i.a, self:get(i.b), { constant = i.c }) end
-define("TSETV TSETR", function(self, i) self:store(self:get(i.b), self:get(i.c), self:get(i.a)) end)
-function RULES:TSETS(i) self:store(self:get(i.b), self:string(i.c), self:get(i.a)) end
-function RULES:TSETB(i) self:store(self:get(i.b), { constant = i.c }, self:get(i.a)) end
-function RULES:TSETM(i)
-  local first = self.prototype.numbers[i.d] % 2 ^ 32
-  for position, value in ipairs(self.pending) do
-    self:store(self:get(i.a - 1), { constant = first + position - 1 }, value)
-  end
-  self:store(self:get(i.a - 1), UNKNOWN, self.pending.rest)
-end
-
-define("CALL CALLM", function(self, i)
-  local tail = i.name == "CALLM" and self.pending or nil
-  local callee = self:get(i.a)
-  local arguments = self:list(i.a + 1 + self.prototype.call_gap, tail and i.c or i.c - 1, tail)
-  self:call(callee, arguments, self:results(i.a, i.b - 1))
-end)
-define("CALLT CALLMT", function(self, i)
-  local tail = i.name == "CALLMT" and self.pending or nil
-  self:call(self:get(i.a), self:list(i.a + 1 + self.prototype.call_gap, tail and i.d or i.d - 1, tail))
-  self.current = {}
-end)
-define("ITERC ITERN", function(self, i)
-  local callee, arguments = self:get(i.a - 3), self:list(i.a - 2, 2)
-  self:call(callee, arguments, self:results(i.a, i.b - 1))
-end)
-function RULES:VARG(i)
-  if i.b == 0 then self.pending = self.varargs end
-  for position = 1, i.b - 1 do
-    self:set(i.a + position - 1, flow.at(self.varargs, position))
-  end
-end
-
-define("RET RET0 RET1", function(self, i) self:give(self:list(i.a, i.d - 1)) end)
-function RULES:RETM(i) self:give(self:list(i.a, i.d, self.pending)) end
 
 ---@param prototype tnp.Prototype
 ---@return table<integer, table<integer, tnp.Variable>>
@@ -343,7 +195,7 @@ end
 
 ---@param prototype tnp.Prototype
 ---@return tnp.Code
-function lower(prototype)
+function Lowering.lower(prototype)
   local self = { prototype = prototype, statements = {}, current = {}, cells = {}, assignments = {}, pc = 0 }
   self.joins, self.used_joins, self.varargs = joins_of(prototype), {}, flow.open_tuple(0)
   setmetatable(self, Lowering)
@@ -377,7 +229,7 @@ local codes = setmetatable({}, { __mode = "k" })
 ---@return tnp.Code
 local function code_of(fn)
   local key = util.funcinfo(fn).proto or fn
-  codes[key] = codes[key] or lower(bytecode.read(fn))
+  codes[key] = codes[key] or Lowering.lower(bytecode.read(fn))
   return codes[key]
 end
 
