@@ -99,7 +99,7 @@ describe("a tall Jacobian", function()
 end)
 
 describe("a tape", function()
-  local x = noise { 4000 }
+  local x = noise { 5000 }
   local BYTES = 8 * #x
 
   it("keeps only the values that derivatives read", function()
@@ -172,7 +172,7 @@ describe("checkpoint", function()
   end
 
   it("keeps no intermediates, eager or compiled", function()
-    local x, m = noise { 200, 20 }, noise { 20, 20 }
+    local x, m = noise { 250, 20 }, noise { 20, 20 }
     local function layers(y)
       for _ = 1, 8 do
         y = tnp.sin(tnp.matmul(y, m))

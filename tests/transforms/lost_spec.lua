@@ -79,6 +79,11 @@ for name, outer in pairs { plainly = plainly, compiled = tnp.compile } do
         function(x) return tnp.vmap(tnp.sin)(x) end,
         function(x) return tnp.clip(tnp.tile(x, 2 ^ 16), 0, 1) end,
         function(x)
+          local buffer = tnp.zeros(2)
+          tnp.compile(function() buffer:assign(x) end)()
+          return buffer
+        end,
+        function(x)
           local buffer = tnp.zeros { 2, 2 }
           buffer[1] = x
           return buffer

@@ -42,17 +42,7 @@ local function cares_for_any(onlooker, values)
   return false
 end
 
----Whether some onlooker must see the work that is done on any of these values.
----@param values table
----@return boolean
-function onlookers.care_for(values)
-  for onlooker in raw_pairs(present) do
-    if cares_for_any(onlooker, values) then return true end
-  end
-  return false
-end
-
----@param operands tnp.Array[]
+---@param operands table whose values are the arrays that were read, and perhaps others
 ---@param results tnp.Array[]
 ---@param note "note_result"|"note_write"
 function onlookers.show(operands, results, note)

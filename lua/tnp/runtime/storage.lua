@@ -91,6 +91,13 @@ function storage.is_stored(x) return x._state == BORROWED or x._state == COUNTED
 ---@return boolean
 function storage.is_placeholder(x) return x._state == lib.TNP_PLACEHOLDER end
 
+local LARGE_BYTES = 2 ^ 15
+
+---Whether an array has so much memory behind it that freeing it early is worth some work.
+---@param x tnp.Array
+---@return boolean
+function storage.is_large(x) return x._size * x._itemsize >= LARGE_BYTES and x._state == COUNTED end
+
 local COMPLAINTS = {
   [lib.TNP_PLACEHOLDER] = "a traced array was used after its compile, map or loop had ended; "
     .. "return it from the function instead",

@@ -284,8 +284,8 @@ function tree.map(fn, value, ...)
   end
   local ok, result = pcall(tree.map_leaves, on_arrays(visit), value)
   if ok then return result end
-  local is_of_leaf = type(result) == "string" and is_branch(value) and current
-  error(is_of_leaf and ("%s (at %s)"):format(result, tree.path_of(current, value, "tree")) or result, 0)
+  local path = type(result) == "string" and is_branch(value) and current and find_path(current, value, "tree")
+  error(path and ("%s (at %s)"):format(result, path) or result, 0)
 end
 
 ---Several values as one tree.

@@ -47,8 +47,8 @@ end
 ---@return tnp.Array|false
 function Pass:take(node)
   local sums = self.sums
-  local gradient = node and sums.totals[node]
-  if not gradient then return false end
+  if not (node and sums.totals[node]) then return false end
+  local gradient = sums.totals[node]
   if self.is_source[node] then
     sums.is_private[gradient] = nil
     sums:count(gradient, 1)
@@ -139,14 +139,12 @@ function Pass:propagate(entry, g)
   end
   local stays_private = primitive.linear and #operands == 1 and sums.is_private[g]
   for i = 1, #operands do
-    local parent, gradient =
-      entry.parents[i], --[[@as tnp.TapeNode]]
-      wanted[i] and gradients[i]
+    local gradient = wanted[i] and gradients[i]
     if gradient then
+      local parent = assert(entry.parents[i])
       sums.is_private[gradient] = nil
-      local add = stays_private and gradient._readonly == 0 and self.hand_over
-      if add then
-        add(self, parent, gradient)
+      if stays_private and gradient._readonly == 0 then
+        self:hand_over(parent, gradient)
       else
         sums:add(parent, gradient)
       end

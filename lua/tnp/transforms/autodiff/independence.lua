@@ -68,6 +68,7 @@ end
 ---@return boolean is_proven
 local function rows_are_independent(recording, target, source)
   local start = recording.sources[source] or recording.nodes[source] or false
+  ---@type table<tnp.TapeNode|false, integer|false>
   local axes = { [start] = start and 1 or nil }
   for _, entry in ipairs(recording.entries) do
     local axis = axis_of_result(entry, axes)

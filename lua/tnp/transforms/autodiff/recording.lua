@@ -2,7 +2,6 @@
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
-local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
@@ -15,6 +14,7 @@ local issue, raise = dispatch.issue, errors.raise
 ---One value of an array. Gradients are kept by node, since a write gives an array a new value.
 ---@class tnp.TapeNode
 ---@field version integer of the array while it has this value
+---@field primitive tnp.Primitive? that made it, if it is an entry
 ---@field unrecorded boolean? it was watched after the last recording
 
 ---A primitive that ran. In place of a large array whose values its derivative does not read, it has a
@@ -141,7 +141,7 @@ function Recording:follows(x) return self:node_of(x, self.aliases:version_of(x))
 
 ---@param x tnp.Array
 ---@return tnp.Array
-local function without_values(x) return x._state == lib.TNP_COUNTED and storage.placeholder_like(x) or x end
+local function without_values(x) return storage.is_large(x) and storage.placeholder_like(x) or x end
 
 ---Takes out of an entry the values that its derivative does not read.
 ---@param entry tnp.TapeEntry
@@ -267,7 +267,7 @@ function Recording:let_go(number)
   local entry = self.entries[number]
   -- Only the collector knows whether the user holds them too, so it is told that they may be garbage.
   local result = entry.result
-  if not entry.children and result._state == lib.TNP_COUNTED then
+  if not entry.children and storage.is_large(result) then
     memory.charge(result._size * result._itemsize)
   end
   entry.operands, entry.result = nil, nil

@@ -4,11 +4,11 @@
 -- place, so that reading or writing a row costs the reverse pass a row's work too. A large one is freed once
 -- no node has it, so that the next one gets memory which is still in the cache.
 local dtypes = require "tnp.runtime.dtypes"
-local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
+local storage = require "tnp.runtime.storage"
 local writes = require "tnp.array.writes"
 
 ---@class tnp.Sums
@@ -28,7 +28,7 @@ end
 ---Whether `x` is worth freeing by hand, and may be.
 ---@param x tnp.Array
 ---@return boolean
-function Sums:manages(x) return self.holders ~= nil and x._state == lib.TNP_COUNTED end
+function Sums:manages(x) return self.holders ~= nil and storage.is_large(x) end
 
 ---@param x tnp.Array
 ---@param change number

@@ -25,6 +25,7 @@ luajit.interpret()
 ---@field check fun(constants: table, ...): integer?, any the number of the first test that fails, and what it found
 ---@field constants table its `K`
 ---@field tests { name: string, expected: any }[] by number
+---@field written integer[] the slots of the inputs that the program writes
 ---@field closed_over integer[] the slots of the inputs that no argument leads to
 
 ---@class tnp.GuardWriter
@@ -90,6 +91,7 @@ function Writer:expect_array(place, x)
   if number or self.snapshot.compares_arrays then table.insert(self.arrays, self.known[x]) end
   if not number then return end
   self.source:add("K.inputs[%d] = x", number - 1)
+  if self.trace.is_written[x] then table.insert(self.guard.written, slot) end
   if not self.from_arguments[x] then table.insert(self.guard.closed_over, slot) end
 end
 
@@ -228,7 +230,7 @@ function Writer:write(count)
   end
   finish_part()
 
-  source.lines = first
+  source.lines = assert(first)
   if #parts > 0 then source:add("return check_parts(K, %s)", source:refer(parts)) end
   return source:load(Source.names("a", count, ", "))
 end
@@ -240,7 +242,7 @@ end
 ---@return tnp.Guard guard, table<any, string> known an expression for each table and array that it finds
 function guard.new(snapshot, count, trace, program)
   local K = { slots = setmetatable({}, { __mode = "v" }), inputs = program.inputs, program = program }
-  local made = { constants = K, tests = {}, closed_over = {} }
+  local made = { constants = K, tests = {}, written = {}, closed_over = {} }
   local writer = { source = Source.new(checks.helpers, K), guard = made, snapshot = snapshot, trace = trace }
   writer.known, writer.from_arguments, writer.input_numbers = {}, {}, {}
   writer.tables, writer.arrays, writer.slot_count = {}, {}, 0

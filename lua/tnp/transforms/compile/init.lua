@@ -12,6 +12,7 @@ local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
 local streams = require "tnp.primitives.streams"
 local trace_variant = require "tnp.transforms.compile.variant"
+local tree = require "tnp.runtime.tree"
 
 local pass = errors.pass
 
@@ -100,6 +101,19 @@ local function keep_closed_over(variant)
   end
 end
 
+---Runs a variant, and tells any tape that waits to record what may now depend on its arrays.
+---@param variant tnp.Variant
+local function run_in_sight(variant)
+  local found, written = variant.constants.slots, {}
+  for i, slot in ipairs(variant.written) do
+    written[i] = found[slot]
+  end
+  local returned = tree.pack(streams.lend(variant.ticks, variant.run, variant.constants))
+  onlookers.show(found, written, "note_write")
+  onlookers.show(found, tree.arrays_within(returned), "note_result")
+  return tree.unpack(returned)
+end
+
 local metatable = { __index = {}, __tnp_leaf = true }
 function metatable.__tostring(self) return ("compiled %s"):format(tostring(self.fn)) end
 
@@ -116,11 +130,8 @@ metatable.__call = errors.named("tnp.compile", function(self, ...)
   if not (variant and suits(variant, device, ...)) then
     variant, _traced = find_or_trace(self, device, ...)
   end
-  if scopes.onlookers > 0 and onlookers.care_for(variant.constants.slots) then
-    if _traced then _traced.snapshot:undo() end
-    return pass(results.of_call(self.fn, ...))
-  end
   if scope then keep_closed_over(variant) end
+  if scopes.onlookers > 0 then return pass(run_in_sight(variant)) end
   if variant.ticks > 0 then return pass(streams.lend(variant.ticks, variant.run, variant.constants)) end
   return pass(variant.run(variant.constants))
 end)
@@ -157,7 +168,7 @@ function Compiled:profile(...)
   if context.stack then
     errors.raise "a program cannot be profiled inside a transform; call this outside it"
   end
-  local variant, _traced = find_or_trace(self, context.device, ...)
+  local variant, _traced = find_or_trace(self, context.device, ...) -- luacheck: ignore 211
   if context.memory then keep_closed_over(variant) end
   return (variant.program:profile(streams.lend, variant.ticks, variant.run, variant.constants))
 end

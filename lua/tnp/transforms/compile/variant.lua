@@ -67,9 +67,12 @@ local function trace_variant(fn, device, ...)
   local first = trace_once(fn, device, ...)
   if #first.changes == 0 then return first, first.variant end
   local ok, second = pcall(trace_once, fn, device, ...)
-  if ok and #second.changes == 0 then return first, second.variant end
-  if ok then second.snapshot:undo() end
-  return reads.refuse(first.snapshot, ok and second.changes[1] or first.changes[1], CANNOT_SET)
+  if not ok then reads.refuse(first.snapshot, first.changes[1], CANNOT_SET) end
+  if #second.changes > 0 then
+    second.snapshot:undo()
+    reads.refuse(first.snapshot, second.changes[1], CANNOT_SET)
+  end
+  return first, second.variant
 end
 
 return trace_variant

@@ -101,7 +101,7 @@ function M.cond(predicate, if_true, if_false, ...)
     return results.of_call(at_row, key, 0, verdict and if_true or if_false, ...)
   end
 
-  local arguments, template, kinds = tree.pack(...), nil, nil
+  local arguments, template, kinds = tree.pack(...), nil, {}
   local function branch(fn)
     local function run() return tree.pack(at_row(key, 0, fn, tree.unpack(arguments))) end
     return reads.without_effects(run, fn, tree.unpack(arguments))

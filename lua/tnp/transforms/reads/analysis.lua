@@ -106,6 +106,15 @@ function Analysis:pool_of(site)
   return site.pool
 end
 
+---Has a library function read all its arguments, and call any that are functions. Most get only arrays.
+---@param site tnp.Site
+function Analysis:read_all(site)
+  self.flow:spread(self.unknown, site.results)
+  self.flow:gather(site.arguments, function(value)
+    if not rawequal(value, UNKNOWN) and not flow.is_scalar(value) then self:pool_of(site) end
+  end)
+end
+
 ---Has the function at `site` call others.
 ---@param site tnp.Site
 ---@param callees tnp.Set
@@ -146,7 +155,7 @@ end
 ---@param site tnp.Site
 function Analysis:call_unknown(site)
   local arguments = site.is_method and flow.without_first(site.arguments, 1)
-  self:pool_of(arguments and { arguments = arguments, results = site.results, depth = site.depth } or site)
+  self:read_all(arguments and { arguments = arguments, results = site.results, depth = site.depth } or site)
 end
 
 ---@param callees tnp.Set
@@ -182,17 +191,23 @@ end
 ---@param site tnp.Site with the metamethod's arguments and results
 ---@param access fun(object: tnp.Object, key: any)
 function Analysis:index(event, site, access)
-  local solver, heap, objects, keys = self.flow, self.heap, {}, site.arguments[2]
-  local handlers, functions = {}, {}
-  solver:follow(site.arguments[1], objects)
-  site.arguments[1] = objects
-  solver:follow(
-    handlers,
-    function(handler) solver:add(Heap.is_function(handler) and functions or objects, handler) end
-  )
-  self:call(functions, site)
+  local solver, heap, keys = self.flow, self.heap, site.arguments[2]
+  local handlers, visit
+  local function handlers_for_misses()
+    if handlers then return handlers end
+    local objects, functions = {}, {}
+    handlers = {}
+    solver:follow(site.arguments[1], objects)
+    self:pass_on(site, functions, { objects, keys, site.arguments[3] }, site.results)
+    solver:follow(handlers, function(handler)
+      if Heap.is_function(handler) then return solver:add(functions, handler) end
+      solver:add(objects, handler)
+      visit(handler)
+    end)
+    return handlers
+  end
 
-  solver:follow(objects, function(value)
+  function visit(value)
     local object = heap:object_of(value)
     if type(value) == "boolean" then return end
     if not object then -- an array, which may be indexed by a list and be given one
@@ -205,9 +220,10 @@ function Analysis:index(event, site, access)
       access(object, key)
       if has_asked or not Heap.may_lack(object, key) then return end
       has_asked = true
-      heap:metamethods(object, event, handlers)
+      heap:metamethods(object, event, handlers_for_misses())
     end)
-  end)
+  end
+  solver:follow(site.arguments[1], visit)
 end
 
 ---@param objects tnp.Set
@@ -242,14 +258,18 @@ local SHALLOW_EVENTS = { __eq = true, __len = true, __tostring = true, __pairs =
 ---@param site tnp.Site with the operands as its arguments
 ---@param event string
 function Analysis:operate(site, event)
-  local operands, methods = {}, {}
-  self.flow:gather(site.arguments, operands)
-  if not SHALLOW_EVENTS[event] then self.flow:follow(operands, self.walked) end
-  self.heap:each_object(operands, function(object)
+  local methods
+  self.flow:gather(site.arguments, function(operand)
+    local object = self.heap:object_of(operand)
+    if not object then return end
+    if not SHALLOW_EVENTS[event] then self.flow:add(self.walked, operand) end
     if event == "__len" then self.heap:note_length(object) end
+    if not methods then
+      methods = {}
+      self:pass_on(site, methods, site.arguments, site.results)
+    end
     self.heap:metamethods(object, event, methods)
   end)
-  self:pass_on(site, methods, site.arguments, site.results)
 end
 
 ---@param fn function

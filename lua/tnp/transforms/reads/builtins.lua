@@ -23,7 +23,7 @@ local function define(model, ...)
 end
 
 ---@type tnp.Model
-local function reads_all(analysis, site) analysis:pool_of(site) end
+local function reads_all(analysis, site) analysis:read_all(site) end
 
 ---@type tnp.Model
 local function reads_nothing(analysis, site) analysis.flow:spread(analysis.unknown, site.results) end
@@ -147,7 +147,7 @@ define(function(analysis, site)
 end, table.sort)
 
 define(function(analysis, site)
-  local made, values = Heap.new_object(), {}
+  local made, values = Heap.new_object(), analysis.flow:set_of(UNKNOWN)
   analysis.flow:gather(site.arguments, values)
   analysis.heap:store(made, UNKNOWN, values)
   analysis.flow:add(at(site.results, 1), made)

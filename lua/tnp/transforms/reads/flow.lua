@@ -121,8 +121,13 @@ end
 
 ---Has every position of a tuple flow into one set.
 ---@param tuple tnp.Tuple
----@param set tnp.Set
-function Flow:gather(tuple, set) self:deliver(tuple, { rest = set }) end
+---@param set tnp.Set|fun(value: any)
+function Flow:gather(tuple, set)
+  for i = 1, #tuple do
+    self:follow(tuple[i], set)
+  end
+  if tuple.rest then self:follow(tuple.rest, set) end
+end
 
 ---Has one set flow into every position of a tuple.
 ---@param set tnp.Set

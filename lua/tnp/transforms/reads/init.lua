@@ -89,7 +89,6 @@ end
 ---@param snapshot tnp.Snapshot
 ---@param change tnp.Change
 ---@param complaint string with a %s for the place's name
----@return any never
 function reads.refuse(snapshot, change, complaint)
   snapshot:undo()
   raise(complaint, change.name)

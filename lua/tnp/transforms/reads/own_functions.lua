@@ -114,16 +114,15 @@ local function described(description)
 end
 
 ---@type tnp.Model
-local function reads_all(analysis, site) analysis:pool_of(site) end
+local function reads_all(analysis, site) analysis:read_all(site) end
 
 ---@param callee any
 ---@return tnp.Model? model nil unless it is tnp's
 local function own_model_of(callee)
   local description = forwarding.of(callee)
   if description then return described(description) end
-  if type(callee) == "function" and errors.is_own(callee) then
-    return MODELS[errors.name_of(callee) or ""] or reads_all
-  end
+  local name = errors.name_of(callee)
+  if name or type(callee) == "function" and errors.is_own(callee) then return MODELS[name or ""] or reads_all end
 end
 
 return own_model_of
