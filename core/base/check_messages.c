@@ -10,9 +10,9 @@
 
 enum { ALL_TEXT_BYTES = 1 << 16, LONGEST_TEXT = 512 };
 
-static const char unknown_text[] =
-    "an array holds a value that is not allowed, such as a fractional position; call the function "
-    "without compile or a map to see which";
+/* For a text that there was no room for, or that another process holds. */
+static const char unknown_text[] = "an array holds a value that is not allowed; call the function "
+                                   "without compile or a map, on the CPU, to see which";
 
 /* One after another, each with its terminator. They are only ever added to. */
 static char texts[ALL_TEXT_BYTES];

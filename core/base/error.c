@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include "binding/operation.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,8 +23,6 @@ void set_error(const char *format, ...) {
 
 tnp_status fail_position(const char *label, int64_t position, int64_t extent) {
   const char *separator = label[0] ? ": " : "";
-  if (position == -(INT64_C(1) << TNP_REFUSAL_BIT))
-    return fail_check(label_message(label, 0));
   if (position == 0)
     return FAIL(TNP_INVALID, "%.32s%sposition 0 does not exist: tnp counts from 1", label,
                 separator);

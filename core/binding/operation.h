@@ -35,9 +35,6 @@ struct tnp_operation {
   char label[32]; /* the user's function, to name in an error that surfaces later */
 };
 
-/* A program refuses a value by gathering at the position minus 2 to this power. */
-enum { TNP_REFUSAL_BIT = 62 };
-
 /* The number by which a check names this text as its error. */
 TNP_API uint32_t tnp_check_message(const char *text);
 

@@ -4,7 +4,7 @@ local tnp = require "tnp"
 
 local function raises_in_run(text, fn, ...)
   local message = support.raises("", fn, ...)
-  assert(message:find(text, 1, true) or message:find "is not allowed", message)
+  assert(message:find(text, 1, true), message)
 end
 
 local A, compile, raises, same, vmap = tnp.array, tnp.compile, raises_in_run, support.same, tnp.vmap

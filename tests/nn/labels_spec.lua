@@ -3,7 +3,7 @@ local tnp = require "tnp"
 
 local function raises_in_run(text, fn, ...)
   local message = support.raises("", fn, ...)
-  assert(message:find(text, 1, true) or message:find "is not allowed", message)
+  assert(message:find(text, 1, true), message)
 end
 
 local A, close, nn, raises = tnp.array, support.close, tnp.nn, raises_in_run

@@ -87,6 +87,7 @@ function cases.slice(x, y) return tnp.stack { x, y, -x }["::-2"][{ 1, "..." }] e
 cases.iota = flat(function(x, _, n) return bounded(x) * tnp.arange(n) / n end)
 cases.diagonal = flat(function(x, y) return tnp.diagonal(tnp.outer(bounded(x), tnp.concatenate { y, y })) end)
 cases.gather = flat(function(x, y, n) return tnp.take(x, whole(y) % n + 1) end)
+cases.check = flat(function(x, y, n) return tnp.take(x, tnp.floor(bounded(y) + 2.0123) % n + 1) end)
 cases.scatter = flat(function(x, y, n) return x:at(whole(y) % n + 1):set(y) end)
 cases.scatter_add = flat(function(x, y, n) return bounded(x:at(-(whole(y) % n) - 1):add(y)) end)
 cases.matmul = flat(function(x, y, n) return tnp.matmul(bounded(tnp.outer(x, y)), bounded(x)) / n end)

@@ -219,7 +219,7 @@ describe("compile", function()
     local x = A({ 2, 3 }, "int32")
     for _, power in ipairs { tnp.compile(tnp.power), tnp.vmap(tnp.power) } do
       same(A({ 1, 27 }, "int32"), power(x, A({ 0, 3 }, "int32")))
-      raises("tnp.power: an array holds a value that is not allowed", power, x, A({ 2, -1 }, "int32"))
+      raises("tnp.power: an integer to a negative integer power", power, x, A({ 2, -1 }, "int32"))
     end
   end)
 end)

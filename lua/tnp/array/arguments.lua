@@ -200,7 +200,7 @@ end
 ---@return tnp.Array? guard true where it holds; the result must depend on this for the run to fail
 function arguments.check_values(message, holds, x, y)
   if is_array(x) and dispatch.is_hidden(x) or is_array(y) and dispatch.is_hidden(y) then
-    return ops.assertion(holds(x, y))
+    return ops.assertion(holds(x, y), message)
   end
   if not scopes.aside(function() return ops.all(holds(x, y)):item() end) then raise("%s", message) end
 end

@@ -40,7 +40,14 @@ function positions.parse(value)
   end
   if dtype == dtypes.uint64 then x = ops.minimum(x, 2 ^ 62) end -- or it would wrap to a negative one
   if dtype.integer then return ops.cast(x, int64) end
-  if dispatch.is_hidden(x) then return ops.refused_unless(ops.equal(x, ops.floor(x)), ops.cast(x, int64)) end
+  if dispatch.is_hidden(x) then
+    local is_whole = ops.equal(x, ops.floor(x))
+    return ops.refused_unless(
+      is_whole,
+      ops.cast(x, int64),
+      "a position must be a whole number; round it first"
+    )
+  end
   scopes.aside(check_whole, x)
   return ops.cast(x, int64)
 end

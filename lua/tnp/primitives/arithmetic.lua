@@ -101,6 +101,8 @@ end
 
 local power = binary("power", numeric, by_base, by_exponent)
 
+local NEGATIVE_POWER = "an integer to a negative integer power is not an integer; convert with astype first"
+
 local function has_negative(x) return ops.any(ops.less(x, 0)):item() end
 
 ---@param x tnp.ArrayLike
@@ -114,11 +116,9 @@ function ops.power(x, y)
   local base, exponent = convert.promote(x, y)
   if dtypes.of(exponent).kind ~= "i" then return power(base, exponent) end
   if dispatch.is_hidden(exponent) then
-    return power(base, ops.where(ops.assertion(ops.greater_equal(exponent, 0)), exponent, 0))
+    return power(base, ops.refused_unless(ops.greater_equal(exponent, 0), exponent, NEGATIVE_POWER))
   end
-  if scopes.aside(has_negative, exponent) then
-    errors.raise "an integer to a negative integer power is not an integer; convert with astype first"
-  end
+  if scopes.aside(has_negative, exponent) then errors.raise(NEGATIVE_POWER) end
   return power(base, exponent)
 end
 

@@ -1,12 +1,7 @@
 -- Primitives that read or write at int64 positions along an axis, as NumPy's take_along_axis does.
 -- Positions count from 1, or from -1 at the end, and a bad one is an error.
-local constants = require "tnp.runtime.constants"
 local dispatch = require "tnp.runtime.dispatch"
-local dtypes = require "tnp.runtime.dtypes"
-local errors = require "tnp.base.errors"
-local lib = require "tnp.base.ffi"
 local primitive = require "tnp.primitives.primitive"
-local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
@@ -31,7 +26,7 @@ end
 local gather = primitive.define {
   name = "gather",
   reads = primitive.reads_the_positions,
-  checks_positions = true,
+  can_fail = true,
   encode = encode_axis,
   vjp = function(g, operands, _, params)
     local source, axis = operands[1], params.axis
@@ -63,34 +58,6 @@ function ops.take(source, positions, axis)
   return ops.reshape(gathered, splice(shapes.of(source), axis, 1, shapes.of(positions)))
 end
 
----`positions` where `holds` is true. Elsewhere, one that fails the run as a value that is not allowed: this
----is how values that a transform hides are checked.
----@param holds tnp.Array
----@param positions tnp.Array of int64
----@return tnp.Array
-function ops.refused_unless(holds, positions) return ops.where(holds, positions, -2 ^ lib.TNP_REFUSAL_BIT) end
-
----A 0-d true. A run that needs it fails unless `holds` is true throughout.
----@param holds tnp.Array
----@return tnp.Array
-function ops.assertion(holds)
-  local first = constants.scalar(1, dtypes.int64)
-  return ops.take(ops.full({ 1 }, true, dtypes.bool), ops.refused_unless(ops.all(holds), first), 1)
-end
-
----`value`, or an error unless `holds` is true throughout: now if the CPU has its values, or else in the run.
----@param holds tnp.Array
----@param value tnp.Array
----@param message string the cause and the remedy
----@return tnp.Array
-function ops.checked(holds, value, message)
-  if holds._device ~= 0 or dispatch.is_hidden(holds) then
-    return ops.where(ops.assertion(holds, message), value, ops.zeros_view(value, {}))
-  end
-  if not scopes.aside(ops.all, holds):item() then errors.raise("%s", message) end
-  return value
-end
-
 ---@param name string
 ---@param vjp tnp.VJP
 ---@return tnp.Primitive, fun(base: tnp.Array, positions: tnp.Array, patch: tnp.Array, axis: integer): tnp.Array
@@ -108,7 +75,7 @@ local function scattering(name, vjp)
   record = primitive.define {
     name = name,
     reads = primitive.reads_the_positions,
-    checks_positions = true,
+    can_fail = true,
     encode = encode_axis,
     vjp = vjp,
     batch = function(operands, mapped, params, size)

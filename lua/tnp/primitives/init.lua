@@ -7,6 +7,7 @@ require "tnp.primitives.logic"
 require "tnp.primitives.reductions"
 require "tnp.primitives.products"
 require "tnp.primitives.gather"
+require "tnp.primitives.check"
 require "tnp.primitives.matmul"
 
 return require "tnp.primitives.ops"

@@ -6,6 +6,7 @@ local elementwise = require "tnp.primitives.elementwise"
 local errors = require "tnp.base.errors"
 local primitive = require "tnp.primitives.primitive"
 local shapes = require "tnp.runtime.shapes"
+local weak = require "tnp.runtime.weak"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
@@ -16,14 +17,20 @@ local SHORT_VECTOR = 16 -- up to here, a product and a sum take less time to set
 
 local product
 
+---@param factor tnp.Array
+---@param stack tnp.Array its gradient, before the sum over the axes that it was broadcast along
+---@return tnp.Array
+local function gradient_of(factor, stack) return ops.cast(ops.sum_like(stack, factor), dtypes.of(factor)) end
+
 local matmul = primitive.define {
   name = "matmul",
   reads = primitive.reads_the_other,
   vjp = function(g, operands, _, _, wanted)
     local a, b = operands[1], operands[2]
+    if dtypes.of(g).narrow then g = ops.cast(g, dtypes.float32) end -- so that a stack's sum is rounded once
     return {
-      wanted[1] and ops.sum_like(product(g, ops.matrix_transpose(b)), a) or nil,
-      wanted[2] and ops.sum_like(product(ops.matrix_transpose(a), g), b) or nil,
+      wanted[1] and gradient_of(a, product(g, ops.matrix_transpose(b))) or nil,
+      wanted[2] and gradient_of(b, product(ops.matrix_transpose(a), g)) or nil,
     }
   end,
   batch = function(operands, mapped)
@@ -47,12 +54,23 @@ function product(a, b)
   return (dispatch.apply(matmul, nil, { a, b }))
 end
 
+---The core widens narrow floats as it multiplies them, so no wide copy is needed.
+---@param x any
+---@return boolean
+local function sums_in_float32(x)
+  return weak.is_strong(x) and (x._dtype == dtypes.float32.code or dtypes.of(x).narrow)
+end
+
 ---As NumPy's, for vectors too.
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
 function ops.matmul(a, b)
-  a, b = convert.promote(a, b)
+  if not (sums_in_float32(a) and sums_in_float32(b)) then
+    a, b = convert.promote(a, b)
+  end
+  ---@cast a tnp.Array
+  ---@cast b tnp.Array
   if a._ndim == 0 or b._ndim == 0 then
     errors.raise("shapes %s and %s: a 0-d array is no matrix; use *", shapes.text_of(a), shapes.text_of(b))
   end
@@ -65,9 +83,6 @@ function ops.matmul(a, b)
       inner,
       other
     )
-  end
-  if dtypes.of(a).narrow then
-    return ops.cast(ops.matmul(ops.cast(a, dtypes.float32), ops.cast(b, dtypes.float32)), dtypes.of(a))
   end
 
   if a._ndim == 1 and b._ndim == 1 then

@@ -24,7 +24,7 @@ local lib = require "tnp.base.ffi"
 ---@field reads? fun(number: integer, followed: any[]): any if it reads the values of only some operands, which
 ---@field view boolean? its result may share the operand's memory
 ---@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array base, with the view set
----@field checks_positions boolean? it can fail on the values of an operand
+---@field can_fail boolean? it can fail on the values of an operand
 ---@field describe tnp.Describe?
 ---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual way
 ---@field calls_back boolean? its derivative calls a function of the user's

@@ -104,7 +104,7 @@ local function borrow_call(primitive, params, operands, device)
   local operation = call.operation
   operation.code, operation.device, operation.count = primitive.code, device, 0
   if primitive.encode then primitive.encode(operation, params) end
-  if primitive.checks_positions and operation.device ~= 0 then label(operation) end
+  if primitive.can_fail and operation.device ~= 0 then label(operation) end
   return call, operation, point_at(operands, #operands <= 3 and call.operands or Pointers(#operands))
 end
 

@@ -149,7 +149,7 @@ function Trace:apply(_, primitive, params, operands, device)
     operands = self:values_of(operands),
     results = results,
     device = device,
-    caller = primitive.checks_positions and errors.caller() or nil,
+    caller = primitive.can_fail and errors.caller() or nil,
   }
   for _, x in ipairs(results) do
     self.values[x] = x
