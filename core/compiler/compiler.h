@@ -234,13 +234,9 @@ static inline int64_t value_bytes(const Value *value) {
 /* Whether it outlives its block's run. */
 static inline bool value_escapes(const Value *value) { return value->slot || value->replaces; }
 
-static inline bool runs_wide_form(int device) { return device >= 0; }
-
 /* Whether a kernel's values stay in registers. An interpreter pays for each instruction in memory
  * traffic, so there it is faster to store an array than to unroll an axis or to mask loads. */
-static inline bool uses_registers(int device) {
-  return runs_wide_form(device) && !device_at(device)->interprets;
-}
+static inline bool uses_registers(int device) { return !device_at(device)->interprets; }
 
 /* The longest axis that is worth unrolling into separate values. A GPU loads such an axis with few
  * wide loads, while the CPU's vectors must pick out every element. */

@@ -144,7 +144,7 @@ local function compiled_on(device, fn, ...)
 end
 
 for _, device in ipairs { "CPU", tnp.list_logical_devices("GPU")[1] and "GPU" } do
-  describe("on " .. device, function()
+  describe("on " .. tostring(device), function()
     for _, case in ipairs(SINGLE_KERNELS) do
       it(case[1] .. " is one kernel, with no temporaries", function()
         local program = compiled_on(device, unpack(case, 2))

@@ -52,7 +52,7 @@ describe("writing a row into each of two caches", function()
   end
 
   for _, device in ipairs { "CPU", tnp.list_logical_devices("GPU")[1] and "GPU" } do
-    it("copies neither, on " .. device, function()
+    it("copies neither, on " .. tostring(device), function()
       local keys, values = tnp.zeros({ 500, 16 }):to(device), tnp.zeros({ 500, 16 }):to(device)
       local arguments = { keys, values, tnp.ones(16):to(device), tnp.int64(5), tnp.int64(-1) }
       local program = tnp.compile(write)

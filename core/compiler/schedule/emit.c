@@ -36,7 +36,7 @@ static void connect(Writer *writer, Instruction *instruction, const OperandUse *
   const Value *value = use->value;
   if (matmul && value && value->home == matmul->results[0]->home && value->step == writer->step)
     return;
-  int index = find_operand(&writer->operands, use, writer->step->device);
+  int index = find_operand(&writer->operands, use);
   /* A masked load's walk may start outside its array. */
   bool from_start = !value || use->code == OP_LOAD_IF;
   int64_t base = from_start ? 0 : writer->operands.uses[index].access->offset;

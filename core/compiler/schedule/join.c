@@ -150,6 +150,14 @@ static bool has_reduction(const Step *step) {
   return false;
 }
 
+/* The guest may use only some components of what the host gathers, but all must be checked. */
+static bool keeps_checks(const Attempt *attempt) {
+  for (int i = 0; i < attempt->host->term_count; i++)
+    if (term_can_fail(&attempt->host->terms[i]) && !attempt->host_copies[i])
+      return false;
+  return true;
+}
+
 /* Leaves the result in the joiner's last draft. */
 static bool try_join(Joiner *joiner, const Step *host, Axes host_unrolled, const Step *guest,
                      Axes guest_unrolled) {
@@ -164,8 +172,9 @@ static bool try_join(Joiner *joiner, const Step *host, Axes host_unrolled, const
   step_restart(joined, &joiner->host);
   joined->reduced |= joiner->guest.reduced;
   copy_host_stores(&attempt);
-  return copy_guest_stores(&attempt) && (!joined->reduced || has_reduction(joined)) &&
-         step_fits(joined) && updates_stay_in_place(joined, host);
+  return copy_guest_stores(&attempt) && keeps_checks(&attempt) &&
+         (!joined->reduced || has_reduction(joined)) && step_fits(joined) &&
+         updates_stay_in_place(joined, host);
 }
 
 /* How two steps walk the values that pass from one to the other. */

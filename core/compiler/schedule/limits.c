@@ -32,18 +32,17 @@ OperandUse operand_use_of_store(const Store *store) {
   return (OperandUse){.code = OP_STORE, .value = store->value, .access = &store->access};
 }
 
-int find_operand(const OperandList *list, const OperandUse *use, int device) {
+int find_operand(const OperandList *list, const OperandUse *use) {
   for (const OperandUse *known = list->uses; known < list->uses + list->count; known++)
     if (known->value == use->value && known->code == use->code && known->extent == use->extent &&
         known->step == use->step &&
-        (runs_wide_form(device) || known->access->offset == use->access->offset) &&
         memcmp(known->access->strides, use->access->strides, sizeof use->access->strides) == 0)
       return (int)(known - list->uses);
   return -1;
 }
 
 static bool add_use(OperandList *list, const OperandUse *use, const Step *step) {
-  int index = find_operand(list, use, step->device);
+  int index = find_operand(list, use);
   if (index < 0 && list->count == MAX_OPERANDS - (step->node ? MATMUL_OPERANDS : 0))
     return false;
   if (index < 0)
@@ -107,8 +106,6 @@ static bool runs_across_memory(const Step *step, const Access *access) {
 }
 
 static bool row_program_pays(const Step *step) {
-  if (!runs_wide_form(step->device))
-    return false;
   int reductions = 0;
   for (int i = 0; i < step->term_count; i++)
     reductions += is_reduction(step->terms[i].code);

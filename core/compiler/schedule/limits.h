@@ -22,7 +22,7 @@ bool operand_use_of_term(const Step *step, const Term *term, OperandUse *use);
 OperandUse operand_use_of_store(const Store *store);
 
 /* The index of the operand that serves the use, or -1. */
-int find_operand(const OperandList *list, const OperandUse *use, int device);
+int find_operand(const OperandList *list, const OperandUse *use);
 
 /* Those of its terms and stores. Returns false if a kernel has no room for them. */
 bool step_list_operands(const Step *step, OperandList *list);

@@ -50,7 +50,7 @@ static void unroll_last_axes(Compiler *compiler, Step *step, Step *draft) {
 
 /* A matmul can round to a narrow float itself, with no epilogue and no wide result in memory. */
 static void narrow_product(Step *step) {
-  if (!step_is_matmul(step) || step->store_count != 1 || !runs_wide_form(step->device))
+  if (!step_is_matmul(step) || step->store_count != 1)
     return;
   const Store *store = &step->stores[0];
   const Term *cast = &step->terms[store->term];

@@ -90,7 +90,7 @@ bool step_is_row_program(const Step *step) {
 
 bool step_can_fail(const Step *step) {
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
-    if ((term->code == OP_GATHER || term->code == OP_CHECK) && term->value->producer->fallible)
+    if (term_can_fail(term))
       return true;
   return step->node && step->node->fallible;
 }

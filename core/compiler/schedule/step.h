@@ -18,6 +18,10 @@ static inline bool term_reads(const Term *term) {
   return term->code == OP_LOAD || term->code == TERM_SOURCE;
 }
 
+static inline bool term_can_fail(const Term *term) {
+  return (term->code == OP_GATHER || term->code == OP_CHECK) && term->value->producer->fallible;
+}
+
 /* A load, or a literal where it would read just one element of a constant. */
 Term load_term(Value *value, const Access *access);
 

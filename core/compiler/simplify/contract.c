@@ -70,7 +70,7 @@ static View before_widening(const View *factor) {
   View narrow;
   bool was_narrow = factor->base->dtype == TNP_FLOAT32 && look_through(factor, OP_CAST, &narrow) &&
                     type_is(narrow.base->dtype, NARROW);
-  return was_narrow && runs_wide_form(factor->base->device) ? narrow : *factor;
+  return was_narrow ? narrow : *factor;
 }
 
 View build_matmul(Compiler *compiler, const Work *work) {

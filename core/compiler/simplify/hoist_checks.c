@@ -23,13 +23,13 @@ static bool can_run_early(const Node *node, int64_t largest) {
 static int64_t indexed_extent(const Node *node) {
   if (node->code == OP_SCATTER || node->code == OP_SCATTER_ADD)
     return shape_size(&node->operands[1].shape) ? node->shape.lengths[node->operation->axis] : 0;
-  return node->code == OP_GATHER && node->kind == NODE_MAP ? node->parameters.extent : 0;
+  return node->code == OP_GATHER ? node->parameters.extent : 0;
 }
 
 /* Gathering from a repeated constant checks positions and does nothing else. */
 static void check_positions_early(Compiler *compiler, Node *node, int64_t largest) {
   int64_t extent = indexed_extent(node);
-  if (extent == 0 || !runs_wide_form(node->device))
+  if (extent == 0)
     return;
   View positions = view_select(&node->operands[0], moving_axes(&node->operands[0].access));
   if (!is_ready_early(positions.base) || shape_size(&node->operands[0].shape) == 0 ||

@@ -13,7 +13,6 @@ Node draft_node(const Work *work, NodeKind kind) {
 
 View build_lowered(Compiler *compiler, const Work *work) {
   Node draft = draft_node(work, NODE_LOWERED);
-  draft.fallible = draft.code == OP_GATHER;
   return add_pure(compiler, &draft, work->dtype, &work->shape, NULL);
 }
 
@@ -117,9 +116,7 @@ static View build_work(Compiler *compiler, const Work *work) {
     return add_pure(compiler, &draft, work->dtype, &work->shape, NULL);
   }
   case OP_CHECK: return build_check(compiler, work);
-  case OP_GATHER:
-    return runs_wide_form(work->device) ? build_gather(compiler, work)
-                                        : build_lowered(compiler, work);
+  case OP_GATHER: return build_gather(compiler, work);
   case OP_CONCATENATE: return build_concatenation(compiler, work);
   case OP_UPDATE: return build_update(compiler, work);
   case OP_MATMUL: return build_matmul(compiler, work);
