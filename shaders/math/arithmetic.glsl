@@ -64,10 +64,11 @@ Real mantissa_of(const Real x, out int exponent) {
 }
 
 // x * 2^n, in two steps because 2^n itself may be out of range.
-precise Real scaled(const Real x, int n) {
-  n = clamp(n, 2 - 2 * BIAS, 2 * BIAS);
+precise Real scaled_within_reach(const Real x, const int n) {
   return x * POWER_OF_TWO(n >> 1) * POWER_OF_TWO(n - (n >> 1));
 }
+
+Real scaled(const Real x, const int n) { return scaled_within_reach(x, clamp(n, 2 - 2 * BIAS, 2 * BIAS)); }
 
 Real round_to_zero(const Real x) {
   int exponent = exponent_field(x) - BIAS;
@@ -129,9 +130,9 @@ precise Real quotient_of(const Real x, const Real y) {
   Real scale = field >= 2 * BIAS - 1 ? 0.25 : field == 0 ? POWER_OF_TWO(FRACTION_BITS) : 1.0;
   Real dividend = x * scale, divisor = y * scale, estimate = dividend / divisor;
   Real better = refined(estimate, divisor, dividend, divisor);
-  int least = min(exponent_field(estimate), min(exponent_field(dividend), exponent_field(divisor)));
-  bool underflows = least <= 2 * FRACTION_BITS + 2;
-  return is_finite(better) && !underflows ? better : estimate;
+  // Near the subnormals, the refinement's own products would underflow.
+  bool in_range = min(abs(estimate), min(abs(dividend), abs(divisor))) >= POWER_OF_TWO(2 * FRACTION_BITS + 3 - BIAS);
+  return mix(estimate, better, all(bvec2(in_range, is_finite(better))));
 }
 
 Real square_root(const Real x) {

@@ -100,14 +100,14 @@ Value int64_to_bfloat16(const Value x) {
 // GLSL's may flush subnormals and round either way.
 Value float16_to_float32(const Value x) {
   uint size = x.x & 0x7FFFu, rebias = size >= 0x7C00u ? 224u : 112u;
-  uint bits = size < 0x400u ? to_bits(float(size) * exp2(-24.0)) : (size << 13) + (rebias << 23);
+  uint bits = mix((size << 13) + (rebias << 23), to_bits(float(size) * exp2(-24.0)), size < 0x400u);
   return pack(bits | (x.x & 0x8000u) << 16);
 }
 
 Value float32_to_float16(const Value x) {
   uint size = x.x & ~SIGN_BIT, rounded = size + 0xFFFu + (size >> 13 & 1u);
-  uint bits = size < 113u << 23 ? uint(roundEven(from_bits(size) * exp2(24.0)))
-                                : min((rounded >> 13) - (112u << 10), 0x7C00u);
+  uint normal = min((rounded >> 13) - (112u << 10), 0x7C00u);
+  uint bits = mix(normal, uint(roundEven(from_bits(size) * exp2(24.0))), size < 113u << 23);
   return pack((size > 0x7F800000u ? 0x7E00u : bits) | x.x >> 16 & 0x8000u);
 }
 

@@ -5,8 +5,8 @@
 // Beyond this, exp is zero or infinite even after scaling by a few powers of two.
 #define EXP_LIMIT BY_WIDTH(110, 760)
 
-// exp(z) - 1 - z for |z| <= ln(2) / 2.
-Real exponential_tail(const Real z) {
+// (exp(z) - 1 - z) / z^2 for |z| <= ln(2) / 2.
+Real exponential_series(const Real z) {
 #if WIDE
   Real p = 1.0lf / 6227020800.0lf;
   TERM(1.0lf / 479001600.0lf) TERM(1.0lf / 39916800.0lf) TERM(1.0lf / 3628800.0lf)
@@ -15,8 +15,10 @@ Real exponential_tail(const Real z) {
   Real p = 1.0 / 5040.0;
 #endif
   TERM(1.0lf / 720.0lf) TERM(1.0lf / 120.0lf) TERM(1.0lf / 24.0lf) TERM(1.0lf / 6.0lf) TERM(0.5)
-  return z * z * p;
+  return p;
 }
+
+Real exponential_tail(const Real z) { return z * z * exponential_series(z); }
 
 // Splits x into twos * ln(2) and a rest. The leading part of ln(2) is short, so that its product
 // is exact.
@@ -32,7 +34,7 @@ precise Real exponential(const Real x, const int shift) {
   int twos;
   Real2 rest = remove_twos(x, twos);
   Real z = rest.x + rest.y;
-  return is_nan(x) ? x : scaled(1.0 + (z + exponential_tail(z)), twos + shift);
+  return mix(scaled_within_reach(fma(z, fma(z, exponential_series(z), 1.0), 1.0), twos + shift), x, is_nan(x));
 }
 
 // Close enough to correctly rounded that a result which can be exact is.

@@ -9,8 +9,8 @@ Value second_of(const Value x, const Value y) { return y; }
 uint flipped(const uint bits) { return bits ^ (uint(int(bits) >> 31) | SIGN_BIT); }
 uint unflipped(const uint key) { return key ^ (uint(int(~key) >> 31) | SIGN_BIT); }
 
-Value enter_max_float32(const Value x, const uint index) { return pack(is_nan32(x.x) ? ~0u : flipped(x.x)); }
-Value enter_min_float32(const Value x, const uint index) { return pack(is_nan32(x.x) ? ~0u : ~flipped(x.x)); }
+Value enter_max_float32(const Value x, const uint index) { return pack(mix(flipped(x.x), ~0u, is_nan32(x.x))); }
+Value enter_min_float32(const Value x, const uint index) { return pack(mix(~flipped(x.x), ~0u, is_nan32(x.x))); }
 Value finish_max_float32(const Value key) { return pack(key.x == ~0u ? 0x7FC00000u : unflipped(key.x)); }
 Value finish_min_float32(const Value key) { return pack(key.x == ~0u ? 0x7FC00000u : unflipped(~key.x)); }
 

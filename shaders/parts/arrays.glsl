@@ -3,47 +3,49 @@
 // An array has two views: of single items of `size` bytes, and of packs of `width` items, which
 // have `bytes`. Index 0 is `origin` items past the array's address or the start of its binding.
 
+// UNIT is the `bytes` that hold item `i`.
 #if HAS_ADDRESSES
 #define VIEW(view, Unit, bytes, access, slot)                                                      \
-  layout(buffer_reference, std430, buffer_reference_align = bytes) access buffer view {            \
-    Unit units[];                                                                                  \
-  };
-#define UNITS(view, address) view(address).units
+  layout(buffer_reference, std430, buffer_reference_align = bytes) access buffer view { Unit unit; };
+// Adding a 32-bit offset to one base is what GPUs' load instructions do themselves.
+#define UNIT(view, address, i, size, bytes) view(packUint2x32(address) + uint64_t((i) * size)).unit
 #else
 #define VIEW(view, Unit, bytes, access, slot)                                                      \
   layout(binding = slot, std430) access buffer Block_##view { Unit units[]; } view;
-#define UNITS(view, address) view.units
+#define UNIT(view, address, i, size, bytes) view.units[(i) / (bytes / size)]
 #endif
 
 #define VIEW_4(view, access, slot) VIEW(view, uint, 4, access, slot)
 #define VIEW_8(view, access, slot) VIEW(view, uvec2, 8, access, slot)
 #define VIEW_16(view, access, slot) VIEW(view, uvec4, 16, access, slot)
-#define READ_4(units, i) Value(units[i], 0u, 0u, 0u)
-#define READ_8(units, i) Value(units[i], 0u, 0u)
-#define READ_16(units, i) units[i]
-#define WRITE_4(units, i, bits) units[i] = bits.x
-#define WRITE_8(units, i, bits) units[i] = bits.xy
-#define WRITE_16(units, i, bits) units[i] = bits
+#define READ_4(view, address, i, size) Value(UNIT(view, address, i, size, 4), 0u, 0u, 0u)
+#define READ_8(view, address, i, size) Value(UNIT(view, address, i, size, 8), 0u, 0u)
+#define READ_16(view, address, i, size) UNIT(view, address, i, size, 16)
+#define WRITE_4(view, address, i, size, bits) UNIT(view, address, i, size, 4) = bits.x
+#define WRITE_8(view, address, i, size, bits) UNIT(view, address, i, size, 8) = bits.xy
+#define WRITE_16(view, address, i, size, bits) UNIT(view, address, i, size, 16) = bits
 
 #if HAS_NARROW_STORAGE
 #define VIEW_1(view, access, slot) VIEW(view, uint8_t, 1, access, slot)
 #define VIEW_2(view, access, slot) VIEW(view, uint16_t, 2, access, slot)
-#define READ_1(units, i) Value(uint(units[i]), 0u, 0u, 0u)
-#define READ_2 READ_1
-#define WRITE_1(units, i, bits) units[i] = uint8_t(bits.x)
-#define WRITE_2(units, i, bits) units[i] = uint16_t(bits.x)
+#define READ_1(view, address, i, size) Value(uint(UNIT(view, address, i, size, 1)), 0u, 0u, 0u)
+#define READ_2(view, address, i, size) Value(uint(UNIT(view, address, i, size, 2)), 0u, 0u, 0u)
+#define WRITE_1(view, address, i, size, bits) UNIT(view, address, i, size, 1) = uint8_t(bits.x)
+#define WRITE_2(view, address, i, size, bits) UNIT(view, address, i, size, 2) = uint16_t(bits.x)
 #else
 // Neighbours share a word, so a store changes its part of that atomically.
 #define VIEW_1 VIEW_4
 #define VIEW_2 VIEW_4
-#define READ_PART(units, i, size) item_of(READ_4(units, (i) * size / 4u), (i) % (4u / size), size)
-#define WRITE_PART(units, i, bits, size)                                                           \
-  atomicAnd(units[(i) * size / 4u], ~placed(Value(~0u), (i) % (4u / size), size).x);               \
-  atomicOr(units[(i) * size / 4u], placed(bits, (i) % (4u / size), size).x)
-#define READ_1(units, i) READ_PART(units, i, 1u)
-#define READ_2(units, i) READ_PART(units, i, 2u)
-#define WRITE_1(units, i, bits) WRITE_PART(units, i, bits, 1u)
-#define WRITE_2(units, i, bits) WRITE_PART(units, i, bits, 2u)
+#define WORD_AT(view, address, byte) UNIT(view, address, (byte) / 4u, 4, 4)
+#define READ_PART(view, address, byte, bytes)                                                      \
+  item_of(pack(WORD_AT(view, address, byte)), (byte) % 4u / bytes, bytes)
+#define WRITE_PART(view, address, byte, bytes, bits)                                               \
+  atomicAnd(WORD_AT(view, address, byte), ~placed(Value(~0u), (byte) % 4u / bytes, bytes).x);      \
+  atomicOr(WORD_AT(view, address, byte), placed(bits, (byte) % 4u / bytes, bytes).x)
+#define READ_1(view, address, i, size) READ_PART(view, address, (i) * size, 1u)
+#define READ_2(view, address, i, size) READ_PART(view, address, (i) * size, 2u)
+#define WRITE_1(view, address, i, size, bits) WRITE_PART(view, address, (i) * size, 1u, bits)
+#define WRITE_2(view, address, i, size, bits) WRITE_PART(view, address, (i) * size, 2u, bits)
 #endif
 
 Value item_of(const Value bits, const uint lane, const uint size) {
@@ -67,9 +69,9 @@ Value placed(const Value item, const uint lane, const uint size) {
 
 // A pack may reach past the array's end, but never past its allocation's.
 #define LOADS(name, size, width, bytes, address, origin)                                           \
-  Value load_##name(const uint i) { return READ_##size(UNITS(Items_##name, address), origin + i); } \
+  Value load_##name(const uint i) { return READ_##size(Items_##name, address, origin + i, size); } \
   Value pack_of_##name(const uint i) {                                                             \
-    return READ_##bytes(UNITS(Packs_##name, address), (origin + i) / width);                       \
+    return READ_##bytes(Packs_##name, address, origin + i, size);                                  \
   }                                                                                                \
   void load_##name(const uint i, out Value items[width]) {                                         \
     Value bits = pack_of_##name(i);                                                                \
@@ -80,13 +82,13 @@ Value placed(const Value item, const uint lane, const uint size) {
 #define STORES(name, size, width, bytes, address, origin, clean)                                   \
   void store_##name(const uint i, const Value item) {                                              \
     Value bits = clean(item);                                                                      \
-    WRITE_##size(UNITS(Items_##name, address), origin + i, bits);                                  \
+    WRITE_##size(Items_##name, address, origin + i, size, bits);                                   \
   }                                                                                                \
   void store_##name(const uint i, const uint count, const Value items[width]) {                    \
     if (count == width) {                                                                          \
       Value bits = Value(0u);                                                                      \
       FOR(lane, width) bits |= placed(clean(items[lane]), lane, size);                             \
-      WRITE_##bytes(UNITS(Packs_##name, address), (origin + i) / width, bits);                     \
+      WRITE_##bytes(Packs_##name, address, origin + i, size, bits);                                \
     } else {                                                                                       \
       FOR(lane, width) if (lane < count) store_##name(i + lane, items[lane]);                      \
     }                                                                                              \

@@ -1,15 +1,15 @@
 // Bad positions and failed checks. The first since the host last looked is kept for it to raise.
 //
-//   FAULT  the words of the Fault in core/backends/vulkan/runtime/queue.h
+//   FAULT  a word of the Fault in core/backends/vulkan/runtime/queue.h
 //   LABEL  the first of eight parameters that name the user's function
 
 void report(const uvec2 position, const uvec2 extent) {
   // The record is in the host's memory, where an atomic for every bad position would be very slow.
-  if (!live || FAULT[12] != 0u || atomicCompSwap(FAULT[12], 0u, 1u) != 0u) return;
-  FOR(i, 8u) FAULT[i] = P((LABEL + i));
+  if (!live || FAULT(12) != 0u || atomicCompSwap(FAULT(12), 0u, 1u) != 0u) return;
+  FOR(i, 8u) FAULT(i) = P((LABEL + i));
   FOR(i, 2u) {
-    FAULT[8u + i] = position[i];
-    FAULT[10u + i] = extent[i];
+    FAULT(8u + i) = position[i];
+    FAULT(10u + i) = extent[i];
   }
 }
 

@@ -44,6 +44,42 @@ describe("TNP_VULKAN_DEBUG", function()
   end)
 end)
 
+describe("the cache of shaders", function()
+  local function run_with(folder) scenario("small_job", "TNP_VULKAN_DEBUG= TNP_CACHE=" .. folder) end
+  local function listing(folder) return shell(("ls -iA %s/shaders"):format(folder)) end
+
+  on_gpu("is written once, and then only read", function()
+    with_folder(function(folder)
+      run_with(folder .. "/new")
+      local first = listing(folder .. "/new")
+      assert.matches("^%s*%d+ %x+$", first)
+      run_with(folder .. "/new")
+      assert.are.equal(first, listing(folder .. "/new"))
+    end)
+  end)
+
+  on_gpu("replaces a file that is damaged", function()
+    with_folder(function(folder)
+      run_with(folder)
+      local path = folder .. "/shaders/" .. listing(folder):match "%x+$"
+      local function contents() return assert(io.open(path, "rb")):read "*a" end
+      local whole = contents()
+      for _, damaged in ipairs {
+        "",
+        whole:sub(1, -2),
+        whole:sub(1, 99) .. "oops" .. whole:sub(104),
+        ("\255"):rep(99),
+      } do
+        support.write(path, damaged)
+        run_with(folder)
+        assert.are.equal(whole:sub(17, 999), contents():sub(17, 999))
+      end
+    end)
+  end)
+
+  on_gpu("is done without where it cannot be written", function() run_with "/dev/null/cache" end)
+end)
+
 describe("a GPU", function()
   on_gpu(
     "that is out of memory reclaims, and then gives the sizes",
@@ -55,6 +91,24 @@ describe("a GPU", function()
     function() scenario("failed_allocation", "TNP_VULKAN_DEBUG=fail=2") end
   )
   on_gpu("that is lost stays lost", function() scenario("lost_device", "TNP_VULKAN_DEBUG=lose=2") end)
+
+  on_gpu(
+    "tries a submission again that ran out of memory",
+    function() scenario("crowded_submission", "TNP_VULKAN_DEBUG=staging,crowd=2") end
+  )
+  on_gpu(
+    "names the operations of a kernel that its driver refuses",
+    function() scenario("refused_kernel", "TNP_VULKAN_DEBUG=refuse=1") end
+  )
+  on_gpu("multiplies float16 on matrix units if it has them", function(gpu)
+    with_folder(function(folder)
+      scenario("half_product", "TNP_VULKAN_DEBUG=dump=" .. folder)
+      local uses_them = shell(("cat %s/*.comp"):format(folder)):find "coopMatMulAdd" ~= nil
+      assert.are.equal(gpu.description:find "matrix units" ~= nil, uses_them)
+    end)
+  end)
+
+  on_gpu("is not looked for until it is wanted", function() scenario "no_early_start" end)
 
   on_gpu("without float64 leaves it to the CPU, with one warning", function()
     local _, warnings =

@@ -74,7 +74,7 @@ describe("a compiled call", function()
     same({ 1, 2 }, x)
   end)
 
-  on_gpu("replays the right recording as its arguments move", function(gpu)
+  on_gpu("follows its arguments as they move", function(gpu)
     local add = tnp.compile(function(total, row) total:assign_add(row) end)
     local rows = compare.noise({ 7, 5 }, "int32")
     local moved, total, expected = rows:to(gpu), tnp.zeros(5, "int32"):to(gpu), tnp.zeros(5, "int32")
@@ -83,6 +83,37 @@ describe("a compiled call", function()
       expected = expected + rows[row]
     end
     same(expected, total)
+  end)
+
+  on_gpu("takes large arguments that start anywhere, in turn", function(gpu)
+    local double = tnp.compile(function(x) return x * 2, x:sum() end)
+    local values = compare.noise({ 9000 }, "int32")
+    local moved = values:to(gpu)
+    for _, first in ipairs { 1, 5, 1, 2, 1, 4, 5 } do
+      local range = tnp.slice(first, first + 8191)
+      local doubled, total = double(moved[range])
+      compare.arrays("doubled", values[range] * 2, doubled)
+      same(values[range]:sum(), total)
+    end
+  end)
+
+  on_gpu("gives each of many calls under way its own results", function(gpu)
+    local step = tnp.compile(function(x) return tnp.cumsum(x) + 1 end)
+    local results, expected = { floats({ 0, 0 }, gpu) }, { 0, 0 }
+    for i = 1, 30 do
+      results[i + 1] = step(results[i])
+    end
+    for i = 1, 31 do
+      same(expected, results[i])
+      expected = { expected[1] + 1, expected[1] + expected[2] + 1 }
+    end
+  end)
+
+  on_gpu("is profiled by the device's clock", function(gpu)
+    local x = floats({ 3, 1, 2 }, gpu)
+    local report = tnp.compile(function(y) return tnp.sort(y) * 2 end):profile(x)
+    assert.matches("sort", report)
+    assert.matches("GB/s", report)
   end)
 
   on_gpu("outlives the memory that an earlier call used", function(gpu)

@@ -58,6 +58,40 @@ function scenarios.lost_device()
   check_cpu_works()
 end
 
+-- With the second submission out of memory, once.
+function scenarios.crowded_submission()
+  local x = on_gpu { 1, 2 }
+  for i = 1, 3 do
+    tnp.scope(function() same(2 ^ 21 * i, tnp.full({ 2 ^ 21 }, i, "float32"):to("GPU"):sum()) end)
+    same({ i, 2 * i }, x * i)
+  end
+end
+
+-- With the first pipeline refused.
+function scenarios.refused_kernel()
+  local x = on_gpu { 0, 0 }
+  local step = tnp.compile(function(y) return tnp.exp(y) + y end)
+  raises("GPU:0 cannot build its kernel for exp, add, so run that on the CPU", step, x)
+  check_cpu_works()
+  same({ 1, 1 }, step(x))
+end
+
+function scenarios.half_product()
+  local x = tnp.ones({ 16, 24 }, "float16"):to "GPU"
+  same(tnp.full({ 16, 16 }, 24), tnp.matmul(x, x.T))
+end
+
+function scenarios.small_job() same({ 3, 7 }, on_gpu({ { 1, 2 }, { 3, 4 } }):sum(2)) end
+
+-- Linux lists what a process has loaded.
+function scenarios.no_early_start()
+  local function has_vulkan() return assert(io.open "/proc/self/maps"):read("*a"):find "libvulkan" ~= nil end
+  check_cpu_works()
+  assert(not has_vulkan())
+  on_gpu { 1 }
+  assert(has_vulkan())
+end
+
 function scenarios.strict_placement()
   local x = tnp.array { 1, 4 }:to "GPU"
   same({ 1, 2 }, tnp.sqrt(x))

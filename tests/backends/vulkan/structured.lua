@@ -175,6 +175,83 @@ check(
   end
 )
 
+check("packs", "float32 bool float16", "bfloat16 int8 int16 float64 complex128", function(dtype, agree)
+  local x = noise({ 3, 4104 }, dtype)
+  -- Whole packs, a ragged end, a start that is not aligned, and a row that is broadcast.
+  for _, range in ipairs { ":", ":12303", "2:" } do
+    agree(function(y) return ops.maximum(ops.ravel(y)[range], y[1][1]) end, { x })
+  end
+  agree(function(y) return ops.maximum(y, y[2]), ops.maximum(y, y[":, :1"]) end, { x })
+  agree(function(y) return ops.maximum(y, y.T) end, { noise({ 75, 75 }, dtype) })
+  agree(function(y, at) return ops.gather(y, at, 1) end, { x, positions({ 5, 1 }, 3) })
+end)
+
+check("row programs", "float32", "float64", function(dtype, agree)
+  local function centre(x, axis)
+    local shifted = x - ops.max(x, { axis }, true)
+    return shifted * 2 - ops.sum(shifted, { axis }, true), ops.argmin(shifted, { axis })
+  end
+  -- In registers, ragged, streamed, short, and side by side.
+  for _, case in ipairs {
+    { 40, 256, 2 },
+    { 9, 1001, 2 },
+    { 2, 9000, 2 },
+    { 900, 20, 2 },
+    { 13, 70, 1 },
+    { 64, 128, 1 },
+  } do
+    agree(
+      tnp.compile(function(x) return centre(x, case[3]) end),
+      { whole({ case[1], case[2] }, dtype) },
+      { units = 0.5 }
+    )
+  end
+end)
+
+check("shifts and joins", "float32", "int8 complex128", function(dtype, agree)
+  local function stencil(x) return tnp.roll(x, 1, 1) + tnp.roll(x, -2, 2) + tnp.pad(x["2:-2, 2:-2"], 1) end
+  agree(tnp.compile(stencil), { whole({ 150, 130 }, dtype) }, { units = 0.5 })
+  local function sum_of_rows(x, at) return ops.sum(tnp.take(x, at, 1), { 2 }) end
+  agree(tnp.compile(sum_of_rows), { whole({ 700, 32 }, dtype), positions({ 50, 20 }, 700) }, { units = 0.5 })
+end)
+
+check("products in tiles", "float32 float16", "bfloat16 int8 int64 float64 complex64", function(dtype, agree)
+  local a, b = whole({ 136, 40 }, dtype), whole({ 40, 152 }, dtype, 1)
+  local function each_layout(x, y) return ops.matmul(x, y), ops.matmul(ops.copy(x.T).T, ops.copy(y.T).T) end
+  agree(tnp.compile(each_layout), { a, b }, { units = 0.5 })
+  agree(tnp.compile(function(x, y) return ops.maximum(ops.matmul(x, y), y[1]) end), { a, b }, { units = 0.5 })
+  agree(ops.matmul, { a["2:, 2:"], b["2:, 2:"] }, { units = 0.5 })
+end)
+
+check("convolutions", "float32", "float64", function(dtype, agree)
+  -- Channels in packs and not, and enough windows for the filters' gradient to be taken in parts.
+  for _, case in ipairs {
+    { { 2, 9, 7, 8 }, { 3, 2, 4, 8 }, { groups = 2, stride = { 2, 1 }, dilation = { 1, 2 }, padding = 1 } },
+    { { 2, 47, 47, 1 }, { 2, 2, 1, 3 }, {} },
+  } do
+    local function with_gradients(x, w)
+      local features, pullback = tnp.vjp(
+        function(images, filters) return tnp.nn.conv2d(images, filters, case[3]) end,
+        x,
+        w
+      )
+      return features, pullback(features)
+    end
+    agree(with_gradients, { whole(case[1], dtype), whole(case[2], dtype, 1) }, { units = 0.5 })
+  end
+end)
+
+check("Fourier transforms", "float32", "float64", function(dtype, agree)
+  -- Every radix, an odd real length, two steps, and a length that has no kernel.
+  for _, shape in ipairs { { 6, 840 }, { 2, 15 }, { 1, 10000 }, { 11, 1 } } do
+    local function both_ways(x)
+      local spectrum = tnp.fft.rfft2(x)
+      return spectrum, tnp.fft.ifft(spectrum, shape[2], 2, "forward") / shape[2] ^ 0.5
+    end
+    agree(both_ways, { noise(shape, dtype) }, { units = 16, scale = (shape[1] * shape[2]) ^ 0.5 })
+  end
+end)
+
 check("fused programs", "float32", "int64", function(dtype, agree)
   local arguments = {}
   for i = 1, 9 do

@@ -42,7 +42,7 @@ void append_heading(SourceText *source, const Traits *traits, const char *kernel
   require_if(source, true, "EXT_control_flow_attributes");
   require_if(source, traits->float_controls, "EXT_spirv_intrinsics");
   require_if(source, traits->addresses, "EXT_buffer_reference");
-  require_if(source, traits->addresses, "EXT_buffer_reference_uvec2");
+  require_if(source, traits->addresses, "EXT_shader_explicit_arithmetic_types_int64");
   require_if(source, traits->narrow_storage, "EXT_shader_8bit_storage");
   require_if(source, traits->narrow_storage, "EXT_shader_16bit_storage");
   require_if(source, traits->subgroup_size > 1, "KHR_shader_subgroup_arithmetic");

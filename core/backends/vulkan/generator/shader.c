@@ -182,7 +182,7 @@ void bind_faults(Shader *shader) {
   BufferBinding binding = {.slot = FAULT_SLOT, .item_size = 4, .high = sizeof(Fault)};
   binding.written = !shader->builder->gpu->traits.addresses;
   add_binding(shader, binding, &address);
-  shader_print(shader, "#define FAULT UNITS(Faults, %s)\n", address.text);
+  shader_print(shader, "#define FAULT(word) UNIT(Faults, %s, word, 4, 4)\n", address.text);
   define_number(shader, "LABEL", shader->step.word_count);
   memcpy(&shader->parameters[shader->step.word_count], shader->kernel->label, 4 * LABEL_WORDS);
   shader->step.word_count += LABEL_WORDS;

@@ -24,6 +24,7 @@ static tnp_status add_straight(Builder *builder, Kernel *kernel) {
   shader.general = general;
   body_begin(&body, &shader, pack, 0);
   define_as(&shader, "POINT_COUNT", parameter(&shader, points));
+  define_flag(&shader, "EVEN", !general && points % (threads * pack.width) == 0);
   define_flag(&shader, "RAGGED", points % pack.width != 0);
   shader_include(&shader, "kernels/map");
   shader_print(&shader, "void evaluate(const uint point, const uint count) {\n");

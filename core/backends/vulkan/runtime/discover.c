@@ -45,9 +45,10 @@ static void describe(Gpu *gpu, const VkPhysicalDeviceProperties *properties, con
   if (properties->apiVersion >= VK_API_VERSION_1_2)
     vkGetPhysicalDeviceProperties2(gpu->physical, &all);
   snprintf(gpu->device.description, sizeof gpu->device.description,
-           "%.100s, %s, Vulkan %u.%u%s%.80s", properties->deviceName, kind,
+           "%.100s, %s, Vulkan %u.%u%s%.80s, subgroups of %d%s", properties->deviceName, kind,
            VK_VERSION_MAJOR(properties->apiVersion), VK_VERSION_MINOR(properties->apiVersion),
-           *driver.driverInfo ? ", driver " : "", driver.driverInfo);
+           *driver.driverInfo ? ", driver " : "", driver.driverInfo, gpu->traits.subgroup_size,
+           gpu->traits.matrix_unit.rows ? ", matrix units" : "");
 }
 
 static void add_if_of_type(VkInstance instance, VkPhysicalDevice physical,
@@ -119,7 +120,7 @@ void gpus_settle(void) {
     Gpu *gpu = gpus[i];
     if (gpu->forked || !mutex_try_lock(&gpu->lock))
       continue;
-    if (gpu->opened)
+    if (gpu->queue.completed < gpu->queue.submitted)
       gpu->vk.vkDeviceWaitIdle(gpu->handle);
     mutex_unlock(&gpu->lock);
   }

@@ -67,7 +67,7 @@ VkResult create_device_with(VkPhysicalDevice physical, const Traits *traits, VkD
 
   Features features;
   features_chain(&features, chosen);
-  /* Robust access and int64 are for users' shaders. */
+  /* Robust access is for users' shaders. */
   features.core.features = (VkPhysicalDeviceFeatures){.robustBufferAccess = traits->robust_access,
                                                       .shaderFloat64 = traits->float64,
                                                       .shaderInt64 = traits->int64};

@@ -1,8 +1,6 @@
 /* Opening a device, and what happens when it fails. */
 #include "backends/vulkan/runtime/gpu.h"
 
-#include <stdlib.h>
-
 #include "backends/vulkan/runtime/features.h"
 #include "backends/vulkan/runtime/options.h"
 #include "base/error.h"
@@ -48,7 +46,5 @@ tnp_status gpu_open(Gpu *gpu) {
     TRY(create_device(gpu));
   TRY(queue_open(gpu));
   gpu->opened = true;
-  /* A driver's threads must not be at work while exit destroys its globals. */
-  atexit(gpus_settle);
   return TNP_OK;
 }

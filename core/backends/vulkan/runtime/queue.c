@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/vulkan/runtime/gpu.h"
@@ -178,6 +179,11 @@ tnp_status queue_submit(Gpu *gpu) {
   TRY_VULKAN(gpu, vkResetFences, 1, &fence);
   TRY(close_open_recording(gpu));
   TRY(submit_batch(gpu, submission));
+  /* A driver's threads must not be at work while exit destroys its globals. Handlers run last
+   * first, and some of those globals, and of a layer's, are made only as the first commands are
+   * recorded. */
+  if (submission == 1)
+    atexit(gpus_settle);
   counter_add(TNP_GPU_SUBMISSIONS, 1);
   queue->submitted = submission;
   queue->batch_count = 0;

@@ -145,7 +145,7 @@ static void read_features(const Candidate *candidate, Traits *traits) {
   traits->portability_subset = offered[PORTABILITY_SUBSET];
   traits->float_controls = offered[FLOAT_CONTROLS];
   traits->narrow_storage = features_have(&features, NARROW_STORAGE);
-  traits->addresses = features_have(&features, ADDRESSES);
+  traits->addresses = traits->int64 && features_have(&features, ADDRESSES);
   traits->subgroup_size =
       features_have(&features, FULL_SUBGROUPS) ? subgroup_size_of(candidate) : 1;
 #ifdef KNOWS_MATRIX_UNITS
