@@ -2,12 +2,7 @@ local ffi = require "ffi"
 local support = require "tests.support"
 local tnp = require "tnp"
 
-local function raises_in_run(text, fn, ...)
-  local message = support.raises("", fn, ...)
-  assert(message:find(text, 1, true), message)
-end
-
-local A, compile, raises, same, vmap = tnp.array, tnp.compile, raises_in_run, support.same, tnp.vmap
+local A, compile, raises, same, vmap = tnp.array, tnp.compile, support.raises, support.same, tnp.vmap
 
 -- Ways to run a function of one array, each of which gives what the plain call does.
 local MODES = {

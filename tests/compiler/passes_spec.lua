@@ -17,7 +17,7 @@ describe("simplifying", function()
   end)
 
   it("does not fold large constants into the program", function()
-    local program = expect("map", 0, function(a) return tnp.arange(1e5) * tnp.int64(2) + a[1][1] end, x)
+    local program = expect("map", 0, function(a) return tnp.arange(1e5) * 2 + a[1][1] end, x)
     assert.is_truthy(program.text:find " 0 of constants")
   end)
 
@@ -97,7 +97,7 @@ describe("fusing", function()
   it("makes an elementwise chain one kernel, through broadcasts and views", function()
     expect("map", 0, function(a) return 1 / (1 + tnp.exp(-a)) end, x)
     expect("map", 0, function(a, b) return tnp.sin((a + row).T)["::-1"] * (b * 2).T end, x, y)
-    expect("map", 0, function(a) return tnp.where(a:gt(0), a, 0):astype "int32" + tnp.int32(1) end, x)
+    expect("map", 0, function(a) return tnp.where(a:gt(0), a, 0):astype "int32" + 1 end, x)
   end)
 
   it("gives one kernel several outputs", function()

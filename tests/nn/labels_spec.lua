@@ -1,12 +1,7 @@
 local support = require "tests.support"
 local tnp = require "tnp"
 
-local function raises_in_run(text, fn, ...)
-  local message = support.raises("", fn, ...)
-  assert(message:find(text, 1, true), message)
-end
-
-local A, close, nn, raises = tnp.array, support.close, tnp.nn, raises_in_run
+local A, close, nn, raises = tnp.array, support.close, tnp.nn, support.raises
 
 describe("labels", function()
   local logits = support.noise { 3, 4 }

@@ -115,7 +115,7 @@ local function edges_for(x, bins, range, weights)
   if count < 1 then raise("there must be at least one bin, not %d", count) end
   local edges = ranges.linspace(low, high, count + 1, true, false, dtype)
   return ops.checked(
-    ops.less(ops.narrow(edges, 1, 1, count), ops.narrow(edges, 1, 2, count)),
+    ops.all(ops.less(ops.narrow(edges, 1, 1, count), ops.narrow(edges, 1, 2, count))),
     edges,
     ("the range is too narrow for %d bins of %s; use fewer bins, a wider type or a wider range"):format(
       count,
