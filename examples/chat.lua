@@ -12,8 +12,9 @@ usage: chat.lua FOLDER [--prompt TEXT] [--weights float32|bfloat16|int8|int4] [-
 
 FOLDER holds config.json, tokenizer.json and model.safetensors. To get one (270 MB):
 
+  from=https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main
   for file in config.json tokenizer.json model.safetensors; do
-    curl -fL --create-dirs -o smollm2/$file https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/$file
+    curl -fL --create-dirs -o smollm2/$file $from/$file
   done]]
 
 local WIDTHS = { float32 = true, bfloat16 = true, int8 = true, int4 = true }

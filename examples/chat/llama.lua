@@ -5,6 +5,8 @@ local tnp = require "tnp"
 local llama, nn = {}, tnp.nn
 
 local BITS = { int8 = 8, int4 = 4 }
+local SIZES = "hidden_size intermediate_size num_attention_heads num_hidden_layers vocab_size"
+  .. " max_position_embeddings"
 local LONG_PIECE, SHORT_PIECE = 128, 32
 
 local function check(holds, problem, ...)
@@ -26,9 +28,7 @@ function llama.read_config(folder)
     "%s needs biases, scaled positions or another activation, which this example lacks",
     folder
   )
-  for name in
-    ("hidden_size intermediate_size num_attention_heads num_hidden_layers vocab_size max_position_embeddings"):gmatch "%S+"
-  do
+  for name in SIZES:gmatch "%S+" do
     check(type(config[name]) == "number", "%s/config.json has no %s", folder, name)
   end
   local heads, key_heads =

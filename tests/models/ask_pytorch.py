@@ -1,4 +1,4 @@
-"""Downloads the examples' models into a folder, and records what transformers and timm make of them.
+"""Downloads the examples' models into a folder, and records what PyTorch makes of them.
 
 Usage: ask_pytorch.py FOLDER PROSE_FILE. compare.lua then holds tnp to the record.
 """

@@ -36,6 +36,29 @@ for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() a
   end)
 end
 
+describe("nn.linear", function()
+  it("has gradients by narrow weights and by scales, to second order", function()
+    local x, w = normal({ 2, 3, 32 }, "float32"), normal({ 5, 32 }, "bfloat16") / 8
+    local function widened(input, weights)
+      return tnp.matmul(input, (type(weights) == "table" and nn.dequantize(weights) or weights).T)
+    end
+    local q = nn.quantize(w)
+    local function gradients(linear)
+      local function loss(input, weights) return tnp.sin(linear(input, weights)) end
+      return {
+        tnp.grad(function(weights) return loss(x, weights) end)(w),
+        tnp.grad(function(weights) return tnp.grad(loss)(x, weights) ^ 2 end)(w),
+        tnp.grad(function(scales) return loss(x, { values = q.values, scales = scales }) end)(q.scales),
+      }
+    end
+    local actual = gradients(nn.linear)
+    for i, expected in ipairs(gradients(widened)) do
+      assert.are.equal(expected.dtype, actual[i].dtype)
+      support.near(expected, actual[i], 2 ^ -7)
+    end
+  end)
+end)
+
 describe("nn.quantize", function()
   it("is off by at most half a step", function()
     local w = normal({ 600, 256 }, "bfloat16") * tnp.logspace(-30, 30, 600):astype("bfloat16"):reshape(-1, 1)

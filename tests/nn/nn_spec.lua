@@ -60,6 +60,14 @@ for _, device in ipairs { "CPU", support.gpu() and "GPU" } do
       close({ 1, 12.25 }, variance)
     end)
 
+    it("batch_norm updates them at each call on a large array", function()
+      local x, mean, variance = floats({ 4, 8 }):broadcast_to { 20000, 2 }, floats { 0, 0 }, floats { 1, 1 }
+      for _ = 1, 2 do
+        nn.batch_norm(x, mean, variance, { training = true, momentum = 0.5 })
+      end
+      close({ { 3, 6 }, { 0.25, 0.25 } }, { mean, variance })
+    end)
+
     it("dropout keeps the mean, and draws anew at each compiled call", function()
       local drop, ones =
         tnp.compile(tnp.grad(function(x) return nn.dropout(x, 0.25) end)), floats(1):broadcast_to(4000)

@@ -37,7 +37,7 @@ takes.leaky_relu = "x, negative_slope?"
 ---@param negative_slope? tnp.ArrayLike 0.01 by default
 ---@return tnp.Array
 function M.leaky_relu(x, negative_slope)
-  local slope = type(negative_slope) == "nil" and 0.01 or negative_slope
+  local slope = type(negative_slope) == "nil" and 0.01 or negative_slope --[[@as tnp.ArrayLike]]
   return floats.compute(
     function(wide) return ops.where(ops.less(wide, 0), ops.multiply(wide, slope), wide) end,
     x

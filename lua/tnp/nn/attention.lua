@@ -6,6 +6,7 @@ local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local floats = require "tnp.nn.floats"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local positions = require "tnp.array.positions"
 local shapes = require "tnp.runtime.shapes"
@@ -19,7 +20,7 @@ local M, takes = api.module()
 ---@return tnp.Shape leading, integer heads, integer positions, integer depth
 local function axes_of(x)
   local shape = shapes.of(x)
-  return shapes.part(shape, 1, #shape - 3), unpack(shape, #shape - 2)
+  return shapes.part(shape, 1, #shape - 3), shape[#shape - 2], shape[#shape - 1], shape[#shape]
 end
 
 ---The leading axes that the three broadcast to.
@@ -168,7 +169,7 @@ takes.rope = "x, positions, base?"
 function M.rope(x, at, base)
   x, at = arguments.ranked(floats.of(x), "x", 2), arguments.real(at)
   base = arguments.number(base, "base", 10000)
-  if not (base > 0) then raise("base must be positive, not %s", base) end
+  if base <= 0 or base ~= base then raise("base must be positive, not %s", base) end
   if shapes.length(x, x._ndim) % 2 ~= 0 then
     raise("the last axis of %s must have an even length", text_of(x))
   end
@@ -181,5 +182,7 @@ function M.rope(x, at, base)
   end
   return ops.widened(rotate, x, at, base)
 end
+
+fusing.when_large(M, { "rope" })
 
 return M

@@ -68,7 +68,7 @@ takes.conv1d = takes.conv2d
 ---@param w tnp.ArrayLike of shape (size, inputs / groups, outputs)
 ---@param stride? integer|table
 ---@param padding? tnp.Padding
----@param dilation? integer
+---@param dilation? integer|integer[]
 ---@param groups? integer
 ---@return tnp.Array
 function M.conv1d(x, w, stride, padding, dilation, groups)

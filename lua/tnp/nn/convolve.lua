@@ -6,6 +6,7 @@ local composite = require "tnp.transforms.composite"
 local dtypes = require "tnp.runtime.dtypes"
 local lib = require "tnp.base.ffi"
 local ops = require "tnp.primitives"
+local primitive = require "tnp.primitives.primitive"
 local pullbacks = require "tnp.transforms.autodiff.pullbacks"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
@@ -104,6 +105,7 @@ convolution = composite.define {
   struct = "convolution",
   geometry = geometry,
   definition = definition,
+  reads = primitive.reads_the_other,
   describe = function(operands, params, device)
     return { storage.placeholder(result_shape(operands, params), dtypes.of(operands[1]), device) }
   end,

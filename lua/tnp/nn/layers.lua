@@ -59,11 +59,12 @@ takes.rms_norm = "x, scale?, axis?, epsilon?"
 ---@return tnp.Array
 function M.rms_norm(x, scale, axis, epsilon)
   local result = floats.compute(over_root_mean_square, x, axis, up_to(epsilon, "epsilon", 1e-5, math.huge))
-  return type(scale) == "nil" and result or ops.multiply(result, scale)
+  if type(scale) ~= "nil" then result = ops.multiply(result, scale) end
+  return result
 end
 
 ---One value for each channel, lined up with `x`.
----@param value tnp.ArrayLike
+---@param value any
 ---@param name string
 ---@param x tnp.Array
 ---@param axis integer
@@ -158,6 +159,6 @@ function M.dropout(x, rate, deterministic)
   )
 end
 
-fusing.when_large(M, { "rms_norm" })
+fusing.when_large(M, { "batch_norm", "rms_norm" })
 
 return M

@@ -58,12 +58,11 @@ end
 ---@param name string
 ---@return tnp.Array values, tnp.Array scales
 local function parse_quantized(q, name)
-  local values, scales = type(q) == "table" and q.values, type(q) == "table" and q.scales
+  local parts = type(q) == "table" and q or {}
+  local values, scales = parts.values, parts.scales
   if not is_array(values) or not is_array(scales) then
     raise("%s must be what nn.quantize gave, a table of `values` and `scales`, not %s", name, errors.show(q))
   end
-  ---@cast values tnp.Array
-  ---@cast scales tnp.Array
   local dtype, rows = dtypes.of(values), shapes.part(shapes.of(values), 1, values._ndim - 1)
   local matches = values._ndim > 0
     and scales._ndim == values._ndim
@@ -146,6 +145,10 @@ local function multiply(operands, params)
   return { ops.matmul(x, params.transposed and weights or ops.transpose(weights)) }
 end
 
+---@param x tnp.Array
+---@return tnp.Array
+local function as_rows(x) return ops.reshape(x, { shapes.size(shapes.of(x), 1, x._ndim - 1), width_of(x) }) end
+
 local derivative, batching = composite.derivative_of(multiply), composite.batching_of(multiply)
 local product
 
@@ -170,9 +173,17 @@ product = composite.define {
     local width = params.transposed and input_count(values) or shapes.length(values, 1)
     return { storage.placeholder(shapes.splice(shapes.of(x), x._ndim, 1, { width }), dtypes.of(x), device) }
   end,
+  reads = function(number, followed) return number > 1 or followed[2] or followed[3] end,
   vjp = function(g, operands, results, params, wanted)
-    if wanted[2] or wanted[3] then return derivative(g, operands, results, params, wanted) end
-    return product(shapes.splice(operands, 1, 1, g), { transposed = not params.transposed })
+    if wanted[3] then return derivative(g, operands, results, params, wanted) end
+    local by_x = wanted[1]
+      and product(shapes.splice(operands, 1, 1, g), { transposed = not params.transposed })[1]
+    if not wanted[2] then return { by_x } end
+    local inputs, outputs = as_rows(operands[1]), as_rows(g[1])
+    if params.transposed then
+      inputs, outputs = outputs, inputs
+    end
+    return { by_x, ops.conform(ops.matmul(ops.transpose(outputs), inputs), operands[2]) }
   end,
   batch = function(operands, mapped, params, size)
     if mapped[2] or mapped[3] then return batching(operands, mapped, params, size) end

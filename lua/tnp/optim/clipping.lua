@@ -35,20 +35,19 @@ takes.clip_by_global_norm = "gradients, max_norm"
 ---@param max_norm number|tnp.Array
 ---@return tnp.Tree
 function M.clip_by_global_norm(gradients, max_norm)
-  local leaves, limit = {}, storage.is_array(max_norm) and arguments.ranked(max_norm, "max_norm", 0, 0)
+  local leaves, limit = {}, arguments.ranked(arguments.real(max_norm), "max_norm", 0, 0)
+  limit = ops.checked(ops.greater(limit, 0), limit, "max_norm must be positive")
   tree.zip(gradients, gradients, "gradients", function(leaf, _, path)
     if type(leaf) == "number" or storage.is_array(leaf) and dtypes.of(leaf).kind ~= "f" then
       errors.raise("%s must be a float array, not %s", path, errors.show(leaf))
     end
     if storage.is_array(leaf) and leaf._size > 0 then leaves[#leaves + 1] = leaf end
   end)
-  if not limit and not (arguments.number(max_norm, "max_norm") > 0) then
-    errors.raise("max_norm must be positive, not %s", max_norm)
-  end
   if #leaves == 0 then return tree.map_arrays(ops.copy, gradients) end
   local norm = global_norm(leaves)
-  local is_within = ops.less_equal(norm, max_norm)
-  local factor = ops.where(is_within, 1, max_norm / ops.where(is_within, 1, norm))
+  limit = ops.cast(limit, dtypes.of(norm))
+  local is_within = ops.less_equal(norm, limit)
+  local factor = ops.where(is_within, 1, limit / ops.where(is_within, 1, norm))
   return tree.map_arrays(function(leaf)
     return ops.widened(function(x) return x * ops.cast(factor, dtypes.of(x)) end, leaf)
   end, gradients)

@@ -20,6 +20,7 @@ local scopes = require "tnp.runtime.scopes"
 ---@field vjp? tnp.VJP that of the definition by default
 ---@field batch? tnp.BatchRule likewise
 ---@field linear? boolean as a primitive's
+---@field reads? fun(number: integer, followed: any[]): any likewise
 
 local composite = {}
 
@@ -59,6 +60,7 @@ function composite.define(spec)
     name = spec.name,
     opcode = "composite",
     linear = spec.linear,
+    reads = spec.reads,
     encode = function(operation, use)
       operation.count = BYTES / 8
       ffi.copy(operation.values, use.geometry, BYTES)

@@ -160,8 +160,7 @@ static void run_block(void *context, int64_t index, int worker) {
                      (part - 1) * job->shape.sets * job->filter_size * job->item_size;
   const Range rows = {row, smaller(row + job->block_rows, nest_size(&product.rows))};
   const Range columns = {column, smaller(column + BLOCK_COLUMNS, product.columns)};
-  if (rows.first < rows.end)
-    job->multiply(&product, rows, columns, share_of(nest_size(&product.inner), job->parts, part));
+  job->multiply(&product, rows, columns, share_of(nest_size(&product.inner), job->parts, part));
 }
 
 static void pad_image(void *context, int64_t image, int worker) {

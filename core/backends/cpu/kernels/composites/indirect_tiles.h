@@ -157,6 +157,8 @@ static LaneUse choose_lanes(const IndirectProduct *product, Range inner) {
 
 static void multiply_indirect(const IndirectProduct *product, Range rows, Range columns,
                               Range inner) {
+  if (rows.first >= rows.end)
+    return;
   Panel panel;
   panel.rows = rows.end - rows.first;
   list_offsets(&product->rows, rows, panel.row_offsets, panel.result_offsets);
