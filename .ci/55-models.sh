@@ -8,3 +8,6 @@ environment=${XDG_CACHE_HOME:-$HOME/.cache}/tnp-models
 export HF_HUB_DISABLE_PROGRESS_BARS=1 TRANSFORMERS_VERBOSITY=error
 "$environment/bin/python" tests/models/ask_pytorch.py "$SCRATCH" /usr/share/games/fortunes/literature
 ./dev run tests/models/compare.lua "$SCRATCH"
+
+# Every variant of attention's shaders, which take too long to compile for the plain suite.
+TNP_TEST_LONG=1 ./dev test tests/nn/attention_spec.lua --filter=GPU

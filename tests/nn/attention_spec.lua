@@ -22,9 +22,14 @@ local function with_gradients(attend, inputs, options)
   return { attend(inputs[1], inputs[2], inputs[3], options), unpack(tnp.grad(loss)(inputs)) }
 end
 
+-- The cases after the first need shaders of their own, which are slow to compile.
+local QUICK_GPU_CASES = 1
+
 local CASES = {
   { q = { 2, 401, 8 }, k = { 1, 401, 8 }, width = 8, options = { causal = true } },
   { q = { 2, 6, 70, 5 }, k = { 2, 2, 250, 5 }, width = 19, options = { causal = true, length = 203 } },
+  { q = { 128, 66, 4 }, k = { 128, 65, 4 }, width = 4, options = {} },
+  { q = { 2, 3, 40, 12 }, k = { 2, 1, 90, 12 }, width = 140, options = {} },
   { q = { 9, 1, 64 }, k = { 3, 700, 64 }, width = 64, options = { length = 577 } },
   {
     q = { 2, 2, 33, 130 },
@@ -42,6 +47,7 @@ for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() a
 
     it("is the formula, and has its gradients, when the work is cut into many blocks", function()
       for number, case in ipairs(CASES) do
+        if device == "GPU" and number > QUICK_GPU_CASES and not os.getenv "TNP_TEST_LONG" then break end
         local v_shape = { unpack(case.k) }
         v_shape[#v_shape] = case.width
         local inputs = { 2 * normal(case.q), normal(case.k), normal(v_shape) }
@@ -72,6 +78,7 @@ for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() a
       local x = moved(tnp.array { { { 1e3 }, { 2e3 }, { -1e3 } } }, "float32")
       local mask = { { false, false, false }, { true, true, true }, { true, true, false } }
       support.close({ 0, 2e3, 1e3 }, nn.attention(x, x, x, { mask = mask }):ravel())
+      if device == "GPU" and not os.getenv "TNP_TEST_LONG" then return end
       support.close(
         { 1, 1, 0 },
         tnp.grad(function(v) return nn.attention(x, x, v, { mask = mask }) end)(x):ravel()

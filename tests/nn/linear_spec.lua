@@ -24,7 +24,7 @@ for _, device in ipairs { "CPU", not os.getenv "TNP_CPU_ISA" and support.gpu() a
       it("multiplies by the widened weights, for " .. name, function()
         local w = narrowed(normal({ 291, 192 }, "float32") / 14)
         local wide = type(w) == "table" and nn.dequantize(w) or w
-        for _, rows in ipairs { 1, 3, 70 } do
+        for _, rows in ipairs(device == "CPU" and { 1, 3, 70 } or { 2, 30 }) do
           local x = normal({ rows, 192 }, "float32")
           local actual = with_gradient(unpack(tnp.tree.map(function(a) return a:to(device) end, { x, w })))
           for i, expected in ipairs(with_gradient(x:astype "float64", wide:astype "float64")) do

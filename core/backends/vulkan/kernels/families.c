@@ -32,14 +32,17 @@ static bool has_composite(const Gpu *gpu, const Kernel *kernel) {
   switch (kernel->composite.kind) {
   case TNP_CONVOLUTION: return type_is(kernel->operands[0].dtype, FLOATS);
   case TNP_FOURIER: return can_transform(gpu, kernel);
-  default: return false;
+  case TNP_LINEAR: return can_multiply_weights(kernel);
+  default: return can_attend(gpu, kernel);
   }
 }
 
 static tnp_status add_composite(Builder *builder, const Kernel *kernel) {
   switch (kernel->composite.kind) {
   case TNP_CONVOLUTION: return add_convolution(builder, kernel);
-  default: return add_fourier(builder, kernel);
+  case TNP_FOURIER: return add_fourier(builder, kernel);
+  case TNP_LINEAR: return add_linear(builder, kernel);
+  default: return add_attention(builder, kernel);
   }
 }
 

@@ -17,6 +17,8 @@ tnp_status add_scatter(Builder *builder, const Kernel *kernel);
 tnp_status add_matmul(Builder *builder, const Kernel *kernel);
 tnp_status add_convolution(Builder *builder, const Kernel *kernel);
 tnp_status add_fourier(Builder *builder, const Kernel *kernel);
+tnp_status add_attention(Builder *builder, const Kernel *kernel); /* or its gradient */
+tnp_status add_linear(Builder *builder, const Kernel *kernel);
 tnp_status add_user_shader(Builder *builder, const Kernel *kernel);
 
 /* Runs a map or a row program an instruction at a time, through temporaries. It is the plain path
@@ -31,5 +33,7 @@ tnp_status add_sort_by_bytes(Builder *builder, const Kernel *kernel, int key_byt
 /* Whether the device can run these, at this size. */
 bool can_sort(const Gpu *gpu, const Kernel *kernel);
 bool can_transform(const Gpu *gpu, const Kernel *kernel);
+bool can_attend(const Gpu *gpu, const Kernel *kernel);
+bool can_multiply_weights(const Kernel *kernel);
 
 #endif

@@ -232,6 +232,7 @@ bool traits_read(VkInstance instance, VkPhysicalDevice physical,
   VkPhysicalDeviceType type = properties->deviceType;
   traits->unified = !debug_options.staging && (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
                                                type == VK_PHYSICAL_DEVICE_TYPE_CPU);
+  traits->limits_loops = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
   traits->clean_nans = properties->vendorID == AMD || type == VK_PHYSICAL_DEVICE_TYPE_CPU;
   if (debug_options.minimal)
     *traits = guaranteed(traits);

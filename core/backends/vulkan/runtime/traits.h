@@ -31,6 +31,7 @@ typedef struct Traits {
   bool addresses;          /* shaders can reach arrays by address, with no descriptors */
   int subgroup_size;       /* 1 unless subgroups can shuffle and add, and are sure to be full */
   MatrixUnit matrix_unit;
+  bool limits_loops; /* it may end an invocation after 65,535 iterations, as lavapipe does */
   bool portability_subset;
   bool robust_access;
   bool float64;
