@@ -72,6 +72,20 @@ describe("a gradient through a loop over rows", function()
   end
 end)
 
+describe("a gradient on a GPU", function()
+  it("is the CPU's, through rows, checkpoints and tall Jacobians", function()
+    if not support.gpu() then return pending "no GPU" end
+    local x = noise({ 9, 2 }, 0, "float32")
+    local function loss(y) return tnp.sin(tnp.checkpoint(tnp.tanh)(LOOPS.scatter(y)) + LOOPS.take(y)[1]):sum() end
+    local function tall(y) return tnp.sin(tnp.tile(y:ravel(), 5)) end
+    for _, fn in ipairs { tnp.grad(loss), tnp.compile(tnp.grad(loss)), tnp.jacobian(tall) } do
+      local result = fn(x:to "GPU")
+      close(fn(x), result, 1e-4)
+      assert.are.equal(support.gpu(), result.device)
+    end
+  end)
+end)
+
 describe("a tall Jacobian", function()
   local t = noise { 30, 10 }
   local function curve(p) return p.scale * tnp.exp(-p.rates[1] * t) + p.rates[2] end

@@ -125,7 +125,7 @@ for name, outer in pairs { plainly = plainly, compiled = tnp.compile } do
         function(x) return x:at(5):add(x[4] * 1e-20) end,
       }
       for _, mix in ipairs(mixers) do
-        raises("tape:batch_jacobian: ", outer(by_row), mix, noise { 5, 5 })
+        raises("other rows", outer(by_row), mix, noise { 5, 5 })
       end
     end)
 

@@ -343,6 +343,21 @@ describe("a compiled function does not trace again for", function()
   end)
 end)
 
+describe("checking what a compiled function reads", function()
+  it("makes no garbage", function()
+    local game, point = { x = tnp.zeros(4), rates = { 1, 2 } }, Point(1)
+    local step = tnp.compile(function(dt) game.x:assign_add(dt * #game.rates * math.pi * point.x) end)
+    local dt = A(1)
+    local function run()
+      for _ = 1, 1000 do
+        step(dt)
+      end
+    end
+    run()
+    if jit.status() then same(0, support.garbage_of(run, 19)) end
+  end)
+end)
+
 describe("arrays under two names", function()
   it("are told apart when they part, and written as one when they meet", function()
     local model = { w = A(1) }

@@ -10,7 +10,8 @@ local rate, flag, w, key = 1, true, tnp.array { 1, 2 }, "a"
 local Base = { shared = 2 }
 Base.__index = Base
 function Base:scaled(x) return x * self.a + self.shared end
-local one, two = setmetatable({ a = 1, b = 2, w = tnp.array { 3, 4 } }, Base), setmetatable({ a = 3, b = 4, w = w }, Base)
+local one, two = setmetatable({ a = 1, b = 2, w = tnp.array { 3, 4 } }, Base),
+  setmetatable({ a = 3, b = 4, w = w }, Base)
 local game, list, struct = { player = one, frame = 0 }, { 1, 2 }, ffi.new("struct { double v; }", 1)
 GAIN, WEIGHT, CURRENT = 2, tnp.array { 5, 6 }, two
 local proxy = setmetatable({}, { __index = function(_, name) return game.player[name] end })

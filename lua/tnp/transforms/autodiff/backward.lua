@@ -141,7 +141,7 @@ function Pass:propagate(entry, g)
   for i = 1, #operands do
     local gradient = wanted[i] and gradients[i]
     if gradient then
-      local parent = assert(entry.parents[i])
+      local parent = entry.parents[i] --[[@as tnp.TapeNode]]
       sums.is_private[gradient] = nil
       if stays_private and gradient._readonly == 0 then
         self:hand_over(parent, gradient)

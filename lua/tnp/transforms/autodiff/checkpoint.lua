@@ -43,7 +43,9 @@ local function call_as_body(fn, ...)
   for i, traced in ipairs(tree.leaves(returned)) do
     local kind = weak.kind_of(traced)
     if kind and kind ~= "b" then weak.mark(arrays[i], kind, weak.is_long(traced)) end
-    if kind == "b" then arrays[i] = predicates.verdict(arrays[i]) --[[@as any]] end
+    if kind == "b" then
+      arrays[i] = predicates.verdict(arrays[i]) --[[@as any]]
+    end
   end
   return tree.unpack(tree.rebuild(returned, arrays))
 end

@@ -267,9 +267,7 @@ function Recording:let_go(number)
   local entry = self.entries[number]
   -- Only the collector knows whether the user holds them too, so it is told that they may be garbage.
   local result = entry.result
-  if not entry.children and storage.is_large(result) then
-    memory.charge(result._size * result._itemsize)
-  end
+  if not entry.children and storage.is_large(result) then memory.charge(result._size * result._itemsize) end
   entry.operands, entry.result = nil, nil
 end
 

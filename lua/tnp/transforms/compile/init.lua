@@ -126,7 +126,7 @@ metatable.__call = errors.named("tnp.compile", function(self, ...)
     device, scope = context.device, context.memory
   end
   self.calls = self.calls + 1
-  local variant, _traced = self.variants[1], nil
+  local variant, _traced = self.variants[1], nil -- luacheck: ignore 231
   if not (variant and suits(variant, device, ...)) then
     variant, _traced = find_or_trace(self, device, ...)
   end

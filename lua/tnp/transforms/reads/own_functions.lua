@@ -122,7 +122,9 @@ local function own_model_of(callee)
   local description = forwarding.of(callee)
   if description then return described(description) end
   local name = errors.name_of(callee)
-  if name or type(callee) == "function" and errors.is_own(callee) then return MODELS[name or ""] or reads_all end
+  if name or type(callee) == "function" and errors.is_own(callee) then
+    return MODELS[name or ""] or reads_all
+  end
 end
 
 return own_model_of
