@@ -143,7 +143,7 @@ local function stays_in_its_rows(recording, target, source)
   local seeds = ops.where(ops.pad_rank(is_member, target._ndim + 1, 3), weights, 0)
   local gradients = gradients_for(recording, target, seeds, source)[1]
   local is_quiet = ops.invert(ops.greater(ops.absolute(gradients), 0))
-  return ops.where(ops.pad_rank(is_member, source._ndim + 1, 3), true, is_quiet)
+  return ops.all(ops.where(ops.pad_rank(is_member, source._ndim + 1, 3), true, is_quiet))
 end
 
 ---The Jacobian of each row of the target by the same row of the source.
