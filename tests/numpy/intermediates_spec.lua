@@ -9,9 +9,11 @@ local function I(imaginary) return ffi.new("complex", 0, imaginary) end
 local function floats(list) return A(list, "float32") end
 
 -- Checks `fn(x)` relative to its size: as it is, compiled, mapped, and on a GPU unless `cpu_only`.
+-- Shaders take long to compile, so only a long run tries types other than float32 there.
 local function check(expected, fn, x, cpu_only)
   local results = { fn(x), tnp.compile(fn)(x), tnp.vmap(fn)(tnp.stack { x, x })[{ 2, "..." }] }
-  results[4] = not cpu_only and support.gpu() and fn(x:to(support.gpu())):to "CPU" or nil
+  local is_tried_on_gpu = not cpu_only and (x.dtype == tnp.float32 or os.getenv "TNP_TEST_LONG")
+  results[4] = is_tried_on_gpu and support.gpu() and fn(x:to(support.gpu())):to "CPU" or nil
   for _, result in ipairs(results) do
     assert(tnp.allclose(result, expected, { rtol = 1e-5, atol = 0 }), tostring(result))
   end

@@ -2,8 +2,11 @@ local payloads = require "tests.support.payloads"
 local support = require "tests.backends.vulkan.support"
 local tnp = require "tnp"
 
+-- Each type costs a shader for each operation.
+local TYPES = os.getenv "TNP_TEST_LONG" and { "float32", "float64", "complex64" } or { "float32" }
+
 describe("a NaN that a GPU makes has no payload", function()
-  for _, dtype in ipairs { "float32", "float64", "complex64" } do
+  for _, dtype in ipairs(TYPES) do
     support.on_gpu("in " .. dtype, function(gpu)
       local x, y = payloads.operands(dtype)
       x, y = x:to(gpu), y:to(gpu)
