@@ -76,4 +76,13 @@ tnp_status alias_updated(const tnp_operation *update, const tnp_array *base, tnp
 /* How many bytes past its operand's first element a view starts. */
 int64_t view_offset(const tnp_operation *operation, const tnp_array *operand);
 
+/* Whether an operation takes operands of a type. Elementwise arithmetic takes a narrow float too,
+ * and works it in float32, unless its result would show that. */
+static inline bool takes_type(int code, int dtype) {
+  const uint32_t types = operation_info[code].types;
+  return type_is(dtype, types) ||
+         (type_is(dtype, NARROW) && type_is(TNP_FLOAT32, types) && code < ELEMENTWISE_COUNT &&
+          code != OP_NEXTAFTER && code != OP_COMPLEX);
+}
+
 #endif

@@ -169,7 +169,7 @@ static tnp_status shared_dtype(Opcode code, const tnp_array *const *operands, in
   const OperationInfo *info = &operation_info[code];
   bool indexes = info->family == FAMILY_GATHER || info->family == FAMILY_SCATTER;
   *dtype = count > 0 ? operands[code == OP_WHERE]->dtype : TNP_INT64;
-  if (!(info->types >> *dtype & 1))
+  if (!takes_type(code, *dtype))
     return FAIL(TNP_INVALID, "%s is not defined for %s", info->name, type_info[*dtype].name);
 
   const uint32_t widens_to_float32 = NARROW | 1 << TNP_FLOAT32;

@@ -12,11 +12,12 @@ INLINE bool stored_on_cpu(const tnp_array *array) {
 
 INLINE bool accepts(int code, int operand_count, const tnp_array *array) {
   return code > OP_CAST && code < OP_WHERE && operation_info[code].operand_count == operand_count &&
-         stored_on_cpu(array) && operation_info[code].types >> array->dtype & 1;
+         stored_on_cpu(array) && takes_type(code, array->dtype);
 }
 
 INLINE bool is_direct(const tnp_array *array) {
-  return array->contiguous && array->size <= CPU_DIRECT_LIMIT && array->size > 0;
+  return array->contiguous && array->size <= CPU_DIRECT_LIMIT && array->size > 0 &&
+         !type_is(array->dtype, NARROW);
 }
 
 /* Leaves the result as it was handed over, for the long way to report the failure. */

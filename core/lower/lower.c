@@ -131,11 +131,15 @@ static tnp_status lower_fill(const tnp_array *result, double number, Emitter *em
 static tnp_status lower_elementwise(Opcode code, const tnp_array *const *operands, int count,
                                     const tnp_array *result, Emitter *emitter) {
   Kernel kernel;
-  Instruction combine = {.code = code, .dtype = result->dtype};
+  const bool widens = !type_is(operands[count - 1]->dtype, operation_info[code].types);
+  Instruction combine = {.code = code,
+                         .dtype = widens ? type_info[result->dtype].computes_in : result->dtype};
   begin_map(&kernel, code, result);
   for (int i = 0; i < count; i++) {
     bool repeated = i > 0 && operands[i] == operands[i - 1];
     combine.inputs[i] = repeated ? combine.inputs[i - 1] : add_load(&kernel, operands[i], result);
+    if (widens)
+      combine.inputs[i] = add_cast(&kernel, combine.inputs[i], TNP_FLOAT32);
   }
   return finish_map(&kernel, add_instruction(&kernel, combine), result, emitter);
 }

@@ -90,9 +90,9 @@ local function standardize(x, axis, epsilon)
   local half_high = ops.stop_gradient(ops.max(x, axes, true)) / 2
   local half_low = ops.stop_gradient(ops.min(x, axes, true)) / 2
   local spread = ops.maximum(half_high - half_low, 1)
-  local bounded = (x - (half_high + half_low)) / spread
+  local bounded = (x - (half_high + half_low)) * (1 / spread)
   local centered = bounded - ops.sum(bounded, axes, true) / count
-  return centered / ops.sqrt(ops.sum(centered ^ 2, axes, true) / count + epsilon / spread / spread)
+  return centered * (1 / ops.sqrt(ops.sum(centered ^ 2, axes, true) / count + epsilon / spread / spread))
 end
 
 takes.layer_norm = "x, scale?, bias?, axis?, epsilon?"

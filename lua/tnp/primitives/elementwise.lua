@@ -146,7 +146,15 @@ local function promote_and_apply(record, takes, type_rule, values, count)
   if not takes[computed.code] then errors.raise("%s is not defined for %s", record.name, dtype) end
   local operands = {}
   for i = 1, count do
-    operands[i] = ops.cast(convert.asarray(values[i], dtype), computed)
+    operands[i] = convert.asarray(values[i], dtype)
+  end
+  if dtype.narrow and scopes.open == 0 then -- the CPU widens and rounds in the same pass
+    local x, y = operands[1], operands[2]
+    local result = count == 2 and try_binary(record.code, x, y) or count == 1 and try_unary(record.code, x)
+    if result then return result end
+  end
+  for i = 1, count do
+    operands[i] = ops.cast(operands[i], computed)
   end
   local result = apply(record, nil, operands)
   return dtype.narrow and result._dtype == float32.code and ops.cast(result, dtype) or result

@@ -229,11 +229,19 @@ private:
     const Xmm result = leading(whole(step.result.index), bytes);
     const Address from = address_of(node, step);
     if (!node.inputs[0])
-      bytes == 8 ? vmovq(result, from) : vmovups(result, from);
-    else if (avx512)
-      move_items(node.size, masked(result, step) | T_z, from);
+      return bytes == 8 ? vmovq(result, from) : vmovups(result, from);
+    /* An empty mask may point far outside the array, and an unmapped page is slow to ignore. */
+    Label loads, done;
+    test_mask(step);
+    jnz(loads);
+    vxorps(result, result, result);
+    jmp(done);
+    L(loads);
+    if (avx512)
+      move_items(node.size, result | k1 | T_z, from);
     else
       vmaskmovps(result, whole(step.inputs[0].index), from);
+    L(done);
   }
 
   void store(const Node &node, const MachineStep &step) {
@@ -334,7 +342,8 @@ private:
       vmovaps(whole(step.result.index), ptr[items]);
   }
 
-  void call_out_if(const MachineStep &step) {
+  /* Sets the zero flag if the step's mask is empty. With AVX-512, that is left in k1. */
+  void test_mask(const MachineStep &step) {
     const Ymm mask = whole(step.inputs[0].index);
     if (avx512) {
       vpmovd2m(k1, mask);
@@ -342,6 +351,10 @@ private:
     } else {
       vtestps(mask, mask);
     }
+  }
+
+  void call_out_if(const MachineStep &step) {
+    test_mask(step);
     RareCall &rare = rare_calls.emplace_back();
     rare.step = &step;
     jnz(rare.start, T_NEAR);

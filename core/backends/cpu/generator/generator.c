@@ -43,7 +43,8 @@ static bool suits_vectors(const Tiling *tiling) {
   const bool has_short_rows =
       tiling->shape[tiling->axes.column] < vector_words() / 2 && tiling->tile.rows > FEW_ROWS;
   return tiling->kernel->family == FAMILY_LOOP ||
-         (tiling->step_count > 1 && !has_short_rows && !tiling->axes.transposes);
+         (tiling->step_count - tiling->streamed_count > 1 && !has_short_rows &&
+          !tiling->axes.transposes);
 }
 
 /* The interpreter also works out only once what is the same in every row. */

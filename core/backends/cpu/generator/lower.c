@@ -89,6 +89,11 @@ static Access saved_access(Lowering *lowering, int index) {
   return access_to(lowering, stream, lowering->pass->saved_at[index], instruction->dtype);
 }
 
+static Access scratch_access(Lowering *lowering, TileAddress place, int64_t row_bytes, int dtype) {
+  const Stream stream = {BASE_SCRATCH, row_bytes, type_info[dtype].size, 0};
+  return access_to(lowering, stream, place.offset, dtype);
+}
+
 static Form form_of(const Lowering *lowering, int index) {
   const Instruction *instruction = &lowering->instructions[index];
   if (!is_lowered(lowering, index) || instruction->code == OP_CARRY)
@@ -210,8 +215,14 @@ static void store_results(Lowering *lowering) {
   int count = 0;
   for (int i = 0; i < lowering->count; i++) {
     const Instruction *instruction = &lowering->instructions[i];
+    const TileStep *streaming = streaming_step(tiling, i);
+    if (streaming && streaming->places[1].base != BASE_SCRATCH)
+      continue;
     if (instruction->code == OP_STORE && is_lowered(lowering, i)) {
-      accesses[count] = lowering->accesses[i];
+      accesses[count] = streaming
+                            ? scratch_access(lowering, streaming->places[1],
+                                             streaming->layout.row_bytes[1], instruction->dtype)
+                            : lowering->accesses[i];
       values[count++] = lowering->values[instruction->inputs[0]];
     } else if (role_in(lowering->pass, i) == ROLE_SAVED && !is_reduction(instruction->code)) {
       accesses[count] = saved_access(lowering, i);
@@ -221,14 +232,13 @@ static void store_results(Lowering *lowering) {
   for (const TileFold *fold = tiling->folds; fold < tiling->folds + tiling->fold_count; fold++) {
     if (fold->items.base != BASE_SCRATCH)
       continue;
-    const Stream stream = {BASE_SCRATCH, fold->row_bytes, type_info[fold->dtype].size, 0};
-    accesses[count] = access_to(lowering, stream, fold->items.offset, fold->dtype);
+    accesses[count] = scratch_access(lowering, fold->items, fold->row_bytes, fold->dtype);
     values[count++] = lowering->values[fold->input];
   }
   lower_stores(lowering, accesses, values, count);
 }
 
-/* The other passes of a row program leave the memory idle, so one fetches the next rows. */
+/* The other passes of a row program, and streaming, would leave loads idle for a while. */
 static void add_prefetches(Lowering *lowering) {
   const Tiling *tiling = lowering->tiling;
   for (int operand = 0; operand < tiling->kernel->operand_count; operand++) {
@@ -266,7 +276,7 @@ void lower_instructions(Lowering *lowering) {
   }
   if (lowering->graph->has_failed)
     return;
-  if (lowering->pass)
+  if (lowering->pass || lowering->tiling->streamed_count > 0)
     add_prefetches(lowering);
   store_results(lowering);
   for (int i = 0; i < lowering->count; i++)

@@ -7,6 +7,9 @@
  * is kept to a small part of it. */
 enum { MIN_OPERAND_BYTES = 65536, MAX_DISTANCE_SHARE = 8 };
 
+/* Streamed stores compete with prefetches for the same few buffers. */
+enum { STREAMING_DISTANCE = 4096 };
+
 static TileStep *slowest_free_step(Tiling *tiling) {
   TileStep *slowest = NULL;
   for (TileStep *step = tiling->steps; step < tiling->steps + tiling->step_count; step++) {
@@ -36,6 +39,8 @@ static int64_t distance_for(const Tiling *tiling, int operand, int64_t size) {
     bytes *= tiling->bytes[axis][operand] ? tiling->shape[axis] : 1;
   if (bytes < MIN_OPERAND_BYTES)
     return 0;
+  if (tiling->streamed_count > 0)
+    return STREAMING_DISTANCE;
   return bytes / MAX_DISTANCE_SHARE < PREFETCH_BYTES ? bytes / MAX_DISTANCE_SHARE : PREFETCH_BYTES;
 }
 
@@ -43,6 +48,8 @@ void tiling_add_prefetches(Tiling *tiling) {
   const Kernel *kernel = tiling->kernel;
   const int axis = walked_axis(tiling);
   uint32_t seen = 0;
+  for (int i = 0; i < tiling->streamed_count; i++)
+    seen |= 1U << kernel->instructions[tiling->streamed[i]].operand;
   /* Stores come last, and are served first: a result is the likeliest to have left the cache. */
   for (int i = kernel->instruction_count - 1; i >= 0; i--) {
     const Instruction *instruction = &kernel->instructions[i];

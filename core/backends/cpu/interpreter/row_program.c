@@ -245,6 +245,7 @@ static void run_groups(void *context, int64_t task, int worker) {
       run_pass(&program->passes[p], &cursor, rows->group_tiles);
     }
   }
+  finish_streaming();
 }
 
 void row_program_run(const RowProgram *program, Bindings *bindings) {

@@ -68,6 +68,8 @@ static void run_tile(const Tiling *tiling, uintptr_t *bases, TileSize tile) {
   if (tiling->code.run) {
     _Alignas(64) char frame[tiling->code.frame_bytes];
     tiling->code.run(bases, frame, tile.rows, tile.columns);
+    if (tiling->streamed_count > 0)
+      run_steps(tiling, tiling->step_count - tiling->streamed_count, bases, tile);
     return;
   }
   run_steps(tiling, 0, bases, tile);
@@ -106,6 +108,8 @@ void map_run_box(const Tiling *tiling, Bindings *bindings, const Box *box) {
   do
     cursor_run_tile(&cursor);
   while (cursor_advance(&cursor));
+  if (tiling->streamed_count > 0)
+    finish_streaming();
 }
 
 typedef struct SharedMap {
@@ -123,6 +127,8 @@ static void run_share(void *context, int64_t task, int worker) {
   cursor_start(&cursor, map->tiling, map->bindings, &map->box, tiles.first);
   for (int64_t tile = tiles.first; tile < tiles.end; tile++, cursor_advance(&cursor))
     cursor_run_tile(&cursor);
+  if (map->tiling->streamed_count > 0)
+    finish_streaming();
 }
 
 static void run_only_tile(const Tiling *tiling, Bindings *bindings) {

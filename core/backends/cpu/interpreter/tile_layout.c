@@ -3,6 +3,60 @@
 
 /* Rows this short waste much of a vector, so they are packed end to end first. */
 enum { SHORT_ROW = 12, MANY_ROWS = 8 };
+enum { LONG_RUN_BYTES = 1024 };
+
+static double operand_bytes(const Kernel *kernel, const Operand *operand) {
+  double bytes = type_info[operand->dtype].size;
+  for (int axis = 0; axis < kernel->ndim; axis++)
+    bytes *= operand->strides[axis] ? (double)kernel->shape[axis] : 1;
+  return bytes;
+}
+
+/* Whether a store fills long runs of memory that nothing has just brought into the cache. */
+static bool can_stream(const Tiling *tiling, const Instruction *store) {
+  const Kernel *kernel = tiling->kernel;
+  const Operand *target = &kernel->operands[store->operand];
+  const uint32_t reads = kernel_reads(kernel);
+  for (int i = 0; i < kernel->operand_count; i++)
+    if (reads >> i & 1 && kernel->operands[i].slot == target->slot &&
+        kernel->operands[i].at.address == target->at.address)
+      return false;
+  const int size = type_info[target->dtype].size, column = tiling->axes.column;
+  return target->strides[column] == 1 && kernel->shape[column] * size >= LONG_RUN_BYTES;
+}
+
+/* While such a kernel computes, the memory has time to fetch its results' lines. */
+static bool is_bound_by_arithmetic(const Kernel *kernel, const Loops *loops) {
+  for (int i = 0; i < kernel->instruction_count; i++) {
+    const int code = kernel->instructions[i].code, dtype = kernel->instructions[i].dtype;
+    if (code < ELEMENTWISE_COUNT && type_is(dtype, FLOATS) &&
+        loops->nanoseconds[code][dtype] >= loops->nanoseconds[OP_EXP][dtype])
+      return true;
+  }
+  return false;
+}
+
+static void choose_streamed_stores(TileCompiler *compiler) {
+  const Kernel *kernel = compiler->kernel;
+  Tiling *tiling = compiler->tiling;
+  tiling->streamed_count = 0;
+  const double most_bytes = (double)compiler->counts[FORM_GRID] * WIDEST_ITEM;
+  if (!streaming_pays(most_bytes, most_bytes * MAX_OPERANDS) ||
+      (kernel->family != FAMILY_MAP && kernel->family != FAMILY_ROWS) ||
+      is_bound_by_arithmetic(kernel, compiler->loops))
+    return;
+  double all_bytes = 0;
+  const uint32_t counters = kernel_counters(kernel);
+  for (int i = 0; i < kernel->operand_count; i++)
+    all_bytes += counters >> i & 1 ? 0 : operand_bytes(kernel, &kernel->operands[i]);
+  for (int i = 0; i < kernel->instruction_count && tiling->streamed_count < MAX_STREAMED; i++) {
+    const Instruction *store = &kernel->instructions[i];
+    if (store->code == OP_STORE && role_in(compiler->pass, i) == ROLE_COMPUTED &&
+        streaming_pays(operand_bytes(kernel, &kernel->operands[store->operand]), all_bytes) &&
+        can_stream(tiling, store))
+      tiling->streamed[tiling->streamed_count++] = (uint8_t)i;
+  }
+}
 
 void read_space(TileCompiler *compiler) {
   const Kernel *kernel = compiler->kernel;
@@ -33,6 +87,7 @@ void read_space(TileCompiler *compiler) {
   compiler->counts[FORM_ROW] = planes * columns;
   compiler->counts[FORM_COLUMN] = planes * rows;
   compiler->counts[FORM_GRID] = planes * rows * columns;
+  choose_streamed_stores(compiler);
 }
 
 /* Numbers the tiles of scratch memory, in each value's offset, and returns how many there are. A
@@ -129,7 +184,8 @@ static void set_tile(Tiling *tiling, TileSize tile) {
 void tiling_suit_machine_code(Tiling *tiling) {
   const Family family = tiling->kernel->family;
   tiling->nanoseconds /= 2;
-  if ((family == FAMILY_MAP || family == FAMILY_MATMUL) && !tiling->is_one_tile)
+  if ((family == FAMILY_MAP || family == FAMILY_MATMUL) && !tiling->is_one_tile &&
+      tiling->streamed_count == 0)
     set_tile(tiling,
              choose_tile(tiling->kernel, tiling->axes, (TileLoad){.steps = 1, .widest = 1}));
 }

@@ -15,6 +15,11 @@ static bool is_computed(const TileCompiler *compiler, int index) {
   return role == ROLE_COMPUTED || role == ROLE_SAVED;
 }
 
+static bool is_streamed(const TileCompiler *compiler, int store) {
+  return compiler->tiling->streamed_count > 0 &&
+         memchr(compiler->tiling->streamed, store, compiler->tiling->streamed_count);
+}
+
 static void trace_uses(TileCompiler *compiler) {
   const Instruction *instructions = compiler->kernel->instructions;
   Uses *uses = compiler->uses;
@@ -29,9 +34,12 @@ static void trace_uses(TileCompiler *compiler) {
       uses[i].origin = uses[first].origin;
     for (int j = code == OP_CARRY ? -1 : input_count(code) - 1; j >= 0; j--)
       uses[uses[instruction->inputs[j]].origin].last_use = i;
-    if (code == OP_STORE)
+    if (code == OP_STORE && !is_streamed(compiler, i))
       uses[uses[first].origin].store = i;
   }
+  for (int i = 0; i < compiler->tiling->streamed_count; i++)
+    uses[uses[instructions[compiler->tiling->streamed[i]].inputs[0]].origin].last_use =
+        compiler->kernel->instruction_count;
   for (int i = 0; i < compiler->kernel->instruction_count; i++)
     if (instructions[i].code == OP_CARRY)
       uses[uses[instructions[i].carried].origin].last_use = compiler->kernel->instruction_count;
@@ -276,8 +284,19 @@ static int compile_store(TileCompiler *compiler, int index) {
   const TileValue target = operand_value(compiler, index);
   /* A result's memory is seldom in cache, and must be read before it is written. */
   charge_for_moving(compiler, 2 * target.size, target.form);
+  if (is_streamed(compiler, index))
+    return compiler->values[value].form & FORM_ROW ? value : packed_copy(compiler, value);
   put_value(compiler, target, value);
   return value;
+}
+
+static void stream_stores(TileCompiler *compiler) {
+  for (int i = 0; i < compiler->tiling->streamed_count; i++) {
+    const int store = compiler->tiling->streamed[i];
+    const int target = add_value(compiler, operand_value(compiler, store));
+    add_step(compiler, compiler->loops->stream, 0,
+             (int[]){target, compiler->uses[store].value, NONE, NONE});
+  }
 }
 
 /* A fold takes rows that are contiguous, though they may all be the same one. */
@@ -392,10 +411,10 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass) {
   compiler.value_count = tiling->step_count = tiling->fold_count = 0;
   tiling->nanoseconds = 0;
   tiling->code.run = NULL;
-  if (pass)
-    memset(tiling->lookahead, 0, sizeof tiling->lookahead);
 
   read_space(&compiler);
+  if (pass || tiling->streamed_count > 0)
+    memset(tiling->lookahead, 0, sizeof tiling->lookahead);
   trace_uses(&compiler);
   if (kernel->family == FAMILY_LOOP)
     start_carries(&compiler);
@@ -403,6 +422,7 @@ void tiling_compile(Tiling *tiling, const Kernel *kernel, const Pass *pass) {
     uses[i].value = compile_role(&compiler, i);
   if (kernel->family == FAMILY_LOOP)
     advance_carries(&compiler);
+  stream_stores(&compiler);
   lay_out_tile(&compiler);
   if (!tiling->is_one_tile && !pass)
     tiling_add_prefetches(tiling);

@@ -13,7 +13,8 @@ enum {
   SCRATCH_BYTES = 32768,
   PREFETCH_BYTES = 32768,    /* how far ahead of a tile its operands are fetched */
   STEPS_PER_INSTRUCTION = 5, /* the longest cast takes three, packing it one and saving it one */
-  MAX_FOLDS = 16
+  MAX_FOLDS = 16,
+  MAX_STREAMED = 4
 };
 
 /* What a TileAddress is relative to: an operand's part of the tile, or one of these. */
@@ -83,6 +84,9 @@ typedef struct Tiling {
   int ndim; /* without the inner axis of a matmul, or the iterations of a carried loop */
   int step_count, fold_count;
   int setup_steps; /* of a carried loop: the first ones, which are not repeated */
+  /* The stores that bypass the cache. They are the last steps, and follow machine code too. */
+  int streamed_count;
+  uint8_t streamed[MAX_STREAMED];
   TileAxes axes;
   TileLoad load;
   TileSize tile;
@@ -92,7 +96,7 @@ typedef struct Tiling {
   int64_t shape[MAX_KERNEL_DIMS];
   int32_t block[MAX_KERNEL_DIMS];               /* a tile's length along each axis */
   int64_t bytes[MAX_KERNEL_DIMS][MAX_OPERANDS]; /* strides */
-  int64_t lookahead[MAX_OPERANDS];              /* in a pass: bytes ahead to prefetch, or 0 */
+  int64_t lookahead[MAX_OPERANDS];              /* bytes ahead to prefetch, or 0 */
   TileFold folds[MAX_FOLDS];
   TileStep steps[];
 } Tiling;
@@ -153,6 +157,14 @@ static inline Form saved_form(const Tiling *tiling, const Instruction *instructi
   if (!is_reduction(instruction->code))
     return full;
   return full & (is_reduced_axis(tiling->kernel, tiling->axes.column) ? FORM_COLUMN : FORM_ROW);
+}
+
+/* The step that streams out a store's value, or NULL if it is stored as usual. */
+static inline const TileStep *streaming_step(const Tiling *tiling, int store) {
+  for (int i = 0; i < tiling->streamed_count; i++)
+    if (tiling->streamed[i] == store)
+      return &tiling->steps[tiling->step_count - tiling->streamed_count + i];
+  return NULL;
 }
 
 static inline bool gives_positions(int code) { return code == OP_ARGMAX || code == OP_ARGMIN; }

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "backends/cpu/kernels/families.h"
+#include "backends/cpu/loops/loops.h"
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/threads.h"
 
-enum { RESULT, SOURCE, TASKS_PER_THREAD = 4 };
+enum { RESULT, SOURCE, TASKS_PER_THREAD = 4, FETCHED_AHEAD_BYTES = 4096 };
 
 int64_t point_count(const Kernel *kernel) {
   int64_t count = 1;
@@ -93,6 +95,7 @@ typedef struct Gather {
   int64_t size, step; /* of an item, and between the source's positions, in bytes */
   int64_t point_count, task_points;
   atomic_bool failed;
+  bool streams;
 } Gather;
 
 static inline bool gather_items(const Gather *gather, const Rows *shared, size_t size) {
@@ -132,17 +135,41 @@ static inline void copy_row(char *target, const char *source, size_t bytes) {
 #undef COPY_BOTH_ENDS
 }
 
+/* The processor cannot foresee which row comes next. It takes over once a long one has begun. */
+static inline void prefetch_row(const Gather *gather, const Rows *rows, int64_t row,
+                                int64_t bytes) {
+  const uint64_t index =
+      index_of(rows->data[POSITIONS] + row * rows->row_steps[POSITIONS], gather->kernel->extent);
+  const uintptr_t start =
+      (uintptr_t)(rows->data[SOURCE] + row * rows->row_steps[SOURCE]) + index * gather->step;
+  for (int64_t done = 0; done < bytes && done < FETCHED_AHEAD_BYTES / 2; done += CACHE_LINE_BYTES)
+    __builtin_prefetch((const char *)(start + done), 0, 2);
+}
+
 static bool gather_whole_rows(const Gather *gather, const Rows *shared) {
   const Rows rows = *shared;
   uint64_t extent = gather->kernel->extent;
   int64_t step = gather->step, bytes = rows.length * gather->size;
+  const int64_t ahead = FETCHED_AHEAD_BYTES / bytes + 1;
+  const bool in_whole_lines = ((uintptr_t)rows.data[RESULT] | bytes) % CACHE_LINE_BYTES == 0;
+  const Loop stream =
+      gather->streams && bytes >= (in_whole_lines ? 256 : 1024) ? cpu_loops()->stream : NULL;
+  const LoopStrides layout = {.column_bytes = {bytes}};
   for (int64_t row = 0; row < rows.count; row++) {
     uint64_t index = index_of(rows.data[POSITIONS] + row * rows.row_steps[POSITIONS], extent);
     if (index >= extent)
       return false;
-    copy_row(rows.data[RESULT] + row * rows.row_steps[RESULT],
-             rows.data[SOURCE] + row * rows.row_steps[SOURCE] + (int64_t)index * step, bytes);
+    if (bytes > CACHE_LINE_BYTES && row + ahead < rows.count)
+      prefetch_row(gather, &rows, row + ahead, bytes);
+    char *to = rows.data[RESULT] + row * rows.row_steps[RESULT];
+    const char *from = rows.data[SOURCE] + row * rows.row_steps[SOURCE] + (int64_t)index * step;
+    if (stream)
+      stream(&layout, (TileSize){1, 1}, to, from, NULL, NULL);
+    else
+      copy_row(to, from, bytes);
   }
+  if (stream)
+    finish_streaming();
   return true;
 }
 
@@ -171,7 +198,13 @@ static void gather_part(void *context, int64_t index, int worker) {
 
 tnp_status cpu_gather(const Kernel *kernel) {
   int64_t size = type_info[kernel->operands[RESULT].dtype].size, points = point_count(kernel);
-  Gather gather = {kernel, size, kernel->step * size, points, points, false};
+  Gather gather = {kernel,
+                   size,
+                   kernel->step * size,
+                   points,
+                   points,
+                   false,
+                   streaming_pays((double)(points * size), 2.0 * (double)(points * size))};
   bool copies_rows = kernel->operands[POSITIONS].strides[kernel->ndim - 1] == 0;
   int threads = threads_for((double)points * (copies_rows ? 0.04 * (double)size : 0.7));
   if (threads > 1) {

@@ -217,6 +217,33 @@ INLINE void choose(int size, LOOP_PARAMETERS) {
   }
 }
 
+INLINE void store_past_cache(char *to, Bits lanes) {
+#if VECTOR_BYTES == 64
+  _mm512_stream_si512((__m512i *)to, (__m512i)lanes);
+#elif VECTOR_BYTES == 32
+  _mm256_stream_si256((__m256i *)to, (__m256i)lanes);
+#else
+  store(to, lanes);
+#endif
+}
+
+/* Only whole cache lines gain, so the ends of a row are stored as usual. */
+static void stream(LOOP_PARAMETERS) {
+  const size_t bytes = extent.columns * layout->column_bytes[0];
+  for (int64_t row = 0; row < extent.rows; row++) {
+    char *to = result + row * layout->row_bytes[0];
+    const char *from = x + row * layout->row_bytes[1];
+    size_t done = -(uintptr_t)to % 64 < bytes ? -(uintptr_t)to % 64 : bytes;
+    if (done > 0)
+      memcpy(to, from, done);
+    for (; done + 64 <= bytes; done += 64)
+      for (int part = 0; part < 64; part += VECTOR_BYTES)
+        store_past_cache(to + done + part, load(from + done + part));
+    if (done < bytes)
+      memcpy(to + done, from + done, bytes - done);
+  }
+}
+
 #define DEFINE_SIZE(size)                                                                          \
   static void copy_##size(LOOP_PARAMETERS) { copy(size, LOOP_VALUES); }                            \
   static void choose_##size(LOOP_PARAMETERS) { choose(size, LOOP_VALUES); }
@@ -232,6 +259,7 @@ void FOR_THIS_ISA(install_copy_loops)(Loops *loops) {
   static const Loop copies[] = {
       [1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8, [16] = copy_16};
   static const Loop choices[] = {[1] = choose_1, [2] = choose_2, [4] = choose_4, [8] = choose_8};
+  loops->stream = stream;
   memcpy(loops->copies, copies, sizeof copies);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
     if (type_info[dtype].size <= 8)

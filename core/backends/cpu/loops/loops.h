@@ -56,12 +56,13 @@ typedef struct Loops {
   float nanoseconds[ELEMENTWISE_COUNT][DTYPE_COUNT]; /* for an element; decides on threads */
   Loop casts[DTYPE_COUNT][DTYPE_COUNT];              /* from, to; see cast_waypoint */
   Loop copies[WIDEST_ITEM + 1];                      /* by item size; takes any layout */
-  Loop iota;                                         /* x is an offset, and so is its layout */
-  Loop within;                                       /* the same, and y is an Interval */
-  Loop masked_loads[WIDEST_ITEM + 1];                /* of y, in any layout, where x is true */
-  Loop gathers[WIDEST_ITEM + 1];                     /* from y, at positions x; z is a Fault */
-  Loop check;                                        /* of x; z is a Fault */
-  Folds folds[REDUCTION_COUNT][DTYPE_COUNT];         /* from OP_SUM */
+  Loop stream; /* copies rows of `column_bytes[0]` items past the cache: see streaming_pays */
+  Loop iota;   /* x is an offset, and so is its layout */
+  Loop within; /* the same, and y is an Interval */
+  Loop masked_loads[WIDEST_ITEM + 1];        /* of y, in any layout, where x is true */
+  Loop gathers[WIDEST_ITEM + 1];             /* from y, at positions x; z is a Fault */
+  Loop check;                                /* of x; z is a Fault */
+  Folds folds[REDUCTION_COUNT][DTYPE_COUNT]; /* from OP_SUM */
 } Loops;
 
 /* The loops for this processor. */
@@ -72,6 +73,15 @@ tnp_dtype cast_waypoint(tnp_dtype from, tnp_dtype to);
 
 /* Whether a cast leaves every bit as it was. */
 bool cast_is_copy(tnp_dtype from, tnp_dtype to);
+
+/* Whether a result should be written past the cache, which saves reading it first. `all_bytes`
+ * includes what its kernel reads: with that much, little would still be in cache for the next. */
+static inline bool streaming_pays(double result_bytes, double all_bytes) {
+  return result_bytes >= 6e6 && all_bytes >= 20e6;
+}
+
+/* Other threads see such writes only after this. */
+static inline void finish_streaming(void) { atomic_thread_fence(memory_order_seq_cst); }
 
 /* For the files that define loops. `types` has a bit for each type that a loop serves, and `effort`
  * is its time as a multiple of a vector addition's. */
