@@ -2,7 +2,7 @@
 local timing = require "bench.support.timing"
 local tnp = require "tnp"
 
-local peers = { NAMES = { "NumPy", "TensorFlow", "XLA", "JAX", "PyTorch" } }
+local peers = {}
 
 local folder, saved = nil, 0
 

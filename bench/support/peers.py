@@ -1,4 +1,4 @@
-"""Times one library on the cases that bench/speed.lua saved: peers.py LIBRARY FILE...
+"""Times one library on the cases that race.lua saved: peers.py LIBRARY FILE...
 
 A file is named MODE.TASK.N.npz, and holds the arguments and tnp's results. For each case that the
 library can do, this prints the file, the seconds for a call, and whether the results agree.
@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from programs import programs_of
 
 
 class NumPy:
@@ -34,7 +35,7 @@ class NumPy:
 
 
 class Jax(NumPy):
-    modes = ("eager", "compiled")
+    modes = ("eager", "compiled", "program")
 
     def __init__(self):
         import jax
@@ -93,10 +94,15 @@ class Xla(TensorFlow):
 
 
 class PyTorch(NumPy):
+    modes = ("eager", "program")
+
     def __init__(self):
         import torch
 
         self.xp, self.array, self.relu = torch, torch.tensor, torch.relu
+
+    def compile(self, fn):
+        return fn
 
     def sort(self, x):
         return self.xp.sort(x).values
@@ -107,6 +113,16 @@ class PyTorch(NumPy):
             return self.xp.autograd.grad(fn(w), w)
 
         return gradient
+
+
+class CompiledPyTorch(PyTorch):
+    modes = ("program",)
+
+    def compile(self, fn):
+        return self.xp.compile(fn)
+
+    def grad(self, fn):
+        return self.xp.func.grad(fn)
 
 
 def tasks_of(peer):
@@ -179,11 +195,14 @@ def seconds_per_call(peer, fn, arguments):
     return statistics.median(seconds(count) for _ in range(5)) / count
 
 
+def from_zero(array):
+    """tnp's positions count from 1."""
+    return array - 1 if array.dtype.kind == "i" else array
+
+
 def agree(results, expected):
     results = results if isinstance(results, (list, tuple)) else [results]
     for result, wanted in zip(results, expected, strict=True):
-        if wanted.dtype.kind == "i":
-            wanted = wanted - 1  # tnp's positions count from 1
         if not np.allclose(np.asarray(result), wanted, rtol=0, atol=1e-4 * np.abs(wanted).max()):
             return False
     return True
@@ -196,22 +215,25 @@ def main():
         "XLA": Xla,
         "JAX": Jax,
         "PyTorch": PyTorch,
+        "torch.compile": CompiledPyTorch,
     }
     try:
         peer = libraries[sys.argv[1]]()
     except ImportError:
         return
-    tasks = tasks_of(peer)
     for path in sys.argv[2:]:
         mode, task = Path(path).name.split(".")[:2]
-        if mode not in peer.modes or not tasks[task]:
+        if mode not in peer.modes:
+            continue
+        fn = (programs_of if mode == "program" else tasks_of)(peer)[task]
+        if not fn:
             continue
         saved = np.load(path)
         names = sorted(saved.files)
-        arguments = [peer.array(saved[name]) for name in names if name.startswith("argument")]
-        fn = peer.compile(tasks[task]) if mode == "compiled" else tasks[task]
+        arguments = [peer.array(from_zero(saved[name])) for name in names if "argument" in name]
+        fn = fn if mode == "eager" else peer.compile(fn)
         is_right = agree(
-            fn(*arguments), [saved[name] for name in names if name.startswith("result")]
+            fn(*arguments), [from_zero(saved[name]) for name in names if "result" in name]
         )
         print(path, seconds_per_call(peer, fn, arguments), is_right, flush=True)
 
