@@ -248,7 +248,7 @@ describe("machine code", function()
   it("agrees on results that are written past the cache, at any alignment", function()
     local x = tnp.arange(1531 * 2003):astype("float32"):reshape(1531, 2003)
     agree("streamed", function(a) return a * a[1] + 1, a - tnp.max(a, by_row) end, x)
-    local total, rows = x + x[":, :1"], tnp.arange(1531)["::-1"]
+    local total, rows = x + x[":, :1"], tnp.arange(1531, 0, -1)
     assert.is_true(tnp.array_equal(total[":, -1"], x[":, -1"] + x[":, 1"]))
     assert.are.equal(tnp.sum(x:astype "float64"):item(), tnp.sum((total - x[":, :1"]):astype "float64"):item())
     assert.is_true(tnp.array_equal(tnp.take(x, rows, 1), x["::-1"]))

@@ -181,8 +181,8 @@ private:
     switch (node.op) {
     case V_LEFT: return broadcast_word(result, left);
     case V_COUNT: return broadcast_word(result, pointer(node.stream));
-    case V_LOAD: return load(node, step);
-    case V_BROADCAST: return broadcast(node, step);
+    case V_LOAD:
+    case V_BROADCAST: return load_unless_empty(node, step);
     case V_GATHER: return node.size < 4 ? move_by_lanes(node, step) : gather(node, step);
     case V_QUADS: return load_quads(node, step);
     case V_PREFETCH: return prefetcht1(address_of(node, step));
@@ -224,23 +224,31 @@ private:
     size == 1 ? vmovdqu8(to, from) : size == 2 ? vmovdqu16(to, from) : vmovups(to, from);
   }
 
+  /* With AVX-512, any mask is in k1 already. */
   void load(const Node &node, const MachineStep &step) {
     const int bytes = graph.words * node.size;
     const Xmm result = leading(whole(step.result.index), bytes);
     const Address from = address_of(node, step);
     if (!node.inputs[0])
       return bytes == 8 ? vmovq(result, from) : vmovups(result, from);
-    /* An empty mask may point far outside the array, and an unmapped page is slow to ignore. */
-    Label loads, done;
-    test_mask(step);
-    jnz(loads);
-    vxorps(result, result, result);
-    jmp(done);
-    L(loads);
     if (avx512)
       move_items(node.size, result | k1 | T_z, from);
     else
       vmaskmovps(result, whole(step.inputs[0].index), from);
+  }
+
+  /* An empty mask may point far outside the array, where even a masked load is slow. */
+  void load_unless_empty(const Node &node, const MachineStep &step) {
+    const Ymm result = whole(step.result.index);
+    Label loads, done;
+    if (node.inputs[0]) {
+      test_mask(step);
+      jnz(loads);
+      vxorps(result, result, result);
+      jmp(done);
+    }
+    L(loads);
+    node.op == V_LOAD ? load(node, step) : broadcast(node, step);
     L(done);
   }
 

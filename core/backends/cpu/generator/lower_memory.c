@@ -77,8 +77,7 @@ static Lanes from_loaded(Graph *graph, const Vector *parts, int dtype) {
 static Lanes load_scattered(Lowering *lowering, Access access, Lanes mask, Vector offsets) {
   Graph *graph = lowering->graph;
   const bool wide = is_wide(access.dtype);
-  const bool moves =
-      stride_of(lowering, access) || graph->varies[offsets] || graph->varies[mask.words];
+  const bool moves = stride_of(lowering, access) || graph->varies[offsets];
   Vector parts[2] = {0};
   for (int part = 0; part <= wide; part++) {
     Vector lanes = wide ? mask.longs[part] : mask.words;
@@ -202,7 +201,23 @@ Lanes lower_load(Lowering *lowering, Access access) {
                                            : lower_masked_load(lowering, access, (Lanes){0});
 }
 
+/* The one item is there to be read if any point that exists wants it. */
+static Lanes load_repeated_if(Lowering *lowering, Access access, Lanes mask) {
+  Graph *graph = lowering->graph;
+  const Vector wanted =
+      graph->varies[mask.words] ? where_live(lowering, mask.words, -1) : mask.words;
+  const Vector items = unpacked(
+      lowering, access, touch(lowering, V_BROADCAST, access, size_of(access), wanted, 0, 0));
+  Vector parts[2] = {0};
+  for (int part = 0; part <= is_wide(access.dtype); part++)
+    parts[part] = APPLY(for_words(graph), V_AND, items,
+                        is_wide(access.dtype) ? mask.longs[part] : mask.words);
+  return from_loaded(graph, parts, access.dtype);
+}
+
 Lanes lower_masked_load(Lowering *lowering, Access access, Lanes mask) {
+  if (stride_of(lowering, access) == 0)
+    return load_repeated_if(lowering, access, mask);
   if (field_count(lowering, access) == 1)
     return load_contiguous(lowering, access, mask, 0);
   return load_scattered(lowering, access, mask,

@@ -22,7 +22,7 @@ typedef enum VectorOp {
   /* These are at `immediate` bytes past a stream, with items of `size` bytes. Items of 1 or 2 bytes
    * lie packed at the start of their vector. */
   V_LOAD,      /* where the mask a is set, if given; and further on by the first word of b */
-  V_BROADCAST, /* one item; likewise further on by b */
+  V_BROADCAST, /* one item, if a has any lane set; likewise further on by b */
   V_GATHER,    /* where the mask a is set, if given; at the byte offsets b */
   V_QUADS,     /* 16 bytes at each of the offsets in the words `size`, `size` + 4... of b */
   V_PREFETCH,
