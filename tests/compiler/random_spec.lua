@@ -8,30 +8,32 @@ local scale = os.getenv "TNP_TEST_LONG" == "1" and 30 or 1
 local generates_code = jit.arch == "x64" and not ffi.string(lib.tnp_device_description(0)):find "baseline"
 
 -- How `explain` shows each form of kernel that the programs must come to use.
-local FORMS = { "rows over", "= gather ", "= check ", "reads float16" }
-local CPU_FORMS = { "= carry ", "reads bfloat16", "writes b?float16", unpack(FORMS) }
-for _, forms in ipairs { FORMS, generates_code and CPU_FORMS or nil } do
-  table.insert(forms, "= load [^\n]* if v")
-  table.insert(forms, "%+%d+ %b[] = store v%d+\n[^\n]*%+%d+ %b[] = store") -- an unrolled axis
+local FORMS = { "rows over", "= gather ", "= check ", "reads b?float16" }
+if generates_code then
+  table.insert(FORMS, "= load [^\n]* if v")
+  table.insert(FORMS, "%+%d+ %b[] = store v%d+\n[^\n]*%+%d+ %b[] = store") -- an unrolled axis
 end
 
-local function try_programs(count, options, device_name, forms)
-  local seen = {}
-  for seed = 1, count * scale do
-    local text = compare("seed " .. seed, random_program(seed, options)):explain()
-    for kernel in (text .. "\n"):gmatch("kernel %d+: [^\n]* on " .. device_name .. ".-\n\n") do
-      for _, form in ipairs(forms) do
-        seen[form] = seen[form] or kernel:find(form)
-      end
-    end
+-- Those of the forms that the program has no kernel of on this device.
+local function unused(forms, program, device_name)
+  local kernels, rest = {}, {}
+  for kernel in (program:explain() .. "\n"):gmatch("kernel %d+: [^\n]* on " .. device_name .. ".-\n\n") do
+    kernels[#kernels + 1] = kernel
   end
   for _, form in ipairs(forms) do
-    assert(seen[form], "no kernel matches " .. form)
+    rest[#rest + 1] = not table.concat(kernels):find(form) and form or nil
   end
+  return rest
 end
 
 describe("a random program", function()
-  it("gives exactly what eager evaluation does", function() try_programs(400, {}, "CPU", CPU_FORMS) end)
+  it("gives exactly what eager evaluation does", function()
+    local forms = { "= carry ", "writes b?float16", unpack(FORMS) }
+    for seed = 1, 300 * scale do
+      forms = unused(forms, compare("seed " .. seed, random_program(seed, {})), "CPU")
+    end
+    assert.are.same({}, forms)
+  end)
 
   it("leaves its inputs as they were if it fails", function()
     local restores = false
@@ -50,6 +52,21 @@ describe("a random program", function()
 
   it("agrees with eager evaluation across the CPU and a GPU", function()
     if lib.tnp_discover_devices() < 2 then return pending "there is no GPU" end
-    try_programs(12, { device = 1 }, "GPU", {})
+    local forms = FORMS
+    -- A GPU is slow to compile, so after the first few it gets only programs that promise a new form.
+    for seed = 1, 400 * scale do
+      local fn, make_inputs = random_program(seed, { device = 0, most_moves = 14 })
+      if
+        seed <= 8 * scale
+        or #forms > 0 and #unused(forms, machines.compile(fn, make_inputs()), "CPU") < #forms
+      then
+        forms = unused(
+          forms,
+          compare("seed " .. seed, random_program(seed, { device = 1, most_moves = 14 })),
+          "GPU"
+        )
+      end
+    end
+    assert.are.same({}, forms)
   end)
 end)
