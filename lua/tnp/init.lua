@@ -78,11 +78,7 @@ local MODULES = {
   "tnp.numpy.transcendental",
   "tnp.numpy.types",
   "tnp.transforms.compile",
-  "tnp.transforms.control",
-  "tnp.transforms.autodiff.custom_gradient",
   "tnp.transforms.autodiff.derivatives",
-  "tnp.transforms.autodiff.tape",
-  "tnp.transforms.batching.vectorize",
 }
 
 -- What few programs need is loaded at first use. Each of these modules returns its namespace.
@@ -99,8 +95,18 @@ local LAZY_NAMESPACES = {
 
 -- Likewise for functions of the `tnp` table: the module that gives each a signature.
 local LAZY_FUNCTIONS = {
-  help = "tnp.help",
+  GradientTape = "tnp.transforms.autodiff.tape",
   checkpoint = "tnp.transforms.autodiff.checkpoint",
+  custom_gradient = "tnp.transforms.autodiff.custom_gradient",
+  stop_gradient = "tnp.transforms.autodiff.custom_gradient",
+  cond = "tnp.transforms.control",
+  map_fn = "tnp.transforms.control",
+  scan = "tnp.transforms.control",
+  while_loop = "tnp.transforms.control",
+  vectorized_map = "tnp.transforms.batching.vectorize",
+  vmap = "tnp.transforms.batching.vectorize",
+
+  help = "tnp.help",
   kernel = "tnp.kernel",
   load = "tnp.io.load",
   loads = "tnp.io.load",

@@ -156,6 +156,8 @@ cases.eig = of_matrices(function(a)
 end)
 
 require "tnp.primitives.lines"
+require "tnp.transforms.autodiff.custom_gradient"
+require "tnp.transforms.control"
 
 local function three_apart(x, y) return tnp.stack({ bounded(x) + 2, bounded(y), bounded(x * y) - 2 }, -1) end
 function cases.partition(x, y) return (ops.partition(three_apart(x, y), { 1 }) * { 0.1, 0.2, 0.3 }):sum(-1) end
