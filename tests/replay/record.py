@@ -54,19 +54,24 @@ class Call:
     source: str
 
 
+def is_shared(dtype):
+    """The kind comes first, as comparing some of the tests' own types crashes NumPy."""
+    return dtype.kind in tuple("biufc") and dtype in DTYPES
+
+
 def frozen(value):
     """A copy that later writes cannot change."""
     kind = type(value)
-    if value is None or kind in (bool, float, complex, str, slice, np.dtype):
+    if value is None or kind in (bool, float, complex, str, slice):
         return value
     if kind is int and -(2**63) <= value < 2**64:
         return value
     if kind is np.ndarray or isinstance(value, np.number | np.bool):
-        if value.dtype in DTYPES and value.size <= MOST_ELEMENTS:
+        if is_shared(value.dtype) and value.size <= MOST_ELEMENTS:
             return value.copy("A")
     elif isinstance(value, list | tuple | range) and len(value) <= MOST_ELEMENTS:
         return (list if kind is list else tuple)(frozen(item) for item in value)
-    elif isinstance(value, np.dtype) and value in DTYPES:
+    elif isinstance(value, np.dtype) and is_shared(value):
         return value
     elif kind is type and (value in (bool, int, float, complex) or issubclass(value, np.generic)):
         return value
