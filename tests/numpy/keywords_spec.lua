@@ -57,6 +57,12 @@ describe("as in NumPy,", function()
     assert.same({ true }, sign_bits(tnp.reciprocal(tnp.complex128 { 2 }).imag))
   end)
 
+  it("interp takes an infinite width, and each part of a complex number alone", function()
+    assert.equal(10, tnp.interp(0.5, { -tnp.inf, tnp.inf }, { 10, 10 }):item())
+    assert.is_true(tnp.isnan(tnp.interp(0.5, { 0, tnp.inf }, { 0, tnp.inf })))
+    assert.equal(0, tnp.interp(0.5, { 0, 1 }, tnp.complex128 { 0, tnp.inf }).imag:item())
+  end)
+
   it("ix_ keeps an integer type", function() assert.equal(tnp.uint8, tnp.ix_(tnp.uint8 { 1 })[1].dtype) end)
 
   it("a negative rcond is LAPACK's epsilon", function()

@@ -6,8 +6,8 @@ import numpy as np
 def is_singular(call, _):
     if call.name not in ("linalg.cond", "linalg.lstsq"):
         return False
-    a = np.asarray(call.arguments[0])
-    return np.isfinite(a).all() and np.any(np.linalg.matrix_rank(a) < min(a.shape[-2:]))
+    a = np.nan_to_num(call.arguments[0], posinf=0, neginf=0)
+    return np.any(np.linalg.matrix_rank(a) < min(a.shape[-2:]))
 
 
 def is_nearer_to_exact_range(call, got):
@@ -30,7 +30,14 @@ def scales_a_python_number(call, got):
     return is_number and np.array_equal(got[0], call.result)
 
 
+def rounds_long_integers(call, got):
+    if call.name != "array" or got[0].dtype != np.uint64:
+        return False
+    return got[0].tolist() == call.arguments[0] and call.result.dtype == float
+
+
 EXCUSES = {
+    "array: NumPy makes floats of a list that holds an integer beyond int64": rounds_long_integers,
     "a singular matrix: rounding decides, or NumPy's lstsq withholds the residuals": is_singular,
     "arange: NumPy rounds the step, and is further from exact": is_nearer_to_exact_range,
     "digitize: NumPy compares large integers as floats": has_long_integer_bins,

@@ -241,6 +241,7 @@ NORMAL_FORMS = {
     "argpartition": partitioning,
     "unique": distinct_values,
     "unique_values": lambda _, values: [np.sort(values)],
+    "roots": lambda _, roots: [roots[np.argsort(roots.round(4))]],
     "linalg.eigvals": eigenvalues,
     "linalg.eig": eigenvectors,
     "linalg.eigh": hermitian_factors,

@@ -142,7 +142,8 @@ def main():
     print(f"{len(faults):12} where NumPy is right")
     overall, by_test = 100 * counts[AGREE] / len(verdicts), agreement_by_test(verdicts)
     print(f"Agreement: {overall:.2f}% of calls, {by_test:.2f}% weighted by test")
-    sys.exit(bool(faults) or overall < options.least or by_test < options.least_by_test)
+    if faults or overall < options.least or by_test < options.least_by_test:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -181,12 +181,21 @@ end
 ---@param fp tnp.Array
 local function between_points(x, xp, fp)
   if #xp == 1 then return ops.select(fp, 1, 1) end
+  if dtypes.of(fp).kind == "c" then -- so that an infinity in one part leaves the other alone
+    return ops.complex(between_points(x, xp, ops.real(fp)), between_points(x, xp, ops.imag(fp)))
+  end
   local segment = sorting.searchsorted(narrow(xp, 1, 2, #xp - 2), x, "right")
   local following = segment + 1
+  local first, low = ops.take(xp, segment, 1), ops.take(fp, segment, 1)
   local last, high = ops.take(xp, following, 1), ops.take(fp, following, 1)
-  local is_last = ops.equal(x, last)
-  local fraction = fraction_of(x, ops.take(xp, segment, 1), last)
-  return ops.where(is_last, high, M.interpolate(ops.take(fp, segment, 1), high, fraction))
+  local value = M.interpolate(low, high, fraction_of(x, first, last))
+  -- An infinite rise over an infinite width has no slope. A level line keeps its height, whatever its width.
+  local is_unbounded = ops.bitwise_and(ops.less(first, x), ops.equal(last / 2 - first / 2, math.huge))
+  local is_steep = ops.equal(ops.absolute(high / 2 - low / 2), math.huge)
+  value = ops.where(ops.bitwise_and(is_unbounded, is_steep), 0 / 0, value)
+  local is_level = ops.bitwise_and(ops.equal(low, high), ops.equal(x, x))
+  local is_high = ops.bitwise_or(ops.equal(x, last), ops.bitwise_and(is_level, ops.not_equal(value, value)))
+  return ops.where(is_high, high, value)
 end
 
 ---Whether Lua can read the elements of a vector as numbers.

@@ -224,11 +224,11 @@ local contraction = { REPEATED = REPEATED, without = without }
 ---@param dtype tnp.DType
 ---@return tnp.Array
 function contraction.run(terms, output, dtype)
-  local size, is_on_cpu = 0, true
+  local size = 0
   for _, term in ipairs(terms) do
-    size, is_on_cpu = size + term.array._size, is_on_cpu and term.array._device == 0
+    size = size + term.array._size
   end
-  return fusing.call(is_on_cpu and #terms > 1 and size or 0, contract, terms, output, dtype)
+  return fusing.call(#terms > 1 and size or 0, contract, terms, output, dtype)
 end
 
 return contraction

@@ -33,7 +33,7 @@ takes.i0 = "x"
 function M.i0(x)
   x = arguments.real(x)
   x = ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f"))
-  return fusing.call(x._device == 0 and 16 * x._size or 0, ops.widened, bessel_i0, x) -- it has many passes
+  return fusing.call(16 * x._size, ops.widened, bessel_i0, x) -- it has many passes
 end
 
 ---@param count any

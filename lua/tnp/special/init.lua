@@ -27,7 +27,7 @@ local PASSES = 16 -- These formulas are long enough to repay compiling at so man
 local function of_reals(formula)
   return function(x)
     x = as_float(x)
-    return fusing.call(x._device == 0 and PASSES * x._size or 0, ops.widened, formula, x)
+    return fusing.call(PASSES * x._size, ops.widened, formula, x)
   end
 end
 
