@@ -41,7 +41,7 @@ static __attribute__((sysv_abi)) void handle_call(const Call *call, Exchange *ex
  * one of its loops at that loop's own job. */
 static bool suits_vectors(const Tiling *tiling) {
   const bool has_short_rows =
-      tiling->shape[tiling->axes.column] < vector_words() / 2 && tiling->tile.rows > FEW_ROWS;
+      tiling->shape[tiling->axes.column] < vector_words() && tiling->tile.rows > FEW_ROWS;
   return tiling->kernel->family == FAMILY_LOOP ||
          (tiling->step_count - tiling->streamed_count > 1 && !has_short_rows &&
           !tiling->axes.transposes);
