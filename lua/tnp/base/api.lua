@@ -5,6 +5,8 @@
 --
 --   takes.sum = "a, axis?, dtype?, keepdims?"
 --   ---The sum of the elements, over all axes or the given ones.
+--   ---
+--   ---    print(tnp.sum { 1, 2, 3 }) --> 6.0
 --   ---@param ...
 --   function M.sum(a, axis, dtype, keepdims) ... end
 --
@@ -179,6 +181,11 @@ function api.extend(names, keywords, call)
     extensions["tnp." .. name] = extension
   end
 end
+
+---The keywords that `api.extend` gave a function, as in a signature.
+---@param name string such as "tnp.add"
+---@return string
+function api.extra_keywords(name) return extensions[name] and extensions[name].keywords or "" end
 
 ---`fn`, taking the arguments of a signature that has keywords after the function's own.
 ---@param fn function

@@ -1,50 +1,33 @@
--- The reference's entries, from the `takes` lines and the annotations above each public function.
--- `tnp.help` and docs/generate_reference.lua both read them from here.
+-- The reference's entries: one for each `takes` line and each method of arrays, with the comment there.
+-- `tnp.help`, docs/generate_reference.lua and docs/run_examples.lua all read them from here.
+local annotations = require "tnp.help.annotations"
+local api = require "tnp.base.api"
+local shared_notes = require "tnp.help.shared_notes"
 local sources = require "tnp.help.sources"
 local tnp = require "tnp"
 
+---@class tnp.help.Parameter: tnp.help.Value
+---@field is_optional boolean
+---@field is_keyword_only boolean
+
 ---@class tnp.help.Entry
 ---@field name string as users write it: "tnp.linalg.solve", "x:tolist"
----@field parameters string
----@field description string
----@field notes string[] on the parameters
+---@field signature string as in a `takes` line
+---@field prose string[]
+---@field parameters tnp.help.Parameter[]
+---@field family_keywords string[] those that `api.extend` adds
+---@field results tnp.help.Value[]
+---@field example string[]
+---@field is_method boolean whether a function of the `tnp` table is also a method of arrays
 ---@field path string of its file, from tnp's folder
 
----Splits what follows a parameter's name into its type and its note. A type may have spaces in brackets,
----and after a comma or a colon.
----@param text string
----@return string kind, string note
-local function split_type(text)
-  local masked = text:gsub("%b()", function(part) return ("x"):rep(#part) end)
-  masked = masked:gsub("%b{}", function(part) return ("x"):rep(#part) end)
-  masked = masked:gsub("%b<>", function(part) return ("x"):rep(#part) end):gsub("[,:] ", "xx")
-  local length = #masked:match "^%S*"
-  return text:sub(1, length), text:sub(length + 2)
-end
-
----@param entry tnp.help.Entry
----@param comments string[] the block of annotations, without the dashes
-local function describe(entry, comments)
-  local sentences, names, count = {}, {}, 0
-  for name in entry.parameters:gmatch "[%w_.]+" do
-    names[#names + 1] = name
-  end
-  entry.notes = {}
-  for _, comment in ipairs(comments) do
-    local annotated, rest = comment:match "^@param (%S+) (.*)$"
-    if annotated then
-      count = count + 1
-      local kind, note = split_type(rest)
-      local choices = kind:find '^"' and kind:gsub("|table", ""):gsub("|", ", ")
-      note = choices and (choices .. " " .. note):gsub(" $", "") or note
-      local name = annotated ~= "..." and names[count] or "..."
-      if note ~= "" then table.insert(entry.notes, ("`%s`: %s."):format(name, note)) end
-    elseif not comment:find "^@" and comment ~= "" then
-      sentences[#sentences + 1] = comment
-    end
-  end
-  entry.description = table.concat(sentences, " ")
-end
+---A public function, as it stands in the source.
+---@class tnp.help.Declaration
+---@field name string
+---@field signature string
+---@field comment tnp.help.Comment
+---@field code string the line after the comment
+---@field path string
 
 ---What users write before the name: "tnp.", a namespace, or the object that it is a method of.
 ---@param path string
@@ -59,37 +42,128 @@ local function prefix_of(path, owner, name)
 end
 
 ---@param path string
----@param text string
----@param entries tnp.help.Entry[] where to add them
-local function parse(path, text, entries)
-  local signatures, comments, pending = {}, {}, nil
-  for line in text:gsub('(takes%S+ =)\n +"', '%1 "'):gmatch "(.-)\n" do
+---@param source string
+---@param aliases table<string, string>
+---@param declarations tnp.help.Declaration[] where to add them
+local function add_declarations(path, source, aliases, declarations)
+  local signatures, lines, pending = {}, {}, nil
+  for line in source:gsub('(takes%S+ =)\n +"', '%1 "'):gmatch "(.-)\n" do
     local owner, name, value = line:match '^([%w_]-)takes[.[]"?([%w_]+)"?%]? = (.*)$'
     local method, parameters = line:match "^function Array:([%w_]+)%((.-)%)"
     if name then
       signatures[name] = value:match '^"(.*)"' or assert(signatures[value:match "%.([%w_]+)$"], line)
-      signatures[name] = signatures[name]:gsub(" %-> .*", "")
-      pending, comments = { name = prefix_of(path, owner, name) .. name, parameters = signatures[name] }, {}
-      if owner ~= "" then pending.parameters = pending.parameters:gsub("^[%w_]+,? ?", "") end
+      local signature = signatures[name]:gsub(" %-> .*", "")
+      if owner ~= "" then signature = signature:gsub("^[%w_]+,? ?", "") end
+      pending, lines = { name = prefix_of(path, owner, name) .. name, signature = signature }, {}
     elseif line:find "^%-%-%-" then
-      comments[#comments + 1] = line:sub(4)
+      table.insert(lines, line:sub(4))
     else
-      pending = pending or method and { name = "x:" .. method, parameters = parameters }
+      pending = pending or method and { name = "x:" .. method, signature = parameters }
       if pending then
-        describe(pending, comments)
-        pending.path, entries[#entries + 1] = path, pending
+        pending.comment, pending.code, pending.path = annotations.parse(lines, aliases), line, path
+        table.insert(declarations, pending)
       end
-      pending, comments = nil, {}
+      pending, lines = nil, {}
     end
   end
+end
+
+---Gives a second name for a function, as in `M.abs = M.absolute`, what the first one's comment says.
+---@param declaration tnp.help.Declaration
+---@param by_name table<string, tnp.help.Declaration>
+local function inherit(declaration, by_name)
+  local comment, original = declaration.comment, by_name["tnp." .. declaration.code:match "[%w_]*$"]
+  if #comment.parameters > 0 or not (original and declaration.code:find "^M%S+ = %S+$") then return end
+  comment.parameters, comment.results = original.comment.parameters, original.comment.results
+  comment.alias = original.comment.alias
+  if #comment.example > 0 then return end
+  for i, line in ipairs(original.comment.example) do
+    comment.example[i] = line:gsub(original.name .. "%f[ (]", declaration.name)
+  end
+end
+
+---A type as readers need it: with a choice of strings written out, and without the table of keywords
+---that may stand in the place of an optional argument.
+---@param kind string
+---@param aliases table<string, string>
+---@return string
+local function plain_type(kind, aliases)
+  local function choices(name) return (aliases[name] or ""):find '^"' and plain_type(aliases[name], aliases) end
+  return (kind:gsub("|table$", ""):gsub("|any$", ""):gsub("tnp%.%w+", choices))
+end
+
+---The signature has the names that users know. The annotations follow it in order.
+---@param declaration tnp.help.Declaration
+---@param aliases table<string, string>
+---@return tnp.help.Parameter[]
+local function parameters_of(declaration, aliases)
+  local comment, parameters, is_keyword_only = declaration.comment, {}, false
+  local last = comment.parameters[#comment.parameters]
+  for name, mark in declaration.signature:gmatch "([%w_.*]+)(%??)" do
+    if name == "*" then
+      is_keyword_only = true
+    else
+      local annotated = name ~= "..." and comment.parameters[#parameters + 1]
+        or last and last.name == "..." and last
+        or { type = "", note = "" }
+      local shared = shared_notes[comment.alias or declaration.path:match "^%w+"] or {}
+      table.insert(parameters, {
+        name = name,
+        type = plain_type(annotated.type, aliases),
+        note = annotated.note ~= "" and annotated.note
+          or mark == "?" and (shared[name] or shared_notes.anywhere[name])
+          or "",
+        is_optional = mark == "?",
+        is_keyword_only = is_keyword_only,
+      })
+    end
+  end
+  return parameters
+end
+
+---@param declaration tnp.help.Declaration
+---@param aliases table<string, string>
+---@return tnp.help.Entry
+local function entry_of(declaration, aliases)
+  local name, comment = declaration.name, declaration.comment
+  local keywords, results = {}, {}
+  for keyword in api.extra_keywords(name):gmatch "[%w_]+" do
+    table.insert(keywords, keyword)
+  end
+  for i, result in ipairs(comment.results) do
+    results[i] = { name = result.name, type = plain_type(result.type, aliases), note = result.note }
+  end
+  local own_name = name:match "^tnp%.([%w_]+)$"
+  return {
+    name = name,
+    signature = declaration.signature,
+    prose = comment.prose,
+    parameters = parameters_of(declaration, aliases),
+    family_keywords = keywords,
+    results = results,
+    example = comment.example,
+    is_method = own_name ~= nil and tnp[own_name] == api.methods[own_name],
+    path = declaration.path,
+  }
 end
 
 ---Every entry, in the order of the files and of their lines.
 ---@return tnp.help.Entry[]
 return function()
-  local entries, paths, texts = {}, sources.all()
+  local paths, texts = sources.all()
+  local aliases, declarations, by_name, entries = {}, {}, {}, {}
   for _, path in ipairs(paths) do
-    parse(path, texts[path], entries)
+    annotations.add_aliases(texts[path], aliases)
+  end
+  for _, path in ipairs(paths) do
+    if texts[path]:find("takes", 1, true) then add_declarations(path, texts[path], aliases, declarations) end
+  end
+  for _, declaration in ipairs(declarations) do
+    by_name[declaration.name] = declaration
+  end
+  for i, declaration in ipairs(declarations) do
+    inherit(declaration, by_name)
+    entries[i] = entry_of(declaration, aliases)
   end
   return entries
 end

@@ -1,6 +1,7 @@
 -- Prints the reference's entry for a function, or what to use for a name that tnp lacks.
 local api = require "tnp.base.api"
 local errors = require "tnp.base.errors"
+local layout = require "tnp.help.layout"
 local read_entries = require "tnp.help.entries"
 local replacements = require "tnp.help.replacements"
 local tnp = require "tnp"
@@ -11,34 +12,28 @@ local M, takes = api.module()
 local LINE_WIDTH, MAX_SUGGESTIONS = 96, 5
 local LIBRARIES = { "tnp", "np", "numpy", "jnp", "jax", "lax", "torch", "tf", "pd", "plt", "scipy" }
 
-local OVERVIEW = [[
-tnp.help(tnp.sum) or tnp.help "linalg.solve" shows what a function takes, and tnp.help "linalg" lists a
-namespace. A parameter marked ? is optional, and may come by keyword in a last table; those after a *
-come only by keyword. Positions and axes count from 1.]]
+local USAGE = '`tnp.help(tnp.sum)` or `tnp.help "linalg.solve"` explains a function, and `tnp.help "linalg"` '
+  .. "lists a namespace."
 
 ---@type tnp.help.Entry[]?
 local entries
 
----@param text string
+---@param lines string[]
 ---@param indent string
 ---@return string
-local function wrapped(text, indent)
-  local lines = {}
-  for word in text:gmatch "%S+" do
-    local fits = #lines > 0 and #lines[#lines] + 1 + #word <= LINE_WIDTH
-    lines[#lines + (fits and 0 or 1)] = fits and lines[#lines] .. " " .. word or indent .. word
+local function show_prose(lines, indent)
+  local shown = {}
+  for i, line in ipairs(lines) do
+    shown[i] = layout.wrapped(line, LINE_WIDTH, indent)
   end
-  return table.concat(lines, "\n")
+  return table.concat(shown, "\n")
 end
 
 ---@param entry tnp.help.Entry
 ---@return string
 local function show_entry(entry)
-  local parts = { ("%s(%s)"):format(entry.name, entry.parameters), wrapped(entry.description, "  ") }
-  for _, note in ipairs(entry.notes) do
-    parts[#parts + 1] = wrapped(note, "    ")
-  end
-  return table.concat(parts, "\n")
+  local example = "    " .. table.concat(entry.example, "\n    ")
+  return table.concat({ layout.call(entry), show_prose(layout.prose(entry), "  "), example }, "\n\n")
 end
 
 ---@param name string
@@ -123,7 +118,7 @@ local function explain(name, known)
     return own == ("tnp.%s.%s"):format(name, last_word(own)) or own == name .. ":" .. last_word(own)
   end
   local members = show_matches(known, is_member, function(entry) return last_word(entry.name) end, " ")
-  if members then return ("%s has:\n%s"):format(name, wrapped(members, "  ")) end
+  if members then return ("%s has:\n%s"):format(name, show_prose({ members }, "  ")) end
   if type(tnp[name]) ~= "nil" then return ("tnp.%s is a constant: %s"):format(name, tnp[name]) end
 
   local advice = replacement_for(name)
@@ -163,12 +158,12 @@ takes.help = "..."
 ---@param ... any a function or a namespace, or its name
 function M.help(...)
   local subject = ...
-  if select("#", ...) == 0 or rawequal(subject, tnp) then return print(OVERVIEW) end
+  if select("#", ...) == 0 or rawequal(subject, tnp) then return print(show_prose({ USAGE, "", unpack(layout.CONVENTIONS) }, "")) end
   if type(subject) == "nil" then
     errors.raise 'got nil, so tnp has no such function; give the name in quotes, as in tnp.help "jit"'
   end
   entries = entries or read_entries()
-  if #entries == 0 then errors.raise "tnp's Lua sources are not installed; see docs/reference.md" end
+  if #entries == 0 then errors.raise "tnp's Lua sources are not installed; see docs/reference" end
   local name = type(subject) == "string" and subject or name_of(subject, entries)
   for _, library in ipairs(LIBRARIES) do
     name = name:match("^" .. library .. "%.(.+)") or name
