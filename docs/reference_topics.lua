@@ -54,7 +54,11 @@ return {
   },
   { file = "reductions", title = "Reductions", paths = "numpy/reductions" },
   { file = "statistics", title = "Statistics", paths = "numpy/statistics numpy/quantiles numpy/histograms" },
-  { file = "sorting", title = "Sorting, searching and sets", paths = "numpy/sorting numpy/partitioning numpy/sets" },
+  {
+    file = "sorting",
+    title = "Sorting, searching and sets",
+    paths = "numpy/sorting numpy/partitioning numpy/sets",
+  },
   { file = "products", title = "Products", paths = "numpy/products numpy/einsum numpy/convolution" },
   { file = "sequences", title = "Differences and interpolation", paths = "numpy/calculus numpy/sequences" },
   {
@@ -71,7 +75,12 @@ return {
     paths = "linalg",
     lead = "Axes before the last two hold a stack of matrices. [Science](../science.md) is the guide.",
   },
-  { file = "fft", title = "Fourier transforms", paths = "fft", lead = "[Science](../science.md) is the guide." },
+  {
+    file = "fft",
+    title = "Fourier transforms",
+    paths = "fft",
+    lead = "[Science](../science.md) is the guide.",
+  },
   {
     file = "gradients",
     title = "Gradients",

@@ -18,7 +18,18 @@ require "tnp.array.metatable"
 require "tnp.numpy.keywords"
 
 ---@class tnp
+---@field distributed tnp.distributed
+---@field fft tnp.fft
+---@field image tnp.image
+---@field linalg tnp.linalg
+---@field nn tnp.nn
+---@field optim tnp.optim
 ---@field random tnp.random
+---@field special tnp.special
+---@field tree tnp.tree
+---@field keep fun(tree: tnp.Tree): tnp.Tree stops every open `scope` from freeing these arrays
+---@field scope fun(fn: function, ...: any): ... calls `fn(...)`, then frees the arrays that it does not return
+---@field trim_memory fun() gives all idle memory back to the system
 local tnp = {
   _VERSION = ffi.string(lib.tnp_version()),
 

@@ -14,13 +14,22 @@ end
 describe("help", function()
   it("prints an entry, given the function or any spelling of its name", function()
     local entry = help(tnp.linalg.solve)
-    assert.matches("^tnp.linalg.solve%(a, b%)\n  The `x` for which.*\n    `b`: ", entry)
+    assert.matches("^tnp.linalg.solve%(a, b%)\n\n  The `x` for which.*\n  %- `b` %(`ArrayLike`%): ", entry)
+    assert.matches("Returns `Array`.\n\n    print%(tnp.linalg.solve.* %-%-> %[2. 3.%]$", entry)
     for _, name in ipairs { "linalg.solve", "tnp.linalg.solve", "np.linalg.solve", "solve" } do
       assert.equal(entry, help(name))
     end
     assert.matches("^x:tolist%(%)", help(tnp.zeros(1).tolist))
     assert.matches("^tnp.sum%(", help(tnp.zeros(1).sum))
     assert.matches("^tape:gradient%(", help "tape:gradient")
+  end)
+
+  it("gives types and defaults that functions share, and the family keywords", function()
+    assert.matches("`keepdims` %(`boolean`, optional%): .*false by default", help "sum")
+    assert.matches("`initial` %(`ArrayLike`, keyword only%)", help "amax")
+    assert.matches("print%(tnp.amax ", help "amax")
+    assert.matches("family keywords `dtype`, `where`, `casting`, `order`", help "sin")
+    assert.matches("Returns `values` %(`Array`%), `positions` %(`Array`%)", help "top_k")
   end)
 
   it("knows every function of the reference", function()

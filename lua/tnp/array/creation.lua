@@ -23,10 +23,15 @@ end
 
 takes.array = "object, dtype?, copy?, ndmin?"
 ---A new array with the values of an array, a number or a nested list.
+---
+---    print(tnp.array { { 1, 2 }, { 3, 4 } })
+---    --> [[1. 2.]
+---    -->  [3. 4.]]
+---    print(tnp.array({ 1, 2 }, "int32")) --> [1 2]
 ---@param object tnp.ArrayLike
----@param dtype? tnp.DTypeLike
----@param copy? boolean false to copy only where that is needed
----@param ndmin? integer axes of length 1 are put first until there are this many
+---@param dtype? tnp.DTypeLike by default that of the values; Lua numbers give the default float
+---@param copy? boolean false to copy only where that is needed; true by default
+---@param ndmin? integer the fewest axes to give, by putting axes of length 1 first; 0 by default
 ---@return tnp.Array
 function M.array(object, dtype, copy, ndmin)
   check_copy(copy)
@@ -36,10 +41,14 @@ function M.array(object, dtype, copy, ndmin)
 end
 
 takes.asarray = "object, dtype?, copy?"
----The array itself if it has the type, and otherwise a new one.
+---Converts a value to an array. An array that already has the type is returned as it is.
+---
+---    local x = tnp.asarray { 1, 2 }
+---    print(rawequal(tnp.asarray(x), x)) --> true
+---    print(tnp.asarray(x, "int8")) --> [1 2]
 ---@param object tnp.ArrayLike
----@param dtype? tnp.DTypeLike
----@param copy? boolean true to copy in any case
+---@param dtype? tnp.DTypeLike by default that of the values; Lua numbers give the default float
+---@param copy? boolean true to copy in any case; false by default
 ---@return tnp.Array
 function M.asarray(object, dtype, copy)
   check_copy(copy)
@@ -49,17 +58,24 @@ function M.asarray(object, dtype, copy)
 end
 
 takes.copy = "a"
----A contiguous copy, on the scope's device or else on the array's own.
+---A contiguous copy. It is on the device of the enclosing `tnp.device`, or else on the array's own.
+---
+---    local x = tnp.zeros(2)
+---    local y = x:copy()
+---    y[1] = 5
+---    print(x, y) --> [0. 0.]  [5. 0.]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.copy(a) return ops.copy(convert.asarray(a)) end
 
 takes.frombuffer = "buffer, dtype?, count?, offset?"
 ---A one-dimensional array with a copy of the bytes of a string.
+---
+---    print(tnp.frombuffer("\1\2\3\4", "uint8", { offset = 1 })) --> [2 3 4]
 ---@param buffer string
----@param dtype? tnp.DTypeLike
----@param count? integer how many elements to take; all by default
----@param offset? integer how many bytes to skip
+---@param dtype? tnp.DTypeLike how to read the bytes; the default float by default
+---@param count? integer|table how many elements to take; all by default
+---@param offset? integer how many bytes to skip; 0 by default
 ---@return tnp.Array
 function M.frombuffer(buffer, dtype, count, offset)
   if type(buffer) ~= "string" then errors.raise("expected a string, not %s", errors.show(buffer)) end
@@ -84,12 +100,16 @@ end
 
 takes.is_array = "value"
 ---Whether a value is a tnp array.
+---
+---    print(tnp.is_array(tnp.zeros(2)), tnp.is_array { 0, 0 }) --> true  false
 ---@param value any
 ---@return boolean
 function M.is_array(value) return storage.is_array(value) end
 
 takes.item = "value"
 ---The one element of an array, as a Lua value. Any other value is returned as it is.
+---
+---    print(tnp.item(tnp.sum { 1, 2 }), tnp.item(7)) --> 3  7
 ---@param value any
 ---@return any
 function M.item(value)
@@ -98,10 +118,13 @@ function M.item(value)
 end
 
 takes.slice = "first?, last?, step?"
----A range of positions to index with. It includes its end.
----@param first? integer
----@param last? integer
----@param step? integer
+---A range of positions to index with, for bounds that are in variables. It includes its end.
+---
+---    local x, n = tnp.array { 10, 20, 30, 40 }, 3
+---    print(x[tnp.slice(2, n)]) --> [20. 30.]
+---@param first? integer by default the start of the axis, or its end for a negative step
+---@param last? integer by default the other end
+---@param step? integer 1 by default
 ---@return tnp.Slice
 function M.slice(first, last, step) return subscripts.slice(first, last, step) end
 

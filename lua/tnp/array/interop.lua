@@ -72,13 +72,18 @@ local function check_within(x, bytes)
 end
 
 takes.from_pointer = "ptr, shape, dtype, strides?, owner?, readonly?"
----An array over foreign memory, without a copy.
+---An array over memory that tnp does not own, without a copy.
+---
+---    local buffer = require("ffi").new("float[3]", 1, 2, 3)
+---    local x = tnp.from_pointer(buffer, { 3 }, "float32")
+---    x:assign_mul(10)
+---    print(buffer[0], buffer[2]) --> 10  30
 ---@param ptr ffi.cdata*|lightuserdata an FFI array is kept alive and its size is checked; a pointer is trusted
 ---@param shape tnp.ShapeLike
 ---@param dtype tnp.DTypeLike
 ---@param strides? integer[]|table in bytes; C order by default
----@param owner? any kept alive for as long as the array or a view of it is
----@param readonly? boolean always so for a pointer to const
+---@param owner? any kept alive for as long as the array or a view of it is; none by default
+---@param readonly? boolean true to forbid writes; by default only a pointer to const does
 ---@return tnp.Array
 function interop.from_pointer(ptr, shape, dtype, strides, owner, readonly)
   local address, bytes = parse_pointer(ptr)
@@ -106,10 +111,13 @@ local function imported(import, source)
 end
 
 takes.from_dlpack = "tensor, *, versioned?"
----An array over a CPU `DLManagedTensor *`, which it takes over: the tensor's deleter runs when the
----array and its views are gone. After an error, the tensor is still the caller's.
+---An array over a CPU `DLManagedTensor *`, without a copy. The array takes the tensor over, and calls its
+---deleter once the array and its views are gone. After an error, the tensor is still the caller's.
+---
+---    local tensor = tnp.to_dlpack(tnp.arange(3)) -- or one from another library
+---    print(tnp.from_dlpack(tensor)) --> [0 1 2]
 ---@param tensor ffi.cdata*|lightuserdata
----@param versioned? boolean|table it is a `DLManagedTensorVersioned *`, and may be read-only
+---@param versioned? boolean|table true for a `DLManagedTensorVersioned *`; false by default
 ---@return tnp.Array
 function interop.from_dlpack(tensor, versioned)
   local address, bytes = parse_pointer(tensor)
@@ -139,9 +147,15 @@ local function lasting(x, need)
 end
 
 takes.to_dlpack = "x, *, versioned?"
----A `DLManagedTensor *` over the memory of a CPU array, which lasts until the tensor's deleter is called.
+---A `DLManagedTensor *` over the memory of a CPU array. The memory lasts until the tensor's deleter is
+---called.
+---
+---    local x = tnp.zeros(3)
+---    local y = tnp.from_dlpack(tnp.to_dlpack(x))
+---    y[1] = 5
+---    print(x) --> [5. 0. 0.]
 ---@param x tnp.Array
----@param versioned? boolean|table gives a `DLManagedTensorVersioned *`, which can be read-only
+---@param versioned? boolean|table true for a `DLManagedTensorVersioned *`; false by default
 ---@return ffi.cdata*
 function interop.to_dlpack(x, versioned)
   local exported = lasting(x, "a DLPack tensor")
@@ -158,8 +172,11 @@ local TOKEN_FORMAT, TOKEN_PATTERN =
   "tnp-%08x-%08x-%08x", "^tnp" .. ("%-(" .. ("[0-9a-f]"):rep(8) .. ")"):rep(3) .. "$"
 
 takes.share = "x"
----A token for the memory of a CPU array, which another Lua state of this process can pass to
----`from_shared`, once. It is a string, and stays good after this state has closed.
+---A string that stands for the memory of a CPU array. Another Lua state of this process can pass it to
+---`from_shared`, once, even after this state has closed.
+---
+---    local token = tnp.share(tnp.arange(3)) -- send this to the other thread
+---    print(tnp.from_shared(token)) --> [0 1 2]
 ---@param x tnp.Array
 ---@return string token
 function interop.share(x)
@@ -170,7 +187,12 @@ function interop.share(x)
 end
 
 takes.from_shared = "token"
----The array that `share` gave a token for, over the same memory.
+---The array for a token that `share` gave. It uses the same memory as the original.
+---
+---    local x = tnp.zeros(3)
+---    local y = tnp.from_shared(tnp.share(x))
+---    y[2] = 1
+---    print(x) --> [0. 1. 0.]
 ---@param token string
 ---@return tnp.Array
 function interop.from_shared(token)

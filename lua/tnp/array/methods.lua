@@ -19,14 +19,22 @@ local writes = require "tnp.array.writes"
 local Array = {}
 
 ---The element of an array that has only one, as a Lua value.
+---
+---    local total = tnp.sum { 1.5, 2 }
+---    print(math.floor(total:item())) --> 3
 ---@return any
 function Array:item() return values.item(self) end
 
 ---The elements as nested Lua lists.
+---
+---    local rows = tnp.eye(2):tolist()
+---    print(#rows, table.concat(rows[2], ", ")) --> 2  0, 1
 ---@return any
 function Array:tolist() return values.tolist(self) end
 
 ---The elements' bytes in C order, as a string.
+---
+---    print(tnp.array({ 76, 117, 97 }, "uint8"):tobytes()) --> Lua
 ---@return string
 function Array:tobytes()
   local host = values.on_host(self)
@@ -35,7 +43,11 @@ function Array:tobytes()
   return bytes or ""
 end
 
----A typed pointer to the elements of a contiguous CPU array, valid while the array is held.
+---A typed FFI pointer to the elements of a contiguous CPU array. It is valid for as long as the array is.
+---
+---    local x = tnp.zeros(3)
+---    x:data()[0] = 5 -- pointers count from 0
+---    print(x) --> [5. 0. 0.]
 ---@return ffi.cdata*
 function Array:data()
   if scopes.open > 0 or not storage.is_stored(self) then dispatch.check_readable(self, "a pointer") end
@@ -44,7 +56,10 @@ function Array:data()
   return ffi.cast(dtypes.of(self).pointer, self._address)
 end
 
----The array on a device: itself if it is there already.
+---The array on a device: a copy, or the array itself if it is there already.
+---
+---    local x = tnp.ones(3, "float32"):to "GPU"
+---    print((x + 1):to "CPU") --> [2. 2. 2.]
 ---@param device tnp.DeviceLike
 ---@return tnp.Array
 function Array:to(device)
@@ -53,12 +68,21 @@ function Array:to(device)
   return self._device == index and self or ops.copy(self, nil, index)
 end
 
----Frees the array now. Its views keep their values.
+---Frees the array now, without waiting for the collector. Its views keep their values.
+---
+---    local x = tnp.arange(4)
+---    local tail = x["3:"]
+---    x:free()
+---    print(tail) --> [2 3]
 function Array:free()
   if not dispatch.is_hidden(self) then memory.free(self) end
 end
 
----Overwrites the elements with a value that broadcasts, and returns the array.
+---Overwrites the elements with a value, which broadcasts, and returns the array.
+---
+---    local x = tnp.zeros(4)
+---    x["2:3"]:assign { 7, 8 }
+---    print(x) --> [0. 7. 8. 0.]
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign(value)
@@ -68,6 +92,10 @@ function Array:assign(value)
 end
 
 ---Adds a value in place, and returns the array.
+---
+---    local position = tnp.array { 1, 2 }
+---    position:assign_add { 0.5, -1 }
+---    print(position) --> [1.5 1. ]
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_add(value)
@@ -77,6 +105,10 @@ function Array:assign_add(value)
 end
 
 ---Subtracts a value in place, and returns the array.
+---
+---    local weights, gradient = tnp.array { 1, 2 }, tnp.array { 4, -2 }
+---    weights:assign_sub(0.1 * gradient)
+---    print(weights) --> [0.6 2.2]
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_sub(value)
@@ -86,6 +118,10 @@ function Array:assign_sub(value)
 end
 
 ---Multiplies by a value in place, and returns the array.
+---
+---    local velocity = tnp.array { 10, -4 }
+---    velocity:assign_mul(0.5)
+---    print(velocity) --> [ 5. -2.]
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_mul(value)
@@ -94,7 +130,11 @@ function Array:assign_mul(value)
   return self
 end
 
----Divides by a value in place, and returns the array, whose type must be inexact.
+---Divides a float or complex array by a value in place, and returns the array.
+---
+---    local counts = tnp.array { 1, 3 }
+---    counts:assign_div(counts:sum())
+---    print(counts) --> [0.25 0.75]
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_div(value)
@@ -107,7 +147,9 @@ function Array:assign_div(value)
   return self
 end
 
----The same memory as another type. One of another size changes the length of the last axis.
+---The same memory, read as another type. A type of another size changes the length of the last axis.
+---
+---    print(tnp.array({ 1, 258 }, "uint16"):view "uint8") --> [1 0 2 1]
 ---@param dtype tnp.DTypeLike
 ---@return tnp.Array
 function Array:view(dtype)
@@ -118,14 +160,14 @@ function Array:view(dtype)
 end
 
 ---A place in an array, from which to make an updated copy.
----@class tnp.Place
+---@class tnp.Update
 ---@field array tnp.Array
 ---@field index any
----@field set fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value there
----@field add fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array a copy with the value added there
----@field multiply fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, multiplied by the value
----@field min fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, with the lesser of the two
----@field max fun(self: tnp.Place, value: tnp.ArrayLike): tnp.Array likewise, with the greater of the two
+---@field set fun(self: tnp.Update, value: tnp.ArrayLike): tnp.Array a copy with the value there
+---@field add fun(self: tnp.Update, value: tnp.ArrayLike): tnp.Array a copy with the value added there
+---@field multiply fun(self: tnp.Update, value: tnp.ArrayLike): tnp.Array likewise, multiplied by the value
+---@field min fun(self: tnp.Update, value: tnp.ArrayLike): tnp.Array likewise, with the lesser of the two
+---@field max fun(self: tnp.Update, value: tnp.ArrayLike): tnp.Array likewise, with the greater of the two
 local Place = {}
 Place.__index = Place
 
@@ -143,37 +185,60 @@ for name, combiner in raw_pairs(COMBINERS) do
   end)
 end
 
----The place `x[index]`, whose `set`, `add`, `multiply`, `min` and `max` return an updated copy of the array.
----@param index any
----@return tnp.Place
+---Selects `x[index]` for an update that leaves `x` as it is. Each of these methods of the result takes a
+---value, and returns an updated copy of `x`:
+---
+---- `set` writes the value there.
+---- `add` and `multiply` combine it with what is there, once for each time that a position is listed.
+---- `min` and `max` keep the lesser or the greater of the two.
+---
+---    local x = tnp.zeros(3)
+---    print(x:at(2):set(5)) --> [0. 5. 0.]
+---    print(x:at({ { 1, 1, 3 } }):add(1)) --> [2. 0. 1.]
+---@param index any anything that can index an array
+---@return tnp.Update
 function Array:at(index) return setmetatable({ array = self, index = index }, Place) end
 
 ---Elementwise `<`.
+---
+---    print(tnp.array({ 1, 2, 3 }):lt(2)) --> [ True False False]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:lt(other) return (predicates.verdict(ops.less(self, other))) end
 
 ---Elementwise `<=`.
+---
+---    print(tnp.array({ 1, 2, 3 }):le(2)) --> [ True  True False]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:le(other) return (predicates.verdict(ops.less_equal(self, other))) end
 
 ---Elementwise `>`.
+---
+---    local x = tnp.array { 1, 2, 3 }
+---    print(x:gt(1)) --> [False  True  True]
+---    print(x[x:gt(1)]) --> [2. 3.]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:gt(other) return (predicates.verdict(ops.greater(self, other))) end
 
 ---Elementwise `>=`.
+---
+---    print(tnp.array({ 1, 2, 3 }):ge(2)) --> [False  True  True]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:ge(other) return (predicates.verdict(ops.greater_equal(self, other))) end
 
 ---Elementwise `==`.
+---
+---    print(tnp.array({ 1, 2, 3 }):eq { 1, 0, 3 }) --> [ True False  True]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:eq(other) return (predicates.verdict(ops.equal(self, other))) end
 
 ---Elementwise `~=`.
+---
+---    print(tnp.array({ 1, 2, 3 }):ne(2)) --> [ True False  True]
 ---@param other tnp.ArrayLike
 ---@return tnp.Array|any truths a boolean for single values
 function Array:ne(other) return (predicates.verdict(ops.not_equal(self, other))) end

@@ -19,12 +19,16 @@ local M, takes = api.module()
 printing.public = M
 
 takes.set_printoptions = "precision?, threshold?, edgeitems?, linewidth?, suppress?"
----Changes how arrays print. What is not given stays as it is.
----@param precision? integer|table the most decimals; 8 at first
----@param threshold? number an array with more elements (1000) loses its middle
----@param edgeitems? integer how many are then shown at each end of an axis; 3 at first
----@param linewidth? integer 75 at first
----@param suppress? boolean true to print small numbers without an exponent
+---Changes how arrays print. An option that is not given stays as it is.
+---
+---    tnp.set_printoptions { precision = 2 }
+---    print(tnp.sqrt { 2, 3 }) --> [1.41 1.73]
+---    tnp.set_printoptions { precision = 8 }
+---@param precision? integer|table the most decimals to show; 8 by default
+---@param threshold? number an array with more elements than this is shown without its middle; 1000 by default
+---@param edgeitems? integer how many elements are then shown at each end of an axis; 3 by default
+---@param linewidth? integer the longest line; 75 by default
+---@param suppress? boolean true to print small numbers without an exponent; false by default
 function M.set_printoptions(precision, threshold, edgeitems, linewidth, suppress)
   options = {
     precision = math.min(arguments.count(precision, "precision", options.precision), 99),

@@ -97,9 +97,13 @@ local REDUCTIONS = {
 }
 
 world_takes.all_reduce = "world, tree, op?"
----Each leaf combined over all ranks, element by element, in the type that `tnp.sum` and so on would give.
+---Combines each array of a tree over all ranks, element by element. Every rank gets the result, in the type
+---that `tnp.sum` or its counterpart would give.
+---
+---    local world = tnp.distributed.init()
+---    print(world:all_reduce(tnp.array { 1, 10 } * world.rank)) --> [ 3. 30.]
 ---@param value tnp.Tree
----@param op? "sum"|"mean"|"max"|"min" by default the sum
+---@param op? "sum"|"mean"|"max"|"min"|table "sum" by default
 ---@return tnp.Tree
 function World:all_reduce(value, op)
   check_world(self)
@@ -121,7 +125,10 @@ function World:all_reduce(value, op)
 end
 
 world_takes.all_gather = "world, tree"
----Each leaf of every rank, stacked along a new first axis.
+---Stacks each array of a tree from all ranks, along a new first axis.
+---
+---    local world = tnp.distributed.init()
+---    print(world:all_gather(10 * world.rank)) --> [10. 20.]
 ---@param value tnp.Tree
 ---@return tnp.Tree
 function World:all_gather(value)
@@ -130,9 +137,12 @@ function World:all_gather(value)
 end
 
 world_takes.broadcast = "world, tree, root?"
----A copy of one rank's tree. The others pass a tree with the same keys, shapes and types.
+---Gives every rank a copy of one rank's tree. The others pass a tree with the same keys, shapes and types.
+---
+---    local world = tnp.distributed.init()
+---    print(world:broadcast(tnp.full(3, world.rank), { root = 2 })) --> [2. 2. 2.]
 ---@param value tnp.Tree
----@param root? integer 1 by default
+---@param root? integer|table the rank to copy from; 1 by default
 ---@return tnp.Tree
 function World:broadcast(value, root)
   root = parse_rank(self, type(root) == "nil" and 1 or root)
@@ -140,7 +150,11 @@ function World:broadcast(value, root)
 end
 
 world_takes.send = "world, tree, to"
----Hands a tree to another rank, and waits until that receives it.
+---Sends a tree to another rank, and waits until that rank receives it.
+---
+---    local world = tnp.distributed.init()
+---    if world.rank == 2 then world:send(tnp.array { 4, 5 }, 1) end
+---    if world.rank == 1 then print(world:receive(tnp.zeros(2), 2)) end --> [4. 5.]
 ---@param value tnp.Tree
 ---@param to integer
 function World:send(value, to)
@@ -150,6 +164,10 @@ end
 
 world_takes.receive = "world, like, from"
 ---The tree that another rank sends, which must have the keys, shapes and types of `like`.
+---
+---    local world = tnp.distributed.init()
+---    if world.rank == 2 then world:send({ loss = 0.25 }, 1) end
+---    if world.rank == 1 then print(world:receive({ loss = 0 }, 2).loss) end --> 0.25
 ---@param like tnp.Tree
 ---@param from integer
 ---@return tnp.Tree
@@ -160,6 +178,10 @@ end
 
 world_takes.barrier = "world"
 ---Waits until every rank has called it.
+---
+---    local world = tnp.distributed.init()
+---    world:barrier()
+---    print "every rank has got here" --> every rank has got here
 function World:barrier()
   check_world(self)
   exchange(collectives.barrier, {}, "barrier", 0)
@@ -172,7 +194,13 @@ local function check_untraced(world)
 end
 
 world_takes.serve = "world"
----Lends this rank's devices to rank 1, and returns when that closes the world or exits.
+---Lends this rank's devices to rank 1. It returns when rank 1 closes the world or exits.
+---
+---    local world = tnp.distributed.init()
+---    if world.rank > 1 then return world:serve() end
+---    local x = tnp.device("/task:2/device:CPU:0", tnp.ones, 1000)
+---    print(x:sum()) --> 1000.0
+---    world:close()
 function World:serve()
   check_untraced(self)
   if self.rank == 1 then raise "rank 1 uses the devices that other ranks serve, and cannot serve itself" end
@@ -180,7 +208,12 @@ function World:serve()
 end
 
 world_takes.close = "world"
----On rank 1, makes every `serve` return, and frees the arrays on their devices. Elsewhere it does nothing.
+---On rank 1, makes every `serve` return, and frees the arrays on the devices that were lent. On other ranks
+---it does nothing.
+---
+---    local world = tnp.distributed.init()
+---    if world.rank > 1 then world:serve() else world:close() end
+---    print(world:all_gather(world.rank)) --> [1. 2.]
 function World:close()
   check_untraced(self)
   errors.check(library.load().tnp_mpi_close())
@@ -200,7 +233,11 @@ local function list_lent_devices()
 end
 
 takes.init = ""
----Starts MPI, once, and returns the world, with this process's `rank` from 1 and the job's `size`.
+---Starts MPI, if it has not started, and returns the world. Its `rank` is this process's number, from 1, and
+---its `size` is the number of processes.
+---
+---    local world = tnp.distributed.init()
+---    print(world.rank, world.size) --> 1  2
 ---@return tnp.World
 function M.init()
   if the_world then return the_world end

@@ -121,22 +121,31 @@ end
 local LAST_TWO = { -2, -1 }
 
 takes.fft = "a, n?, axis?, norm?"
----The discrete Fourier transform along an axis, which is first cut or padded with zeros to length `n`.
+---The discrete Fourier transform along an axis.
+---
+---    print(tnp.fft.fft { 1, 2, 3, 4 }) --> [10.+0.j -2.+2.j -2.+0.j -2.-2.j]
 ---@type tnp.FFT
 M.fft = over_one_axis(FORWARD, false)
 
 takes.ifft = takes.fft
 ---The inverse of `fft`.
+---
+---    print(tnp.fft.ifft(tnp.fft.fft { 1, 2, 3, 4 }).real) --> [1. 2. 3. 4.]
 ---@type tnp.FFT
 M.ifft = over_one_axis(INVERSE, false)
 
 takes.rfft = takes.fft
----The `fft` of a real signal, up to the frequency `n / 2`. The rest is its mirror image.
+---The `fft` of a real signal, up to the frequency `n / 2`. The other half would be its mirror image.
+---
+---    local wave = tnp.cos(2 * tnp.pi * 2 * tnp.arange(8) / 8) -- two cycles
+---    print(tnp.fft.rfft(wave):abs():round(6)) --> [0. 0. 4. 0. 0.]
 ---@type tnp.FFT
 M.rfft = over_one_axis(FORWARD, true)
 
 takes.irfft = takes.fft
 ---The inverse of `rfft`: a real signal of length `n`, which must be given if it is odd.
+---
+---    print(tnp.fft.irfft(tnp.fft.rfft { 1, 2, 3, 4, 5 }, 5)) --> [1. 2. 3. 4. 5.]
 ---@type tnp.FFT
 M.irfft = over_one_axis(INVERSE, true)
 
@@ -148,52 +157,82 @@ local function swapped(norm)
 end
 
 takes.hfft = takes.fft
----The real spectrum, of length `n`, of a signal with Hermitian symmetry that is given by its first half.
+---The spectrum of a signal with Hermitian symmetry, of which `a` is the first half. The result is real.
+---
+---    print(tnp.fft.hfft { 1, 2, 3 }) --> [ 8. -2.  0. -2.]
 ---@type tnp.FFT
 function M.hfft(a, n, axis, norm) return M.irfft(ops.conjugate(a), n, axis, swapped(norm)) end
 
 takes.ihfft = takes.fft
 ---The inverse of `hfft`.
+---
+---    print(tnp.fft.ihfft({ 8, -2, 0, -2 }).real) --> [1. 2. 3.]
 ---@type tnp.FFT
 function M.ihfft(a, n, axis, norm) return ops.conjugate(M.rfft(a, n, axis, swapped(norm))) end
 
 takes.fft2 = "a, s?, axes?, norm?"
----`fft` along two axes, the last by default, with the lengths `s`.
+---`fft` along two axes.
+---
+---    print(tnp.fft.fft2({ { 1, 2 }, { 3, 4 } }).real)
+---    --> [[10. -2.]
+---    -->  [-4.  0.]]
 ---@type tnp.FFTN
 M.fft2 = over_axes(FORWARD, false, LAST_TWO)
 
 takes.ifft2 = takes.fft2
 ---The inverse of `fft2`.
+---
+---    print(tnp.fft.ifft2(tnp.fft.fft2 { { 1, 2 }, { 3, 4 } }).real)
+---    --> [[1. 2.]
+---    -->  [3. 4.]]
 ---@type tnp.FFTN
 M.ifft2 = over_axes(INVERSE, false, LAST_TWO)
 
 takes.rfft2 = takes.fft2
----The `fft2` of a real signal, halved along the second of the axes.
+---The `fft2` of a real signal. The second of the axes holds only the frequencies from 0 up.
+---
+---    print(tnp.fft.rfft2(tnp.ones { 8, 8 }).shape) --> (8, 5)
 ---@type tnp.FFTN
 M.rfft2 = over_axes(FORWARD, true, LAST_TWO)
 
 takes.irfft2 = takes.fft2
 ---The inverse of `rfft2`.
+---
+---    local image = tnp.array { { 1, 2, 3 }, { 4, 5, 6 } }
+---    print(tnp.fft.irfft2(tnp.fft.rfft2(image), image.shape))
+---    --> [[1. 2. 3.]
+---    -->  [4. 5. 6.]]
 ---@type tnp.FFTN
 M.irfft2 = over_axes(INVERSE, true, LAST_TWO)
 
 takes.fftn = takes.fft2
----`fft` along all axes, or the given ones, with the lengths `s`.
+---`fft` along any number of axes.
+---
+---    local spectrum = tnp.fft.fftn(tnp.ones { 2, 2, 2 })
+---    print(spectrum.real:ravel()) --> [8. 0. 0. 0. 0. 0. 0. 0.]
 ---@type tnp.FFTN
 M.fftn = over_axes(FORWARD, false)
 
 takes.ifftn = takes.fft2
 ---The inverse of `fftn`.
+---
+---    local volume = tnp.arange(8):reshape(2, 2, 2)
+---    print(tnp.allclose(tnp.fft.ifftn(tnp.fft.fftn(volume)), volume)) --> true
 ---@type tnp.FFTN
 M.ifftn = over_axes(INVERSE, false)
 
 takes.rfftn = takes.fft2
----The `fftn` of a real signal, halved along the last of the axes.
+---The `fftn` of a real signal. The last of the axes holds only the frequencies from 0 up.
+---
+---    print(tnp.fft.rfftn(tnp.ones { 4, 4, 4 }).shape) --> (4, 4, 3)
 ---@type tnp.FFTN
 M.rfftn = over_axes(FORWARD, true)
 
 takes.irfftn = takes.fft2
 ---The inverse of `rfftn`.
+---
+---    local volume = tnp.arange(12):reshape(2, 2, 3)
+---    print(tnp.allclose(tnp.fft.irfftn(tnp.fft.rfftn(volume), volume.shape), volume)) --> true
 ---@type tnp.FFTN
 M.irfftn = over_axes(INVERSE, true)
 
@@ -214,6 +253,8 @@ end
 
 takes.fftfreq = "n, d?"
 ---The frequency of each entry of an `fft` of `n` samples that are `d` apart.
+---
+---    print(tnp.fft.fftfreq(4, 0.01)) --> [  0.  25. -50. -25.]
 ---@param n integer
 ---@param d? tnp.ArrayLike 1 by default
 ---@return tnp.Array
@@ -225,6 +266,8 @@ end
 
 takes.rfftfreq = takes.fftfreq
 ---The frequency of each entry of an `rfft` of `n` samples that are `d` apart.
+---
+---    print(tnp.fft.rfftfreq(8, 1 / 8000)) --> [   0. 1000. 2000. 3000. 4000.]
 ---@param n integer
 ---@param d? tnp.ArrayLike 1 by default
 ---@return tnp.Array
@@ -248,16 +291,20 @@ local function roll_by_half(x, axes, direction)
 end
 
 takes.fftshift = "x, axes?"
----A spectrum with the frequency 0 moved to the middle of all axes, or of the given ones.
+---Moves the frequency 0 to the middle of a spectrum, so that the frequencies rise.
+---
+---    print(tnp.fft.fftshift(tnp.fft.fftfreq(5))) --> [-0.4 -0.2  0.   0.2  0.4]
 ---@param x tnp.ArrayLike
----@param axes? tnp.Axes
+---@param axes? tnp.Axes all by default
 ---@return tnp.Array
 function M.fftshift(x, axes) return roll_by_half(x, axes, 1) end
 
 takes.ifftshift = takes.fftshift
 ---The inverse of `fftshift`.
+---
+---    print(tnp.fft.ifftshift { -2, -1, 0, 1, 2 }) --> [ 0.  1.  2. -2. -1.]
 ---@param x tnp.ArrayLike
----@param axes? tnp.Axes
+---@param axes? tnp.Axes all by default
 ---@return tnp.Array
 function M.ifftshift(x, axes) return roll_by_half(x, axes, -1) end
 

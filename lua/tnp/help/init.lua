@@ -154,11 +154,19 @@ local function name_of(subject, known)
 end
 
 takes.help = "..."
----Prints a function's entry in this reference. For a name that tnp lacks, prints what to use instead.
+---Prints a function's entry in this reference, or the names in a namespace. For a name that tnp lacks, prints
+---what to use instead.
+---
+---    tnp.help "jax.jit" --> tnp has no jit. Use tnp.compile.
+---    tnp.help "special"
+---    --> special has:
+---    -->   erf erfc erfinv gammaln digamma
 ---@param ... any a function or a namespace, or its name
 function M.help(...)
   local subject = ...
-  if select("#", ...) == 0 or rawequal(subject, tnp) then return print(show_prose({ USAGE, "", unpack(layout.CONVENTIONS) }, "")) end
+  if select("#", ...) == 0 or rawequal(subject, tnp) then
+    return print(show_prose({ USAGE, "", unpack(layout.CONVENTIONS) }, ""))
+  end
   if type(subject) == "nil" then
     errors.raise 'got nil, so tnp has no such function; give the name in quotes, as in tnp.help "jit"'
   end

@@ -14,7 +14,12 @@ local function explained(note) return note == "" and "" or ": " .. note .. "." e
 ---@return string
 local function parameter_line(parameter)
   local use = parameter.is_keyword_only and ", keyword only" or parameter.is_optional and ", optional" or ""
-  return ("- `%s` (`%s`%s)%s"):format(parameter.name, type_name(parameter.type), use, explained(parameter.note))
+  return ("- `%s` (`%s`%s)%s"):format(
+    parameter.name,
+    type_name(parameter.type),
+    use,
+    explained(parameter.note)
+  )
 end
 
 ---@param keywords string[]
@@ -52,7 +57,10 @@ function layout.prose(entry)
   end
   if #entry.family_keywords > 0 then table.insert(lines, keywords_line(entry.family_keywords)) end
   if #entry.parameters > 0 then table.insert(lines, "") end
-  table.insert(lines, results_line(entry.results) .. (entry.is_method and " It is also a method of arrays." or ""))
+  table.insert(
+    lines,
+    results_line(entry.results) .. (entry.is_method and " It is also a method of arrays." or "")
+  )
   return lines
 end
 

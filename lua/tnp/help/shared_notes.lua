@@ -3,7 +3,8 @@
 local REDUCED_AXES = "the axes to reduce; all by default"
 local MEAN_DTYPE = "the result's type; by default that of `a`, or the default float for integers"
 local SUM_DTYPE = "the type to compute in; by default that of `a`, with integers widened to 64 bits"
-local NORM = 'which direction is divided by the length; "backward" by default. "ortho" divides both by its root'
+local NORM =
+  'which direction is divided by the length; "backward" by default. "ortho" divides both by its root'
 
 return {
   anywhere = {
@@ -19,7 +20,7 @@ return {
   },
   ["tnp.ArgExtreme"] = { axis = "the axis to search along; by default the array is flattened" },
   ["tnp.Cumulative"] = {
-    axis = "the axis to run along; by default the only one",
+    axis = "the axis to run along; by default the only one, for a vector",
     dtype = "the type to compute in; by default that of `x`, with integers widened to 64 bits",
     include_initial = "true to start with the result for no elements; false by default",
   },
@@ -30,7 +31,7 @@ return {
     norm = NORM,
   },
   ["tnp.FFTN"] = {
-    axes = "the axes to transform; by default the last two for a 2-d transform, and otherwise all",
+    axes = "the axes to transform; by default the last ones: as many as `s` has, or else two for 2-d and all for n-d",
     norm = NORM,
     s = "the length of the signal along each of those axes; by default they follow from `a`",
   },

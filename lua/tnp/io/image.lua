@@ -48,8 +48,11 @@ end
 
 takes.load = "path, channels?"
 ---Reads a PNG or JPEG file as uint8, in the shape (height, width, channels).
+---
+---    tnp.image.save("grey.png", tnp.full({ 20, 30 }, 0.5))
+---    print(tnp.image.load("grey.png", { channels = 3 }).shape) --> (20, 30, 3)
 ---@param path string
----@param channels? integer 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA; by default the file's
+---@param channels? integer|table 1 for grey, 2 with alpha, 3 for RGB, 4 for RGBA; by default the file's
 ---@return tnp.Array
 function M.load(path, channels)
   local fail = handles.check_path(path)
@@ -57,9 +60,13 @@ function M.load(path, channels)
 end
 
 takes.loads = "bytes, channels?"
----As `load`, from a file's contents.
+---As `load`, from a string that holds a file's contents.
+---
+---    tnp.image.save("dots.png", { { true, false, true } })
+---    local bytes = assert(io.open("dots.png", "rb")):read "*a"
+---    print(tnp.image.loads(bytes):ravel()) --> [255   0 255]
 ---@param bytes string
----@param channels? integer
+---@param channels? integer|table as for `load`; by default the file's
 ---@return tnp.Array
 function M.loads(bytes, channels)
   local fail = handles.check_bytes(bytes)
@@ -93,10 +100,14 @@ local function to_pixels(x, shape)
 end
 
 takes.save = "path, x, quality?"
----Writes (height, width) or (height, width, 1 to 4 channels) as PNG or JPEG, by the path's ending.
+---Writes an image as PNG or JPEG, according to the path's ending. The shape is (height, width), or (height,
+---width, channels) with 1 to 4 channels.
+---
+---    tnp.image.save("ramp.png", { { 0, 0.2, 1 } })
+---    print(tnp.image.load("ramp.png"):ravel()) --> [  0  51 255]
 ---@param path string
 ---@param x tnp.ArrayLike integers from 0 to 255, floats from 0 to 1, or booleans
----@param quality? integer of a JPEG, from 1 to 100; 90 by default
+---@param quality? integer|table of a JPEG, from 1 to 100; 90 by default
 function M.save(path, x, quality)
   local fail = handles.check_path(path)
   local format = FORMATS[path:lower():match "%.(%a+)$"] or fail "the path must end in .png, .jpg or .jpeg"

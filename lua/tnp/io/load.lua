@@ -183,11 +183,15 @@ end
 takes.load = "path, only?, *, dtype?, metadata?"
 ---Loads an .npy file as an array. Loads an .npz or safetensors file, or an index of safetensors shards,
 ---as a table of arrays by name.
+---
+---    tnp.savez("model.npz", { weights = tnp.ones(3), bias = tnp.zeros(1) })
+---    print(tnp.load("model.npz").weights) --> [1. 1. 1.]
 ---@param path string
----@param only? string[] the names to load, when not all
----@param dtype? tnp.DTypeLike what to convert float arrays to
----@param metadata? boolean whether to give the file's table of strings as a second result
----@return any, table<string, string>?
+---@param only? string[]|table the names to load; all by default
+---@param dtype? tnp.DTypeLike the type to convert float arrays to; by default each keeps its own
+---@param metadata? boolean true to also return a safetensors file's metadata; false by default
+---@return any arrays an array, or a table of them
+---@return table<string, string>? metadata
 function M.load(path, only, dtype, metadata)
   local loaded, strings = read_file(path, parse_wanted(only, dtype), function(archive, wanted, fail)
     if lib.tnp_archive_format(archive) ~= lib.TNP_SHARD_INDEX then
@@ -200,12 +204,17 @@ function M.load(path, only, dtype, metadata)
 end
 
 takes.loads = "bytes, only?, *, dtype?, metadata?"
----As `load`, from a file's contents.
+---As `load`, from a string that holds a file's contents.
+---
+---    tnp.save("counts.npy", tnp.arange(3))
+---    local bytes = assert(io.open("counts.npy", "rb")):read "*a"
+---    print(tnp.loads(bytes)) --> [0 1 2]
 ---@param bytes string
----@param only? string[]
----@param dtype? tnp.DTypeLike
----@param metadata? boolean
----@return any, table<string, string>?
+---@param only? string[]|table the names to load; all by default
+---@param dtype? tnp.DTypeLike the type to convert float arrays to; by default each keeps its own
+---@param metadata? boolean true to also return a safetensors file's metadata; false by default
+---@return any arrays an array, or a table of them
+---@return table<string, string>? metadata
 function M.loads(bytes, only, dtype, metadata)
   local wanted, fail = parse_wanted(only, dtype), handles.check_bytes(bytes)
   local function open(slot) return lib.tnp_archive_open_bytes(bytes, #bytes, slot) end

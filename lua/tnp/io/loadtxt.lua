@@ -41,11 +41,23 @@ local function read_table(text, options, dtype, ndmin)
 end
 
 takes.loadtxt = "path, ..."
----Reads a table of numbers, finding its delimiter and header. Blank cells are NaN. A second result is
----the names of the columns. The keywords are `dtype`, `usecols`, `header`, `skiprows`, `max_rows`,
----`delimiter`, `decimal`, `comments`, `quotechar`, `encoding`, `ndmin`, `unpack`, and `text` for a string
----in place of the path.
----@param ... any a dtype, then keywords
+---Reads a table of numbers from a text file. It finds the delimiter and the header itself, and reads a blank
+---cell as NaN. The keywords are:
+---
+---- `text`: a string to read, in place of the path.
+---- `dtype`: the default float by default.
+---- `usecols`: the positions or names of the columns to read; all by default.
+---- `skiprows`, `max_rows`: how many lines to pass over, and how many rows to read; none and all by default.
+---- `header`, `delimiter`, `decimal`, `comments`: found from the text by default.
+---- `quotechar`, `encoding`: the double quote and UTF-8 by default.
+---- `ndmin`, `unpack`: the fewest axes to give, and whether to transpose; 0 and false by default.
+---
+---    local x, names = tnp.loadtxt { text = "t,height\n0,1.5\n1,2.5\n" }
+---    print(x)
+---    --> [[0.  1.5]
+---    -->  [1.  2.5]]
+---    print(table.concat(names, " ")) --> t height
+---@param ... any a dtype, a table of keywords, or both
 ---@return tnp.Array values, string[]? column_names
 function M.loadtxt(...)
   local options, keywords = text_options.parse({ "ndmin", "unpack" }, ...)

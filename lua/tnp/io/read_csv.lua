@@ -135,10 +135,15 @@ local function read_table(text, options, strings)
 end
 
 takes.read_csv = "path, ..."
----Reads a table as columns by name: an array for numbers, and a list of strings for anything else. A
----second result is the names in order.
----@param ... any the keywords of `loadtxt` but `ndmin` and `unpack`, and `strings`: columns to keep as text
----@return table<string|integer, any> columns, (string|integer)[] names
+---Reads a table as columns by name. A column of numbers is an array, and any other is a list of strings. It
+---takes the keywords of `loadtxt`, except `ndmin` and `unpack`. One more, `strings`, lists columns to keep as
+---text.
+---
+---    local birds = tnp.read_csv { text = "species,mass\nAdelie,3700\nGentoo,5100\n" }
+---    print(birds.species[2], birds.mass) --> Gentoo  [3700. 5100.]
+---@param ... any a table of keywords
+---@return table<string|integer, any> columns
+---@return (string|integer)[] names in the order of the file
 function M.read_csv(...)
   local options, keywords = text_options.parse({ "strings" }, ...)
   local strings = columns.parse(keywords.strings, "strings") or {}

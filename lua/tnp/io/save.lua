@@ -58,6 +58,9 @@ end
 
 takes.save = "path, x"
 ---Saves one array as an .npy file.
+---
+---    tnp.save("heights.npy", tnp.array { 1.6, 1.8 })
+---    print(tnp.load "heights.npy") --> [1.6 1.8]
 ---@param path string
 ---@param x tnp.ArrayLike
 function M.save(path, x)
@@ -75,12 +78,18 @@ end
 
 takes.savez = "path, named"
 ---Saves a table of arrays by name as an .npz file.
+---
+---    tnp.savez("run.npz", { steps = tnp.arange(3), loss = tnp.array { 9, 4, 1 } })
+---    print(tnp.load("run.npz").loss) --> [9. 4. 1.]
 ---@param path string
 ---@param named table<string|integer, tnp.ArrayLike>
 function M.savez(path, named) save_named(path, named, npz_writer(false)) end
 
 takes.savez_compressed = "path, named"
----As `savez`, with the arrays deflated.
+---As `savez`, but compressed.
+---
+---    tnp.savez_compressed("mask.npz", { mask = tnp.zeros({ 100, 100 }, "bool") })
+---    print(tnp.load("mask.npz").mask.shape) --> (100, 100)
 ---@param path string
 ---@param named table<string|integer, tnp.ArrayLike>
 function M.savez_compressed(path, named) save_named(path, named, npz_writer(true)) end
@@ -110,9 +119,13 @@ end
 
 takes.save_safetensors = "path, named, *, metadata?"
 ---Saves a table of arrays by name as a safetensors file.
+---
+---    tnp.save_safetensors("model.safetensors", { w = tnp.ones(2) }, { metadata = { epoch = "3" } })
+---    local model, metadata = tnp.load("model.safetensors", { metadata = true })
+---    print(model.w, metadata.epoch) --> [1. 1.]  3
 ---@param path string
 ---@param named table<string|integer, tnp.ArrayLike>
----@param metadata? table<string, string>
+---@param metadata? table<string, string> strings to store beside the arrays; none by default
 function M.save_safetensors(path, named, metadata)
   save_named(
     path,

@@ -119,14 +119,21 @@ end
 
 takes.savetxt = "path, x, fmt?, delimiter?, newline?, header?, footer?, comments?"
 ---Writes a 1-d or 2-d array as text, gzipped if the path ends in .gz.
+---
+---    local points = tnp.array { { 0, 1.5 }, { 1, 2.5 } }
+---    tnp.savetxt("points.csv", points, { fmt = "%g", delimiter = ",", header = { "t", "y" } })
+---    print(assert(io.open "points.csv"):read "*a")
+---    --> t,y
+---    --> 0,1.5
+---    --> 1,2.5
 ---@param path string
 ---@param x tnp.ArrayLike
----@param fmt? string|string[] as for `string.format`; by default one that loses nothing
+---@param fmt? string|string[]|table as for `string.format`; by default one that loses nothing
 ---@param delimiter? string a space by default
----@param newline? string
----@param header? string|string[] a comment, or the names of the columns
----@param footer? string
----@param comments? string what starts each line of a comment
+---@param newline? string "\n" by default
+---@param header? string|string[] a comment, or the names of the columns; none by default
+---@param footer? string a comment for the end; none by default
+---@param comments? string what starts each line of a comment; "# " by default
 function M.savetxt(path, x, fmt, delimiter, newline, header, footer, comments)
   handles.check_path(path)
   x = arrays.to_save(x, "the second argument")

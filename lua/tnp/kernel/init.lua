@@ -201,14 +201,24 @@ local function copy_module(source)
 end
 
 takes.kernel = "source, inputs?, results?, constants?"
----Makes a function of a Vulkan compute shader, whose bindings are its inputs and then its results.
+---Makes a function that runs a Vulkan compute shader. The shader's bindings are the inputs and then the
+---results. The function takes the inputs and these keywords, and returns the results:
 ---
----The function takes the inputs, then the keywords `groups` (1 to 3 counts of workgroups), `constants`,
----and `shapes` (one for each result; by default the first input's). It returns the results.
+---- `groups`: the number of workgroups, or a list of up to three numbers.
+---- `constants`: a value for each push constant.
+---- `shapes`: a shape for each result; by default that of the first input.
+---
+---    local source = [[#version 450
+---      layout(local_size_x = 1) in;
+---      layout(binding = 0) readonly buffer Input { float x[]; };
+---      layout(binding = 1) writeonly buffer Result { float y[]; };
+---      void main() { y[gl_WorkGroupID.x] = 2 * x[gl_WorkGroupID.x]; }]]
+---    local double = tnp.kernel(source, { inputs = { "float32" }, results = { "float32" } })
+---    print(double(tnp.float32({ 1, 2, 3 }):to "GPU", { groups = 3 })) --> [2. 4. 6.]
 ---@param source string GLSL text, or the bytes of a SPIR-V module
----@param inputs? tnp.DTypeLike[]
----@param results? tnp.DTypeLike[] at least one
----@param constants? tnp.DTypeLike[] of the push constants: float32, int32 or uint32
+---@param inputs? tnp.DTypeLike[]|table the type of each input; none by default
+---@param results? tnp.DTypeLike[] the type of each result; none by default, but there must be at least one
+---@param constants? tnp.DTypeLike[] the type of each push constant: float32, int32 or uint32; none by default
 ---@return function
 function M.kernel(source, inputs, results, constants)
   local words, module = copy_module(source)

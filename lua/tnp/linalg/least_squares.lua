@@ -85,11 +85,15 @@ local least_squares = custom_gradient(
 )
 
 takes.pinv = "a, rcond?, hermitian?, *, rtol?"
----The pseudo-inverse. Singular values up to `rcond` times the greatest count as 0.
+---The pseudo-inverse. A singular value counts as 0 if it is at most `rcond` times the greatest.
+---
+---    print(tnp.linalg.pinv { { 1, 1 }, { 1, 1 } })
+---    --> [[0.25 0.25]
+---    -->  [0.25 0.25]]
 ---@param a tnp.ArrayLike
 ---@param rcond? tnp.ArrayLike 1e-15 by default; in single precision, epsilon times the longer side
----@param hermitian? boolean true to read only the lower triangle
----@param rtol? tnp.ArrayLike another name for `rcond`
+---@param hermitian? boolean true to read only the lower triangle; false by default
+---@param rtol? tnp.ArrayLike another name for `rcond`; none by default
 ---@return tnp.Array
 function M.pinv(a, rcond, hermitian, rtol)
   if rcond and rtol then errors.raise "give rcond or rtol, not both" end
@@ -99,11 +103,15 @@ function M.pinv(a, rcond, hermitian, rtol)
 end
 
 takes.lstsq = "a, b, rcond?"
----The shortest `x` that brings `matmul(a, x)` nearest to `b`. Also gives each column's sum of squared
----residuals (none unless `a` has more rows than columns), and the rank and singular values of `a`.
+---Solves `matmul(a, x) = b` by least squares. If many `x` fit equally well, it gives the shortest. The
+---residuals are the sum of the squared errors for each column of `b`, and are empty unless `a` has more rows
+---than columns. The last two results are the rank and the singular values of `a`.
+---
+---    local slope_and_intercept = tnp.linalg.lstsq({ { 0, 1 }, { 1, 1 }, { 2, 1 } }, { 1, 3, 5 })
+---    print(slope_and_intercept) --> [2. 1.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike one vector, or a stack of matrices that broadcasts with that of `a`
----@param rcond? number|table singular values up to this times the greatest count as 0
+---@param rcond? number|table as for `pinv`; epsilon times the longer side by default
 ---@return tnp.Array x, tnp.Array residuals, tnp.Array rank, tnp.Array s
 function M.lstsq(a, b, rcond)
   local left, right, is_vector = matrix.parse_system(a, b)
@@ -124,10 +132,12 @@ function M.lstsq(a, b, rcond)
 end
 
 takes.matrix_rank = "a, tol?, hermitian?, *, rtol?"
----How many singular values are more than `tol`, or than `rtol` times the greatest.
+---The rank: how many singular values are greater than a threshold.
+---
+---    print(tnp.linalg.matrix_rank { { 1, 2 }, { 2, 4 } }) --> 1
 ---@param a tnp.ArrayLike
----@param tol? tnp.ArrayLike
----@param hermitian? boolean true to read only the lower triangle
+---@param tol? tnp.ArrayLike the threshold; by default `rtol` times the greatest singular value
+---@param hermitian? boolean true to read only the lower triangle; false by default
 ---@param rtol? tnp.ArrayLike epsilon times the longer side by default
 ---@return tnp.Array
 function M.matrix_rank(a, tol, hermitian, rtol)

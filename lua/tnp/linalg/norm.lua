@@ -56,11 +56,13 @@ local function matrix_norm(x, order, axes, keepdims)
 end
 
 takes.norm = "x, ord?, axis?, keepdims?"
----The norm of the vectors along an axis, or of the matrices in a pair. By default, the square root of
----the sum of all the squared magnitudes.
+---The norm of the vectors along one axis, or of the matrices in a pair of axes.
+---
+---    print(tnp.linalg.norm { 3, 4 }) --> 5.0
+---    print(tnp.linalg.norm({ { 3, 4 }, { 5, 12 } }, { axis = 2 })) --> [ 5. 13.]
 ---@param x tnp.ArrayLike
----@param ord? number|"fro"|"nuc"|table
----@param axis? tnp.Axes
+---@param ord? number|"fro"|"nuc"|table which norm, as in NumPy; by default the root of the sum of the squares
+---@param axis? tnp.Axes one axis or a pair; by default the whole array
 ---@param keepdims? boolean
 ---@return tnp.Array
 function M.norm(x, ord, axis, keepdims)
@@ -78,6 +80,8 @@ end
 
 takes.vector_norm = "x, *, axis?, keepdims?, ord?"
 ---The norm of the elements along some axes, or all of them, taken as one vector.
+---
+---    print(tnp.linalg.vector_norm({ { 1, -2 }, { 3, -4 } }, { ord = 1 })) --> 10.0
 ---@param x tnp.ArrayLike
 ---@param axis? tnp.Axes
 ---@param keepdims? boolean
@@ -91,14 +95,18 @@ end
 
 takes.matrix_norm = "x, *, keepdims?, ord?"
 ---The norm of the matrices in the last two axes.
+---
+---    print(tnp.linalg.matrix_norm({ { 1, -2 }, { 3, -4 } }, { ord = tnp.inf })) --> 7.0
 ---@param x tnp.ArrayLike
----@param keepdims? boolean
+---@param keepdims? boolean|table
 ---@param ord? number|"fro"|"nuc" "fro" by default
 ---@return tnp.Array
 function M.matrix_norm(x, keepdims, ord) return M.norm(x, ord or "fro", { -2, -1 }, keepdims) end
 
 takes.cond = "x, p?"
 ---The condition number: the norm of a matrix times that of its inverse, or inf if it has none.
+---
+---    print(tnp.linalg.cond({ { 100, 0 }, { 0, 0.5 } }, 1)) --> 200.0
 ---@param x tnp.ArrayLike
 ---@param p? number|"fro"|"nuc"|table the order of the norm; 2 by default
 ---@return tnp.Array

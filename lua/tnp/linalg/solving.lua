@@ -9,6 +9,8 @@ local M, takes = api.module()
 
 takes.solve = "a, b"
 ---The `x` for which `matmul(a, x)` is `b`. A singular matrix is an error.
+---
+---    print(tnp.linalg.solve({ { 3, 1 }, { 1, 2 } }, { 9, 8 })) --> [2. 3.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike one vector, or a stack of matrices that broadcasts with that of `a`
 ---@return tnp.Array
@@ -20,18 +22,28 @@ end
 
 takes.inv = "a"
 ---The inverse. A singular matrix is an error.
+---
+---    print(tnp.linalg.inv { { 1, 2 }, { 3, 4 } })
+---    --> [[-2.   1. ]
+---    -->  [ 1.5 -0.5]]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.inv(a) return ops.inverse(matrix.parse_square(a)) end
 
 takes.det = "a"
 ---The determinant.
+---
+---    print(tnp.linalg.det { { 4, 2 }, { 1, 3 } }) --> 10.0
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.det(a) return ops.det(matrix.parse_square(a)) end
 
 takes.slogdet = "a"
----The sign of the determinant and the logarithm of its magnitude, which does not overflow.
+---The sign of the determinant, and the logarithm of its magnitude. They stay in range where `det` would
+---overflow.
+---
+---    local sign, log = tnp.linalg.slogdet(1e200 * tnp.eye(2))
+---    print(sign, log:round(3)) --> 1.0  921.034
 ---@param a tnp.ArrayLike
 ---@return tnp.Array sign, tnp.Array log
 function M.slogdet(a) return ops.slogdet(matrix.parse_square(a)) end
@@ -46,7 +58,11 @@ local function power_by_squaring(a, n)
 end
 
 takes.matrix_power = "a, n"
----The product of `n` copies of a matrix, or for a negative `n`, of its inverse.
+---A matrix multiplied by itself, to the power `n`. A negative `n` gives a power of its inverse.
+---
+---    print(tnp.linalg.matrix_power({ { 1, 1 }, { 1, 0 } }, 10))
+---    --> [[89. 55.]
+---    -->  [55. 34.]]
 ---@param a tnp.ArrayLike
 ---@param n integer
 ---@return tnp.Array

@@ -17,6 +17,8 @@ local M, takes = api.module()
 
 takes.matmul = "x1, x2"
 ---The same as `tnp.matmul`.
+---
+---    print(tnp.linalg.matmul({ { 1, 2 }, { 3, 4 } }, { 1, 1 })) --> [3. 7.]
 M.matmul = products.matmul
 
 takes.tensordot = "x1, x2, axes?"
@@ -33,6 +35,10 @@ M.matrix_transpose = shaping.matrix_transpose
 
 takes.outer = "x1, x2"
 ---As `tnp.outer`, for vectors only.
+---
+---    print(tnp.linalg.outer({ 1, 2 }, { 10, 20, 30 }))
+---    --> [[10. 20. 30.]
+---    -->  [20. 40. 60.]]
 ---@type tnp.Binary
 function M.outer(x1, x2)
   x1, x2 = convert.promote(x1, x2)
@@ -41,6 +47,8 @@ end
 
 takes.cross = "x1, x2, axis?"
 ---As `tnp.cross`, for vectors of length 3 only.
+---
+---    print(tnp.linalg.cross({ 1, 0, 0 }, { 0, 1, 0 })) --> [0. 0. 1.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
 ---@param axis? integer the last by default
@@ -56,16 +64,20 @@ end
 
 takes.diagonal = "x, offset?"
 ---A read-only view of a diagonal of the last two axes.
+---
+---    print(tnp.linalg.diagonal { { 1, 2 }, { 3, 4 } }) --> [1. 4.]
 ---@param x tnp.ArrayLike
----@param offset? integer|table above the main diagonal; negative for below
+---@param offset? integer|table which diagonal, counted upwards from the main one; 0 by default
 ---@return tnp.Array
 function M.diagonal(x, offset) return matrices.diagonal(x, offset, -2, -1) end
 
 takes.trace = "x, offset?, dtype?"
 ---The sum along a diagonal of the last two axes.
+---
+---    print(tnp.linalg.trace { { { 1, 2 }, { 3, 4 } }, { { 5, 6 }, { 7, 8 } } }) --> [ 5. 13.]
 ---@param x tnp.ArrayLike
----@param offset? integer|table
----@param dtype? tnp.DTypeLike
+---@param offset? integer|table which diagonal, counted upwards from the main one; 0 by default
+---@param dtype? tnp.DTypeLike the type to compute in; by default as for `tnp.sum`
 ---@return tnp.Array
 function M.trace(x, offset, dtype) return matrices.trace(x, offset, -2, -1, dtype) end
 
@@ -92,6 +104,9 @@ end
 
 takes.multi_dot = "arrays"
 ---The product of a list of matrices, in the cheapest order. The first and the last may be vectors.
+---
+---    print(tnp.linalg.multi_dot { tnp.ones { 1, 100 }, tnp.ones { 100, 5 }, tnp.ones { 5, 2 } })
+---    --> [[500. 500.]]
 ---@param arrays tnp.ArrayLike[]
 ---@return tnp.Array
 function M.multi_dot(arrays)
@@ -126,9 +141,11 @@ local function as_square(a, count)
 end
 
 takes.tensorinv = "a, ind?"
----The inverse under `tensordot` over `ind` axes (2).
+---The inverse of an array with respect to `tensordot`.
+---
+---    print(tnp.linalg.tensorinv(tnp.eye(6):reshape(2, 3, 6)).shape) --> (6, 2, 3)
 ---@param a tnp.ArrayLike
----@param ind? integer|table
+---@param ind? integer|table how many leading axes of `a` that product sums over; 2 by default
 ---@return tnp.Array
 function M.tensorinv(a, ind)
   a, ind = convert.asarray(a), arguments.count(ind, "ind", 2)
@@ -139,9 +156,14 @@ end
 
 takes.tensorsolve = "a, b, axes?"
 ---The `x` for which `tensordot(a, x, x.ndim)` is `b`.
+---
+---    local a = 2 * tnp.eye(4):reshape(4, 2, 2)
+---    print(tnp.linalg.tensorsolve(a, { 2, 4, 6, 8 }))
+---    --> [[1. 2.]
+---    -->  [3. 4.]]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
----@param axes? tnp.Axes of `a`, to be moved to its end first
+---@param axes? tnp.Axes axes of `a` to move to its end first; none by default
 ---@return tnp.Array
 function M.tensorsolve(a, b, axes)
   a, b = arguments.viewable(a), arguments.viewable(b)

@@ -10,6 +10,8 @@ local M, takes = api.module()
 
 takes.relu = "x"
 ---`x` where it is positive, and 0 elsewhere. The gradient at 0 is 0.
+---
+---    print(tnp.nn.relu { -1, 0, 2 }) --> [0. 0. 2.]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array
 function M.relu(x)
@@ -27,12 +29,16 @@ end
 
 takes.sigmoid = "x"
 ---The logistic function, `1 / (1 + exp(-x))`.
+---
+---    print(tnp.nn.sigmoid { -2, 0, 2 }) --> [0.11920292 0.5        0.88079708]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array
 function M.sigmoid(x) return floats.compute(sigmoid, x) end
 
 takes.leaky_relu = "x, negative_slope?"
 ---`x` where it is not negative, and `negative_slope * x` elsewhere.
+---
+---    print(tnp.nn.leaky_relu({ -10, 0, 2 }, 0.1)) --> [-1.  0.  2.]
 ---@param x tnp.ArrayLike
 ---@param negative_slope? tnp.ArrayLike 0.01 by default
 ---@return tnp.Array
@@ -53,6 +59,8 @@ end
 
 takes.softplus = "x"
 ---`log(1 + exp(x))`, a smooth `relu`.
+---
+---    print(tnp.nn.softplus { -2, 0, 20 }) --> [ 0.12692801  0.69314718 20.        ]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array
 function M.softplus(x) return floats.compute(softplus, x) end
@@ -73,6 +81,8 @@ end
 
 takes.silu = "x"
 ---`x * sigmoid(x)`, also called swish.
+---
+---    print(tnp.nn.silu { -1, 0, 1 }) --> [-0.26894142  0.          0.73105858]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array
 function M.silu(x) return floats.compute(gated, x, SILU_LIMIT, sigmoid) end
@@ -84,9 +94,11 @@ local function normal_distribution(x) return 0.5 * ops.erfc(x * -math.sqrt(0.5))
 local function nearly_normal(x) return sigmoid(math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x ^ 2)) end
 
 takes.gelu = "x, approximate?"
----`x` times the normal distribution function at `x`, or times its usual approximation by `tanh`.
+---`x` times the normal distribution function at `x`.
+---
+---    print(tnp.nn.gelu { -1, 0, 1 }) --> [-0.15865525  0.          0.84134475]
 ---@param x tnp.ArrayLike
----@param approximate? boolean|table false by default
+---@param approximate? boolean|table true for the usual approximation by `tanh`; false by default
 ---@return tnp.Array
 function M.gelu(x, approximate)
   local gate = arguments.flag(approximate, "approximate") and nearly_normal or normal_distribution

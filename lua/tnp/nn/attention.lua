@@ -108,14 +108,19 @@ local function parse_length(value, keys)
 end
 
 takes.attention = "q, k, v, mask?, causal?, scale?, length?"
----`softmax(scale * q k') v` for each head, without storing the scores. A query that sees no key gives 0.
+---Scaled dot-product attention, `softmax(scale * q * transpose(k)) * v` for each head. The scores are not
+---stored. A query that can see no key gives 0.
+---
+---    local q, k = tnp.zeros { 1, 3, 4 }, tnp.zeros { 1, 3, 4 } -- equal scores, so each query takes a mean
+---    local v = tnp.array { { { 10 }, { 20 }, { 60 } } }
+---    print(tnp.nn.attention(q, k, v, { causal = true }):ravel()) --> [10. 15. 30.]
 ---@param q tnp.ArrayLike of shape (..., heads, queries, depth)
 ---@param k tnp.ArrayLike of shape (..., key heads, keys, depth); neighbouring heads of `q` share a key head
 ---@param v tnp.ArrayLike of shape (..., key heads, keys, any depth)
----@param mask? tnp.ArrayLike broadcasts to (..., heads, queries, keys): false hides a key, and a float is added
----@param causal? boolean hides later keys, with the last query lined up with the last key that counts
+---@param mask? tnp.ArrayLike for (..., heads, queries, keys): false hides a key, a float is added; none by default
+---@param causal? boolean true to hide later keys, with the last query at the last key; false by default
 ---@param scale? number `1 / sqrt(depth)` by default
----@param length? integer|tnp.Array how many keys count. The rest are not read
+---@param length? integer|tnp.Array how many keys to use, as in a cache that is partly full; all by default
 ---@return tnp.Array
 function M.attention(q, k, v, mask, causal, scale, length)
   q = arguments.ranked(floats.of(q), "q", 3)
@@ -160,8 +165,12 @@ local function rotate(x, at, base)
 end
 
 takes.rope = "x, positions, base?"
----Rotary position embedding. Element `i` of the first half of the last axis and element `i` of the second
----turn together, by `(position - 1) * base ^ (-2 * (i - 1) / depth)`.
+---Rotary position embedding. It pairs element `i` of the first half of the last axis with element `i` of the
+---second half, and rotates the pair by the angle `(position - 1) * base ^ (-2 * (i - 1) / depth)`.
+---
+---    print(tnp.nn.rope({ { 1, 0 }, { 1, 0 } }, { 1, 2 }))
+---    --> [[1.         0.        ]
+---    -->  [0.54030231 0.84147098]]
 ---@param x tnp.ArrayLike of shape (..., positions, depth)
 ---@param at tnp.ArrayLike the positions, from 1; they broadcast to `x` without its last axis
 ---@param base? number 10000 by default

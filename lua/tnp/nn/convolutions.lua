@@ -44,12 +44,18 @@ end
 
 takes.conv2d = "x, w, stride?, padding?, dilation?, groups?"
 ---Slides filters over images, without flipping them, and sums the products over each window.
+---
+---    local image = tnp.arange(9):astype("float32"):reshape(3, 3, 1)
+---    local box = tnp.ones({ 2, 2, 1, 1 }, "float32")
+---    print(tnp.nn.conv2d(image, box):squeeze())
+---    --> [[ 8. 12.]
+---    -->  [20. 24.]]
 ---@param x tnp.ArrayLike of shape (..., height, width, inputs)
 ---@param w tnp.ArrayLike of shape (height, width, inputs / groups, outputs)
----@param stride? integer|table 1 by default; or a pair, down and across
----@param padding? tnp.Padding
----@param dilation? integer|integer[] the distance between a filter's taps
----@param groups? integer how many separate convolutions the channels are split into
+---@param stride? integer|integer[]|table how far the filter moves, or a pair: down and across; 1 by default
+---@param padding? tnp.Padding "same", a width, or a width or a pair for each axis; "valid", or none, by default
+---@param dilation? integer|integer[] the distance between a filter's taps; 1 by default
+---@param groups? integer how many separate convolutions the channels are split into; 1 by default
 ---@return tnp.Array
 function M.conv2d(x, w, stride, padding, dilation, groups)
   x, w, stride, dilation, groups = parse(2, x, w, stride, dilation, groups)
@@ -64,12 +70,15 @@ end
 
 takes.conv1d = takes.conv2d
 ---As `conv2d`, along one axis. `padding = { { size - 1, 0 } }` makes it causal.
+---
+---    local signal, difference = tnp.reshape({ 1, 4, 9, 16 }, 4, 1), tnp.reshape({ -1, 1 }, 2, 1, 1)
+---    print(tnp.nn.conv1d(signal, difference):ravel()) --> [3. 5. 7.]
 ---@param x tnp.ArrayLike of shape (..., length, inputs)
 ---@param w tnp.ArrayLike of shape (size, inputs / groups, outputs)
----@param stride? integer|table
----@param padding? tnp.Padding
----@param dilation? integer|integer[]
----@param groups? integer
+---@param stride? integer|table how far the filter moves at each step; 1 by default
+---@param padding? tnp.Padding "same", a width, or a width or a pair for each axis; "valid", or none, by default
+---@param dilation? integer|integer[] the distance between a filter's taps; 1 by default
+---@param groups? integer how many separate convolutions the channels are split into; 1 by default
 ---@return tnp.Array
 function M.conv1d(x, w, stride, padding, dilation, groups)
   x, w, stride, dilation, groups = parse(1, x, w, stride, dilation, groups)
@@ -109,14 +118,20 @@ local function spreading_sweeps(x, size, stride, padding, dilation, output_paddi
 end
 
 takes.conv2d_transpose = "x, w, stride?, padding?, dilation?, groups?, output_padding?"
----Adds a copy of the filters to the result for each pixel, times that pixel, as PyTorch's does.
+---A transposed convolution, as in PyTorch. Each pixel adds a copy of the filters to the result, scaled by its
+---own value.
+---
+---    local image = tnp.reshape({ 1, 2 }, 1, 2, 1)
+---    print(tnp.nn.conv2d_transpose(image, tnp.ones { 2, 2, 1, 1 }, { stride = 2 }):squeeze())
+---    --> [[1. 1. 2. 2.]
+---    -->  [1. 1. 2. 2.]]
 ---@param x tnp.ArrayLike of shape (..., height, width, inputs)
 ---@param w tnp.ArrayLike of shape (height, width, inputs / groups, outputs)
----@param stride? integer|table the distance between those copies
----@param padding? tnp.Padding is cropped from the result; "same" leaves the input's size times the stride
----@param dilation? integer|integer[]
----@param groups? integer
----@param output_padding? integer|integer[] lengthens the result at the end of each axis
+---@param stride? integer|table the distance between those copies; 1 by default
+---@param padding? tnp.Padding how much to crop from the result; none by default. "same" leaves size times stride
+---@param dilation? integer|integer[] the distance between a filter's taps; 1 by default
+---@param groups? integer how many separate convolutions the channels are split into; 1 by default
+---@param output_padding? integer|integer[] lengthens the result at the end of each axis; 0 by default
 ---@return tnp.Array
 function M.conv2d_transpose(x, w, stride, padding, dilation, groups, output_padding)
   x, w, stride, dilation, groups = parse(2, x, w, stride, dilation, groups)

@@ -52,8 +52,10 @@ end
 
 takes.rms_norm = "x, scale?, axis?, epsilon?"
 ---`x / sqrt(mean(x ^ 2) + epsilon) * scale`, with the mean along an axis.
+---
+---    print(tnp.nn.rms_norm({ 3, 4 }):round(3)) --> [0.849 1.131]
 ---@param x tnp.ArrayLike
----@param scale? tnp.ArrayLike
+---@param scale? tnp.ArrayLike multiplies the result; 1 by default
 ---@param axis? tnp.Axes the last by default
 ---@param epsilon? number 1e-5 by default
 ---@return tnp.Array
@@ -113,16 +115,20 @@ end
 takes.batch_norm = "x, mean?, variance?, scale?, bias?, *, axis?, epsilon?, training?, momentum?"
 ---`(x - mean) / sqrt(variance + epsilon) * scale + bias`, where all but `x` have one value for each channel.
 ---
----Without a mean and a variance, it uses the batch's own. So it does if `training` is true, and then it also
----updates the two in place, as in `mean = momentum * mean + (1 - momentum) * batch_mean`.
+---In training it normalizes by the batch's own mean and variance. It then updates `mean` and `variance` in
+---place, as in `mean = momentum * mean + (1 - momentum) * batch_mean`.
+---
+---    local mean, variance = tnp.zeros(1), tnp.ones(1)
+---    local y = tnp.nn.batch_norm({ { 10 }, { 30 } }, mean, variance, { training = true, momentum = 0.9 })
+---    print(y:ravel():round(3), mean) --> [-1.  1.]  [2.]
 ---@param x tnp.ArrayLike
----@param mean? tnp.ArrayLike
----@param variance? tnp.ArrayLike
----@param scale? tnp.ArrayLike
----@param bias? tnp.ArrayLike
+---@param mean? tnp.ArrayLike the batch's own by default
+---@param variance? tnp.ArrayLike the batch's own by default
+---@param scale? tnp.ArrayLike multiplies the result; 1 by default
+---@param bias? tnp.ArrayLike is added to the result; 0 by default
 ---@param axis? integer of the channels; the last by default
 ---@param epsilon? number 1e-5 by default
----@param training? boolean
+---@param training? boolean false by default
 ---@param momentum? number 0.99 by default
 ---@return tnp.Array
 function M.batch_norm(x, mean, variance, scale, bias, axis, epsilon, training, momentum)
@@ -144,9 +150,12 @@ end
 
 takes.dropout = "x, rate, deterministic?"
 ---Sets each element to 0 with the probability `rate`, and divides the rest by `1 - rate`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.nn.dropout(tnp.ones(8), 0.5)) --> [0. 0. 2. 0. 0. 0. 2. 2.]
 ---@param x tnp.ArrayLike
 ---@param rate number
----@param deterministic? boolean|table true gives `x` unchanged, as for evaluation
+---@param deterministic? boolean|table true gives `x` unchanged, as for evaluation; false by default
 ---@return tnp.Array
 function M.dropout(x, rate, deterministic)
   x, rate = floats.of(x), up_to(rate, "rate", nil, 1)

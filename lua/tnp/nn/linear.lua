@@ -108,7 +108,12 @@ local function as_nibbles(groups, scales)
 end
 
 takes.quantize = "w, bits?, group?"
----Rounds weights to whole numbers times a scale, for `nn.linear`. Rows can be picked from both arrays alike.
+---Rounds weights to small integers times a scale, to save memory. `nn.linear` takes the result as it is. The
+---result holds two arrays, both with a row for each row of `w`.
+---
+---    local w = tnp.linspace(-1, 1, 64, { dtype = "float32" }):reshape(2, 32)
+---    local q = tnp.nn.quantize(w, { bits = 8 })
+---    print(tnp.allclose(tnp.nn.dequantize(q), w, { atol = 0.01 })) --> true
 ---@param w tnp.ArrayLike
 ---@param bits? 8|4|table 8 by default
 ---@param group? integer how many neighbours along the last axis share a scale; 32 by default
@@ -128,7 +133,10 @@ function M.quantize(w, bits, group)
 end
 
 takes.dequantize = "q"
----The weights that `nn.quantize` rounded to, in float32.
+---The weights that a result of `quantize` stands for, in float32.
+---
+---    local q = tnp.nn.quantize(tnp.linspace(0, 1, 32, { dtype = "float32" }):reshape(1, 32))
+---    print(tnp.nn.dequantize(q)["1, -3:"]:round(2)) --> [0.94 0.97 1.  ]
 ---@param q tnp.Quantized
 ---@return tnp.Array
 function M.dequantize(q)
@@ -202,9 +210,11 @@ end
 
 takes.linear = "x, w, bias?"
 ---`x` times the transpose of `w`, plus `bias`. Sums are in float32 or wider, and the result has `x`'s type.
+---
+---    print(tnp.nn.linear({ 1, 2 }, { { 1, 0 }, { 0, 1 }, { 1, 1 } }, { 0, 0, 10 })) --> [ 1.  2. 13.]
 ---@param x tnp.ArrayLike of shape (..., inputs)
 ---@param w tnp.ArrayLike|tnp.Quantized of shape (outputs, inputs). Narrow weights are not widened in memory
----@param bias? tnp.ArrayLike of shape (outputs)
+---@param bias? tnp.ArrayLike of shape (outputs); none by default
 ---@return tnp.Array
 function M.linear(x, w, bias)
   local scales

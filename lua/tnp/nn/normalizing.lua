@@ -46,7 +46,9 @@ local function logsumexp(x, axis, keepdims)
 end
 
 takes.logsumexp = "x, axis?, keepdims?"
----`log(sum(exp(x)))`, over all axes or the given ones.
+---`log(sum(exp(x)))`, without overflow.
+---
+---    print(tnp.nn.logsumexp({ 1000, 1000 }):round(4)) --> 1000.6931
 ---@param x tnp.ArrayLike
 ---@param axis? tnp.Axes
 ---@param keepdims? boolean
@@ -63,6 +65,8 @@ end
 
 takes.softmax = "x, axis?"
 ---`exp(x)`, scaled to sum to 1 along an axis. An entry of `-inf` gets 0.
+---
+---    print(tnp.nn.softmax { 1, 2, 3 }) --> [0.09003057 0.24472847 0.66524096]
 ---@param x tnp.ArrayLike
 ---@param axis? tnp.Axes the last by default
 ---@return tnp.Array
@@ -76,6 +80,8 @@ end
 
 takes.log_softmax = "x, axis?"
 ---The logarithm of `softmax`, which stays finite where that would round to 0.
+---
+---    print(tnp.nn.log_softmax { 0, -1000 }) --> [    0. -1000.]
 ---@param x tnp.ArrayLike
 ---@param axis? tnp.Axes the last by default
 ---@return tnp.Array
@@ -97,9 +103,11 @@ end
 
 takes.layer_norm = "x, scale?, bias?, axis?, epsilon?"
 ---`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with the mean and variance along an axis.
+---
+---    print(tnp.nn.layer_norm({ 1, 2, 3 }):round(3)) --> [-1.225  0.     1.225]
 ---@param x tnp.ArrayLike
----@param scale? tnp.ArrayLike
----@param bias? tnp.ArrayLike
+---@param scale? tnp.ArrayLike multiplies the result; 1 by default
+---@param bias? tnp.ArrayLike is added to the result; 0 by default
 ---@param axis? tnp.Axes the last by default
 ---@param epsilon? number 1e-5 by default
 ---@return tnp.Array
@@ -126,9 +134,13 @@ end
 
 takes.one_hot = "labels, classes, dtype?"
 ---A new last axis of length `classes`, with 1 at each label's position and 0 elsewhere.
+---
+---    print(tnp.nn.one_hot({ 1, 3 }, 3))
+---    --> [[1. 0. 0.]
+---    -->  [0. 0. 1.]]
 ---@param labels tnp.ArrayLike positions, from 1
 ---@param classes integer
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike the default float by default
 ---@return tnp.Array
 function M.one_hot(labels, classes, dtype)
   labels = checked_labels(positions.parse(labels), "For a row of zeros, compare them with tnp.arange")
@@ -171,11 +183,14 @@ local function cross_entropy(logits, labels, reduction, ignore, smoothing)
 end
 
 takes.cross_entropy = "logits, labels, reduction?, *, ignore?, smoothing?"
----The mean of `-log_softmax(logits)` at each label; or the sum, or each row's own.
+---The loss of a classifier: `-log_softmax(logits)` at the label of each row.
+---
+---    local logits = { { 0, 0 }, { 5, 0 } } -- unsure, then sure
+---    print(tnp.nn.cross_entropy(logits, { 1, 1 }, "none")) --> [0.69314718 0.00671535]
 ---@param logits tnp.ArrayLike with the classes along the last axis
 ---@param labels tnp.ArrayLike positions, from 1; of the shape of `logits` without its last axis
----@param reduction? "mean"|"sum"|"none"|table
----@param ignore? integer a label whose rows have no loss and do not count in the mean, which is 0 of no rows
+---@param reduction? "mean"|"sum"|"none"|table how to combine the rows' losses; "mean" by default
+---@param ignore? integer a label whose rows are left out; none by default. The mean of no rows is 0
 ---@param smoothing? number the share of each label that is spread evenly over all classes; 0 by default
 ---@return tnp.Array
 function M.cross_entropy(logits, labels, reduction, ignore, smoothing)

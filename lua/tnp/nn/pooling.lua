@@ -26,10 +26,14 @@ end
 
 takes.max_pool2d = "x, window?, stride?, padding?"
 ---The greatest value of each channel in each window. Ties share the gradient equally.
+---
+---    print(tnp.nn.max_pool2d(tnp.arange(16):reshape(4, 4, 1)):squeeze())
+---    --> [[ 5  7]
+---    -->  [13 15]]
 ---@param x tnp.ArrayLike of shape (..., height, width, channels)
----@param window? integer|table 2 by default; or a pair, height and width
----@param stride? integer|integer[] the window by default
----@param padding? tnp.Padding
+---@param window? integer|integer[]|table its size, or its height and width; 2 by default
+---@param stride? integer|integer[] how far the window moves at each step; its own size by default
+---@param padding? tnp.Padding "same", a width, or a width or a pair for each axis; "valid", or none, by default
 ---@return tnp.Array
 function M.max_pool2d(x, window, stride, padding)
   x = arguments.real(x)
@@ -47,10 +51,14 @@ end
 
 takes.avg_pool2d = takes.max_pool2d
 ---The mean of each channel in each window. Padding does not count.
+---
+---    print(tnp.nn.avg_pool2d(tnp.arange(16):reshape(4, 4, 1)):squeeze())
+---    --> [[ 2.5  4.5]
+---    -->  [10.5 12.5]]
 ---@param x tnp.ArrayLike of shape (..., height, width, channels)
----@param window? integer|table 2 by default; or a pair, height and width
----@param stride? integer|integer[] the window by default
----@param padding? tnp.Padding
+---@param window? integer|integer[]|table its size, or its height and width; 2 by default
+---@param stride? integer|integer[] how far the window moves at each step; its own size by default
+---@param padding? tnp.Padding "same", a width, or a width or a pair for each axis; "valid", or none, by default
 ---@return tnp.Array
 function M.avg_pool2d(x, window, stride, padding)
   x = floats.of(x)

@@ -84,10 +84,13 @@ end
 
 takes.resize = "x, shape, method?, antialias?"
 ---Resamples `x` to a new shape, as `jax.image.resize` does. All methods but "nearest" give floats.
+---
+---    print(tnp.nn.resize({ 0, 4 }, { 4 })) --> [0. 1. 3. 4.]
+---    print(tnp.nn.resize({ 0, 4 }, { 4 }, "nearest")) --> [0. 0. 4. 4.]
 ---@param x tnp.ArrayLike
 ---@param shape integer[] of the result; or for images (..., height, width, channels), a height and a width
----@param method? "linear"|"bilinear"|"cubic"|"bicubic"|"lanczos3"|"lanczos5"|"nearest"|table
----@param antialias? boolean true by default: shrinking then widens the filter, so that every sample counts
+---@param method? "linear"|"bilinear"|"cubic"|"bicubic"|"lanczos3"|"lanczos5"|"nearest"|table "linear" by default
+---@param antialias? boolean widens the filter when shrinking, so that every sample counts; true by default
 ---@return tnp.Array
 function M.resize(x, shape, method, antialias)
   local filter = FILTERS[arguments.choice(method, "method", METHODS)]

@@ -31,11 +31,14 @@ local function of_each_row(fn, rows)
 end
 
 takes.apply_along_axis = "fn, axis, a, ..."
----`fn(line, ...)` for each line along an axis. The axes of its result take the place of that one.
+---Calls `fn(line, ...)` for each one-dimensional slice along an axis. The axes of its result replace that
+---axis.
+---
+---    print(tnp.apply_along_axis(tnp.ptp, 2, { { 1, 5, 2 }, { 7, 7, 8 } })) --> [4. 1.]
 ---@param fn fun(line: tnp.Array, ...: any): tnp.ArrayLike
 ---@param axis integer
 ---@param a tnp.ArrayLike
----@param ... any
+---@param ... any further arguments of `fn`
 ---@return tnp.Array
 function M.apply_along_axis(fn, axis, a, ...)
   errors.check_callable(fn, "the first argument")
@@ -51,10 +54,14 @@ function M.apply_along_axis(fn, axis, a, ...)
 end
 
 takes.fromfunction = "fn, shape, *, dtype?"
----What `fn` gives for the grids of positions along each axis of a shape, which count from 1.
+---Calls `fn` once, with an array of positions for each axis of a shape. The positions count from 1.
+---
+---    print(tnp.fromfunction(function(row, column) return 10 * row + column end, { 2, 3 }))
+---    --> [[11. 12. 13.]
+---    -->  [21. 22. 23.]]
 ---@param fn fun(...: tnp.Array): any
 ---@param shape tnp.ShapeLike
----@param dtype? tnp.DTypeLike of the grids; the default float
+---@param dtype? tnp.DTypeLike of the positions; the default float by default
 ---@return any
 function M.fromfunction(fn, shape, dtype)
   errors.check_callable(fn, "the first argument")
@@ -63,12 +70,15 @@ function M.fromfunction(fn, shape, dtype)
 end
 
 takes.piecewise = "x, condlist, funclist, ..."
----For each element, the piece whose condition is the last to hold. A piece is a value, or an elementwise
----function that is called as `piece(x, ...)` on the whole array. One more piece is for the rest, or else 0.
+---Evaluates a function that is defined in pieces. Each element gets the last piece whose condition holds, or
+---else 0.
+---
+---    local x = tnp.array { -2, -1, 1, 2 }
+---    print(tnp.piecewise(x, { x:lt(0), x:ge(0) }, { 0, tnp.square })) --> [0. 0. 1. 4.]
 ---@param x tnp.ArrayLike
----@param condlist tnp.ArrayLike[]|tnp.Array
----@param funclist (function|tnp.ArrayLike)[]
----@param ... any
+---@param condlist tnp.ArrayLike[]|tnp.Array a mask for each piece
+---@param funclist (function|tnp.ArrayLike)[] values, or elementwise functions of `x`; an extra one replaces the 0
+---@param ... any further arguments of those functions
 ---@return tnp.Array
 function M.piecewise(x, condlist, funclist, ...)
   x = asarray(x)

@@ -24,21 +24,31 @@ end
 
 takes.add = "x1, x2"
 ---The sum, as `x1 + x2`.
+---
+---    print(tnp.add({ { 1, 2 }, { 3, 4 } }, { 10, 20 }))
+---    --> [[11. 22.]
+---    -->  [13. 24.]]
 ---@type tnp.Binary
 M.add = ops.add
 
 takes.subtract = "x1, x2"
 ---The difference, as `x1 - x2`.
+---
+---    print(tnp.subtract({ 5, 7 }, 2)) --> [3. 5.]
 ---@type tnp.Binary
 M.subtract = ops.subtract
 
 takes.multiply = "x1, x2"
 ---The product, as `x1 * x2`.
+---
+---    print(tnp.multiply({ 1, 2, 3 }, { 4, 5, 6 })) --> [ 4. 10. 18.]
 ---@type tnp.Binary
 M.multiply = ops.multiply
 
 takes.divide = "x1, x2"
 ---The quotient, as `x1 / x2`. Integers give floats.
+---
+---    print(tnp.divide(tnp.arange(4), 2)) --> [0.  0.5 1.  1.5]
 ---@type tnp.Binary
 M.divide = ops.divide
 
@@ -48,11 +58,15 @@ M.true_divide = M.divide
 
 takes.floor_divide = "x1, x2"
 ---The quotient rounded down. An integer divided by 0 gives 0.
+---
+---    print(tnp.floor_divide({ 7, -7 }, 2)) --> [ 3. -4.]
 ---@type tnp.Binary
 M.floor_divide = ops.floor_divide
 
 takes.remainder = "x1, x2"
 ---The remainder with the sign of the divisor, as `x1 % x2`.
+---
+---    print(tnp.remainder({ 7, -7 }, 3)) --> [1. 2.]
 ---@type tnp.Binary
 M.remainder = ops.remainder
 
@@ -62,11 +76,15 @@ M.mod = M.remainder
 
 takes.fmod = "x1, x2"
 ---The remainder with the sign of the dividend.
+---
+---    print(tnp.fmod({ 7, -7 }, 3)) --> [ 1. -1.]
 ---@type tnp.Binary
 M.fmod = ops.fmod
 
 takes.divmod = "x1, x2"
 ---The results of `floor_divide` and `remainder`.
+---
+---    print(tnp.divmod({ 135, 59 }, 60)) --> [2. 0.]  [15. 59.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
 ---@return tnp.Array quotient, tnp.Array remainder
@@ -74,6 +92,8 @@ function M.divmod(x1, x2) return ops.floor_divide(x1, x2), ops.remainder(x1, x2)
 
 takes.power = "x1, x2"
 ---The power, as `x1 ^ x2`.
+---
+---    print(tnp.power(2, { 1, 2, 10 })) --> [   2.    4. 1024.]
 ---@type tnp.Binary
 M.power = ops.power
 
@@ -83,6 +103,8 @@ M.pow = M.power
 
 takes.float_power = "x1, x2"
 ---The power, in at least the precision of the default float.
+---
+---    print(tnp.float_power(tnp.arange(1, 3), -1)) --> [1.  0.5]
 ---@type tnp.Binary
 function M.float_power(x1, x2)
   local dtype = dtypes.promote(convert.result_type({ x1, x2 }, 2), dtypes.default_float)
@@ -91,6 +113,8 @@ end
 
 takes.square = "x"
 ---The square.
+---
+---    print(tnp.square { -3, 0.5 }) --> [9.   0.25]
 ---@type tnp.Unary
 function M.square(x)
   x = as_number(x)
@@ -109,7 +133,9 @@ local function complex_reciprocal(z)
 end
 
 takes.reciprocal = "x"
----`1 / x`, in the type of `x`: for integers, with the fraction dropped.
+---`1 / x`, in the type of `x`. For integers the fraction is dropped.
+---
+---    print(tnp.reciprocal { 2, 0.25 }) --> [0.5 4. ]
 ---@type tnp.Unary
 function M.reciprocal(x)
   x = as_number(x)
@@ -120,11 +146,15 @@ end
 
 takes.negative = "x"
 ---The negative, as `-x`.
+---
+---    print(tnp.negative { 1, -2 }) --> [-1.  2.]
 ---@type tnp.Unary
 M.negative = ops.negative
 
 takes.positive = "x"
 ---A copy, for any type but bool.
+---
+---    print(tnp.positive { 1, -2 }) --> [ 1. -2.]
 ---@type tnp.Unary
 function M.positive(x)
   x = asarray(x)
@@ -134,6 +164,9 @@ end
 
 takes.absolute = "x"
 ---The absolute value, or the magnitude of a complex number.
+---
+---    print(tnp.absolute { -1.5, 2 }) --> [1.5 2. ]
+---    print(tnp.absolute(tnp.array { 3 } + 4i)) --> [5.]
 ---@type tnp.Unary
 M.absolute = ops.absolute
 
@@ -143,6 +176,8 @@ M.abs = M.absolute
 
 takes.fabs = "x"
 ---The absolute value of a real number, as a float.
+---
+---    print(tnp.fabs(tnp.arange(-2, 2))) --> [2. 1. 0. 1.]
 ---@type tnp.Unary
 function M.fabs(x)
   x = arguments.real(x)
@@ -164,7 +199,9 @@ local function complex_sign(z)
 end
 
 takes.sign = "x"
-----1, 0 or 1; for a complex number, `x / abs(x)`.
+---The sign: -1, 0 or 1. For a complex number it is `x / abs(x)`.
+---
+---    print(tnp.sign { -5, 0, 0.1 }) --> [-1.  0.  1.]
 ---@type tnp.Unary
 function M.sign(x)
   x = asarray(x)
@@ -173,11 +210,15 @@ end
 
 takes.copysign = "x1, x2"
 ---The magnitude of `x1` with the sign of `x2`.
+---
+---    print(tnp.copysign({ 1, 2, 3 }, { -1, 1, -9 })) --> [-1.  2. -3.]
 ---@type tnp.Binary
 M.copysign = ops.copysign
 
 takes.heaviside = "x1, x2"
 ---0 where `x1` is negative, `x2` where it is 0, and 1 where it is positive.
+---
+---    print(tnp.heaviside({ -2, 0, 2 }, 0.5)) --> [0.  0.5 1. ]
 ---@type tnp.Binary
 function M.heaviside(x1, x2)
   local dtype = convert.inexact_type(x1, x2)
@@ -187,11 +228,15 @@ end
 
 takes.gcd = "x1, x2"
 ---The greatest common divisor.
+---
+---    print(tnp.gcd(tnp.int64 { 12, 35 }, 30)) --> [6 5]
 ---@type tnp.Binary
 M.gcd = ops.gcd
 
 takes.lcm = "x1, x2"
 ---The least common multiple.
+---
+---    print(tnp.lcm(tnp.int64 { 4, 5 }, 6)) --> [12 30]
 ---@type tnp.Binary
 function M.lcm(x1, x2)
   local divisor = ops.gcd(x1, x2)
@@ -201,11 +246,15 @@ end
 
 takes.maximum = "x1, x2"
 ---The greater of each pair, or NaN if either is NaN.
+---
+---    print(tnp.maximum({ 1, 5, tnp.nan }, 3)) --> [ 3.  5. nan]
 ---@type tnp.Binary
 M.maximum = ops.maximum
 
 takes.minimum = "x1, x2"
 ---The lesser of each pair, or NaN if either is NaN.
+---
+---    print(tnp.minimum({ 1, 5, tnp.nan }, 3)) --> [ 1.  3. nan]
 ---@type tnp.Binary
 M.minimum = ops.minimum
 
@@ -218,11 +267,15 @@ end
 
 takes.fmax = "x1, x2"
 ---The greater of each pair, ignoring NaN.
+---
+---    print(tnp.fmax({ 1, 5, tnp.nan }, 3)) --> [3. 5. 3.]
 ---@type tnp.Binary
 function M.fmax(x1, x2) return ignoring_nan(ops.maximum, x1, x2) end
 
 takes.fmin = "x1, x2"
 ---The lesser of each pair, ignoring NaN.
+---
+---    print(tnp.fmin({ 1, 5, tnp.nan }, 3)) --> [1. 3. 3.]
 ---@type tnp.Binary
 function M.fmin(x1, x2) return ignoring_nan(ops.minimum, x1, x2) end
 
@@ -237,12 +290,15 @@ local function binding(bound, x, side)
 end
 
 takes.clip = "a, min?, max?, a_min?, a_max?"
----The values limited to a range. Either bound may be nil.
+---The values limited to a range.
+---
+---    print(tnp.clip({ -5, 0.5, 5 }, 0, 1)) --> [0.  0.5 1. ]
+---    print(tnp.clip({ -5, 0.5, 5 }, { max = 0 })) --> [-5.  0.  0.]
 ---@param a tnp.ArrayLike
----@param min? tnp.ArrayLike
----@param max? tnp.ArrayLike
----@param a_min? tnp.ArrayLike the older name of `min`
----@param a_max? tnp.ArrayLike the older name of `max`
+---@param min? tnp.ArrayLike no lower bound by default
+---@param max? tnp.ArrayLike no upper bound by default
+---@param a_min? tnp.ArrayLike the older name of `min`; none by default
+---@param a_max? tnp.ArrayLike the older name of `max`; none by default
 ---@return tnp.Array
 function M.clip(a, min, max, a_min, a_max)
   if min and a_min or max and a_max then errors.raise "a bound is given twice" end
@@ -258,17 +314,23 @@ function M.clip(a, min, max, a_min, a_max)
 end
 
 takes.real = "x"
----The real parts, as a copy; a real array itself.
+---The real parts, as a copy. An array that is not complex is returned as it is.
+---
+---    print(tnp.real(tnp.array { 1, 3 } + 2i)) --> [1. 3.]
 ---@type tnp.Unary
 function M.real(x) return arguments.viewable(x).real end
 
 takes.imag = "x"
 ---The imaginary parts, as a copy.
+---
+---    print(tnp.imag(tnp.array { 1, 3 } + 2i)) --> [2. 2.]
 ---@type tnp.Unary
 M.imag = ops.imag
 
 takes.conjugate = "x"
 ---The complex conjugate.
+---
+---    print(tnp.conjugate(tnp.array { 1, 3 } + 2i)) --> [1.-2.j 3.-2.j]
 ---@type tnp.Unary
 function M.conjugate(x) return ops.conjugate(as_number(x)) end
 
@@ -278,8 +340,10 @@ M.conj = M.conjugate
 
 takes.angle = "x, deg?"
 ---The angle of a complex number from the positive real axis.
+---
+---    print(tnp.angle(tnp.array { 0, 1 } + 1i, { deg = true })) --> [90. 45.]
 ---@param x tnp.ArrayLike
----@param deg? boolean|table true for degrees
+---@param deg? boolean|table true for degrees; radians by default
 ---@return tnp.Array
 function M.angle(x, deg)
   x = asarray(x)

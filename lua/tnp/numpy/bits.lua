@@ -25,6 +25,8 @@ end
 
 takes.bitwise_count = "x"
 ---How many bits are set in the absolute value, as uint8.
+---
+---    print(tnp.bitwise_count(tnp.uint8 { 0, 5, 255 })) --> [0 2 8]
 ---@type tnp.Unary
 function M.bitwise_count(x)
   x = integers(x)
@@ -67,10 +69,12 @@ local function with_length(x, axis, length)
 end
 
 takes.packbits = "a, axis?, bitorder?"
----Each eight elements along an axis, or of the flattened array, as the bits of a uint8. Any but 0 is a 1.
+---Packs each eight elements along an axis into the bits of one uint8. Any value other than 0 sets its bit.
+---
+---    print(tnp.packbits(tnp.uint8 { 1, 0, 0, 0, 0, 0, 1, 1 })) --> [131]
 ---@param a tnp.ArrayLike
----@param axis? tnp.Axis
----@param bitorder? "big"|"little" whether the first is the highest bit
+---@param axis? tnp.Axis by default the array is flattened
+---@param bitorder? "big"|"little"|table "big" puts the highest bit first; "big" by default
 ---@return tnp.Array
 function M.packbits(a, axis, bitorder)
   local bits, along = arguments.along(ops.cast(integers(a), dtypes.bool), axis)
@@ -97,11 +101,13 @@ local function all_bits(bytes, axis, is_little)
 end
 
 takes.unpackbits = "a, axis?, count?, bitorder?"
----The bits of each uint8 as eight elements, along an axis or of the flattened array.
+---Unpacks each uint8 along an axis into eight elements, one for each bit.
+---
+---    print(tnp.unpackbits(tnp.uint8 { 131 })) --> [1 0 0 0 0 0 1 1]
 ---@param a tnp.ArrayLike
----@param axis? tnp.Axis
----@param count? integer how many to keep, or if negative, to drop from the end
----@param bitorder? "big"|"little" whether the first is the highest bit
+---@param axis? tnp.Axis by default the array is flattened
+---@param count? integer how many bits to keep, or if negative, to drop from the end; all are kept by default
+---@param bitorder? "big"|"little"|table "big" puts the highest bit first; "big" by default
 ---@return tnp.Array
 function M.unpackbits(a, axis, count, bitorder)
   if storage.is_array(a) and dtypes.of(a) ~= uint8 then raise("takes uint8, not %s", dtypes.of(a)) end

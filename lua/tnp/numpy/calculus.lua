@@ -28,11 +28,13 @@ end
 
 takes.diff = "a, n?, axis?, prepend?, append?"
 ---The difference between neighbours along an axis, taken `n` times.
+---
+---    print(tnp.diff { 1, 4, 9, 16 }) --> [3. 5. 7.]
 ---@param a tnp.ArrayLike
 ---@param n? integer|table 1 by default
 ---@param axis? tnp.Axis the last by default
----@param prepend? tnp.ArrayLike values to put before `a` first
----@param append? tnp.ArrayLike values to put after it
+---@param prepend? tnp.ArrayLike values to put before `a` first; none by default
+---@param append? tnp.ArrayLike values to put after it; none by default
 ---@return tnp.Array
 function M.diff(a, n, axis, prepend, append)
   a, n = asarray(a), arguments.count(n, "n", 1)
@@ -98,9 +100,14 @@ local function derivative(f, axis, spacing, edge_order)
 end
 
 takes.gradient = "y, ..."
----The derivative of samples along each axis, given spacings or coordinates. Keywords: `axis`, `edge_order`.
+---Estimates the derivative of sampled values along each axis, by finite differences. The keywords are:
+---
+---- `axis`: the axes to differentiate along; all by default.
+---- `edge_order`: the order of accuracy at the ends, 1 or 2; 1 by default.
+---
+---    print(tnp.gradient({ 0, 1, 4, 9 }, 0.5)) --> [ 2.  4.  8. 10.]
 ---@param y tnp.ArrayLike
----@param ... tnp.ArrayLike|table
+---@param ... tnp.ArrayLike a spacing or the coordinates for each axis, then the keywords; spacing is 1 by default
 ---@return tnp.Array|tnp.Array[] derivatives a list, unless there is one axis
 function M.gradient(y, ...)
   local spacings, keywords = api.variadic({ "axis", "edge_order" }, ...)
@@ -121,8 +128,10 @@ end
 
 takes.trapezoid = "y, x?, dx?, axis?"
 ---The integral of samples along an axis, by the trapezoidal rule.
+---
+---    print(tnp.trapezoid({ 0, 2, 2 }, { 0, 1, 4 })) --> 7.0
 ---@param y tnp.ArrayLike
----@param x? tnp.ArrayLike their coordinates
+---@param x? tnp.ArrayLike the samples' coordinates; evenly spaced by default
 ---@param dx? tnp.ArrayLike their spacing, if it is even; 1 by default
 ---@param axis? integer the last by default
 ---@return tnp.Array
@@ -223,13 +232,15 @@ local function between_finite_points(x, xp, fp)
 end
 
 takes.interp = "x, xp, fp, left?, right?, period?"
----The values at `x` of the straight lines through the points (`xp`, `fp`), where `xp` rises.
+---Linear interpolation: the values at `x` of the lines that join the points (`xp`, `fp`). `xp` must rise.
+---
+---    print(tnp.interp({ 0.5, 2, 9 }, { 0, 1, 3 }, { 0, 10, 50 })) --> [ 5. 30. 50.]
 ---@param x tnp.ArrayLike
 ---@param xp tnp.ArrayLike
 ---@param fp tnp.ArrayLike
----@param left? tnp.ArrayLike before the first point; its value by default
----@param right? tnp.ArrayLike after the last point; its value by default
----@param period? number after which the coordinates repeat
+---@param left? tnp.ArrayLike the value before the first point; that point's by default
+---@param right? tnp.ArrayLike the value after the last point; that point's by default
+---@param period? number the distance after which the coordinates repeat, as for angles; none by default
 ---@return tnp.Array
 function M.interp(x, xp, fp, left, right, period)
   local is_plain = type(x) == "number"

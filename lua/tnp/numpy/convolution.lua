@@ -106,10 +106,13 @@ local function vectors(a, v)
 end
 
 takes.convolve = "a, v, mode?"
----The convolution of two vectors; by default wherever they overlap at all.
+---The convolution of two vectors. The mode "full" gives every overlap, "valid" only the complete ones, and
+---"same" as many as the longer vector has elements.
+---
+---    print(tnp.convolve({ 1, 2, 6, 4 }, { 0.5, 0.5 }, "valid")) --> [1.5 4.  5. ]
 ---@param a tnp.ArrayLike
 ---@param v tnp.ArrayLike
----@param mode? "full"|"same"|"valid"|table
+---@param mode? "full"|"same"|"valid"|table "full" by default
 ---@return tnp.Array
 function M.convolve(a, v, mode)
   a, v = vectors(a, v)
@@ -117,10 +120,12 @@ function M.convolve(a, v, mode)
 end
 
 takes.correlate = takes.convolve
----The cross-correlation of two vectors; by default only where they overlap fully.
+---The cross-correlation of two vectors.
+---
+---    print(tnp.correlate({ 0, 1, 2, 1, 0 }, { 1, 2, 1 })) --> [4. 6. 4.]
 ---@param a tnp.ArrayLike
 ---@param v tnp.ArrayLike
----@param mode? "valid"|"same"|"full"|table
+---@param mode? "valid"|"same"|"full"|table as for `convolve`, but "valid" by default
 ---@return tnp.Array
 function M.correlate(a, v, mode)
   a, v = vectors(a, v)

@@ -114,10 +114,13 @@ local function parse_call(...)
 end
 
 takes.einsum = "subscripts, ..."
----The sum of products that subscripts such as `"ij,jk->ik"` describe. Or each operand is followed by a list of
----labels, from 0 to 51 or "...", and those of the output may come last. Keywords: `dtype`, `casting`, `order`
----and `optimize` (always on).
----@param ... string|tnp.ArrayLike|table
+---A sum of products in Einstein's notation, such as `"ij,jk->ik"`. Each letter names an axis, and those that
+---are not after the arrow are summed over. The keyword `optimize` is accepted, and is always on.
+---
+---    local a = tnp.array { { 1, 2 }, { 3, 4 } }
+---    print(tnp.einsum("ij,j->i", a, { 10, 1 })) --> [12. 34.]
+---    print(tnp.einsum("ii", a)) --> 5.0
+---@param ... tnp.ArrayLike the operands
 ---@return tnp.Array
 function M.einsum(...)
   local subscripts, operands, options = parse_call(...)

@@ -36,6 +36,8 @@ end
 
 takes.ldexp = "x1, x2"
 ---`x1 * 2 ^ x2`, for whole `x2`.
+---
+---    print(tnp.ldexp(3, tnp.int32 { -1, 4 })) --> [ 1.5 48. ]
 ---@type tnp.Binary
 function M.ldexp(x1, x2)
   local dtype, all_whole = convert.result_type({ x2 }, 1)
@@ -73,7 +75,10 @@ local function exponent_of(x)
 end
 
 takes.frexp = "x"
----A mantissa of magnitude from 0.5 up to 1, and an int32 exponent, such that `x` is `mantissa * 2 ^ exponent`.
+---Splits `x` into `mantissa * 2 ^ exponent`. The mantissa's magnitude is from 0.5 up to 1, and the exponent
+---is an int32.
+---
+---    print(tnp.frexp { 8, 3 }) --> [0.5  0.75]  [4 2]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array mantissa, tnp.Array exponent
 function M.frexp(x)
@@ -83,6 +88,8 @@ end
 
 takes.modf = "x"
 ---The fraction and the whole part, both with the sign of `x`.
+---
+---    print(tnp.modf { 2.75, -1.5 }) --> [ 0.75 -0.5 ]  [ 2. -1.]
 ---@param x tnp.ArrayLike
 ---@return tnp.Array fraction, tnp.Array whole
 function M.modf(x)
@@ -110,6 +117,8 @@ end
 
 takes.spacing = "x"
 ---The distance to the next float away from 0, with the sign of `x`. In float16, as in NumPy, to the next above.
+---
+---    print(tnp.spacing(tnp.float32 { 1, 16777216 })) --> [1.1920929e-07 2.0000000e+00]
 ---@type tnp.Unary
 function M.spacing(x)
   x = as_float(x)
@@ -119,8 +128,10 @@ end
 
 takes.real_if_close = "a, tol?"
 ---The real parts if every imaginary part is negligible, and otherwise the array itself.
+---
+---    print(tnp.real_if_close(tnp.array { 1, 2 } + 1e-15i)) --> [1. 2.]
 ---@param a tnp.ArrayLike
----@param tol? number|table in epsilons (100), or if 1 or less, as it stands
+---@param tol? number|table the limit in machine epsilons, or absolute if it is 1 or less; 100 by default
 ---@return tnp.Array
 function M.real_if_close(a, tol)
   a, tol = arguments.viewable(a), arguments.number(tol, "tol", 100)

@@ -50,10 +50,12 @@ end
 
 takes.bincount = "x, weights?, minlength?, *, length?"
 ---How often each whole number from 1 up occurs: `result[i]` counts `i`.
+---
+---    print(tnp.bincount { 1, 3, 3, 4 }) --> [1 0 2 1]
 ---@param x tnp.ArrayLike
----@param weights? tnp.ArrayLike to be summed in place of ones
----@param minlength? integer
----@param length? integer of the result, so that it compiles; greater numbers are not counted
+---@param weights? tnp.ArrayLike a weight for each value, summed in place of ones; none by default
+---@param minlength? integer the least length of the result; 0 by default
+---@param length? integer a fixed length, for `compile`, which drops greater values; by default the greatest
 ---@return tnp.Array
 function M.bincount(x, weights, minlength, length)
   local places = positions.parse(x)
@@ -143,11 +145,13 @@ end
 
 takes.histogram = "a, bins?, range?, density?, weights?"
 ---The count in each bin, and the bins' edges. Each bin holds its left edge, and the last one both.
+---
+---    print(tnp.histogram({ 1, 2, 2, 3, 9 }, 2)) --> [4 1]  [1. 5. 9.]
 ---@param a tnp.ArrayLike
----@param bins? tnp.ArrayLike|string how many equal bins (10), their edges, or a rule: "auto", "fd", "scott" and so on
----@param range? number[]|table of the equal bins; by default that of the values
----@param density? boolean true to scale the counts so that they integrate to 1
----@param weights? tnp.ArrayLike to be summed in place of ones
+---@param bins? tnp.ArrayLike|string how many equal bins, their edges, or a rule like "auto"; 10 by default
+---@param range? number[]|table the span of the equal bins; by default that of the values
+---@param density? boolean true to scale the counts so that they integrate to 1; false by default
+---@param weights? tnp.ArrayLike a weight for each value, summed in place of ones; none by default
 ---@return tnp.Array counts, tnp.Array edges
 function M.histogram(a, bins, range, density, weights)
   a = arguments.real(a)
@@ -159,10 +163,12 @@ end
 
 takes.histogram_bin_edges = "a, bins?, range?, weights?"
 ---The edges that `histogram` would use.
+---
+---    print(tnp.histogram_bin_edges({ 0, 3, 10 }, 4)) --> [ 0.   2.5  5.   7.5 10. ]
 ---@param a tnp.ArrayLike
----@param bins? tnp.ArrayLike|string
----@param range? number[]|table
----@param weights? tnp.ArrayLike
+---@param bins? tnp.ArrayLike|string as for `histogram`; 10 by default
+---@param range? number[]|table the span of the equal bins; by default that of the values
+---@param weights? tnp.ArrayLike a weight for each value; none by default
 ---@return tnp.Array
 function M.histogram_bin_edges(a, bins, range, weights)
   return edges_for(arguments.real(a), bins, range, weights)
@@ -181,11 +187,16 @@ end
 
 takes.histogramdd = "sample, bins?, range?, density?, weights?"
 ---The count in each cell of a grid, as floats, and a list of the edges along each axis.
+---
+---    local points = tnp.array { { 0, 0 }, { 0, 1 }, { 1, 1 }, { 1, 1 } }
+---    print((tnp.histogramdd(points, 2)))
+---    --> [[1. 1.]
+---    -->  [0. 2.]]
 ---@param sample tnp.Array|tnp.ArrayLike[] an array with a row for each point, or a list of vectors of coordinates
----@param bins? tnp.ArrayLike[]|integer a count (10) for every axis, or a list with a count or edges for each
----@param range? table a pair, or false, for each axis
----@param density? boolean true to scale the counts so that they integrate to 1
----@param weights? tnp.ArrayLike to be summed in place of ones
+---@param bins? tnp.ArrayLike[]|integer a count, or a list with a count or edges for each axis; 10 by default
+---@param range? (number[]|false)[]|table a pair, or false, for each axis; by default the span of the values
+---@param density? boolean true to scale the counts so that they integrate to 1; false by default
+---@param weights? tnp.ArrayLike a weight for each value, summed in place of ones; none by default
 ---@return tnp.Array counts, tnp.Array[] edges
 function M.histogramdd(sample, bins, range, density, weights)
   local points = arguments.ranked(arguments.real(sample), "the sample", 1, 2)
@@ -213,12 +224,16 @@ end
 
 takes.histogram2d = "x, y, bins?, range?, density?, weights?"
 ---`histogramdd` of points in the plane. `x` runs along the first axis.
+---
+---    print((tnp.histogram2d({ 0, 0, 1, 1 }, { 0, 1, 1, 1 }, 2)))
+---    --> [[1. 1.]
+---    -->  [0. 2.]]
 ---@param x tnp.ArrayLike
 ---@param y tnp.ArrayLike
----@param bins? any a count (10) or edges for both axes, or a pair of those
----@param range? table a pair for each axis
----@param density? boolean
----@param weights? tnp.ArrayLike
+---@param bins? any a count or edges for both axes, or a pair of those; 10 by default
+---@param range? number[][]|table a pair for each axis; by default the span of the values
+---@param density? boolean true to scale the counts so that they integrate to 1; false by default
+---@param weights? tnp.ArrayLike a weight for each value; none by default
 ---@return tnp.Array counts, tnp.Array x_edges, tnp.Array y_edges
 function M.histogram2d(x, y, bins, range, density, weights)
   local is_list = type(bins) == "table" or storage.is_array(bins) and bins._ndim > 0

@@ -51,9 +51,12 @@ end
 
 takes.nonzero = "a, *, size?, fill_value?"
 ---The positions of the elements that are true or not 0, as a list with an array for each axis.
+---
+---    local rows, columns = unpack(tnp.nonzero { { 0, 7 }, { 8, 0 } })
+---    print(rows, columns) --> [1 2]  [2 1]
 ---@param a tnp.ArrayLike
----@param size? integer how many to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the places left over, or one for each axis; 1 by default
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the positions up to `size`, or one value for each axis; 1 by default
 ---@return tnp.Array[]
 function M.nonzero(a, size, fill_value)
   local mask = asarray(a, dtypes.bool)
@@ -79,9 +82,11 @@ end
 
 takes.flatnonzero = takes.nonzero
 ---The positions in the flattened array of the elements that are true or not 0.
+---
+---    print(tnp.flatnonzero { 0, 7, 0, 8 }) --> [2 4]
 ---@param a tnp.ArrayLike
----@param size? integer how many to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the places left over; 1 by default
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the positions up to `size`; 1 by default
 ---@return tnp.Array
 function M.flatnonzero(a, size, fill_value)
   return M.nonzero(ops.ravel(asarray(a, dtypes.bool)), size, fill_value)[1]
@@ -89,9 +94,13 @@ end
 
 takes.argwhere = takes.nonzero
 ---The positions of the elements that are true or not 0, one element to a row.
+---
+---    print(tnp.argwhere { { 0, 7 }, { 8, 0 } })
+---    --> [[1 2]
+---    -->  [2 1]]
 ---@param a tnp.ArrayLike
----@param size? integer how many rows to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the rows left over, or one for each axis; 1 by default
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the rows up to `size`, or one value for each axis; 1 by default
 ---@return tnp.Array
 function M.argwhere(a, size, fill_value)
   local mask = asarray(a, dtypes.bool)
@@ -100,10 +109,13 @@ function M.argwhere(a, size, fill_value)
 end
 
 takes.unravel_index = "a, shape, order?"
----Positions in a flattened array, as a list of positions along each axis of the shape.
+---Converts positions in a flattened array to a list of positions along each axis of the shape.
+---
+---    local m = tnp.array { { 1, 2, 3 }, { 9, 5, 6 } }
+---    print(unpack(tnp.unravel_index(m:argmax(), m.shape))) --> 2  1
 ---@param a tnp.ArrayLike
 ---@param shape tnp.ShapeLike
----@param order? "C"|"F"|table
+---@param order? "C"|"F"|table "C" varies the last axis fastest, and "F" the first; "C" by default
 ---@return tnp.Array[]
 function M.unravel_index(a, shape, order)
   shape = shapes.parse(shape)
@@ -111,11 +123,13 @@ function M.unravel_index(a, shape, order)
 end
 
 takes.ravel_multi_index = "multi_index, dims, mode?, order?"
----A list of positions along each axis of a shape, as positions in the flattened array.
+---Converts a list of positions along each axis of a shape to positions in the flattened array.
+---
+---    print(tnp.ravel_multi_index({ { 1, 2 }, { 3, 1 } }, { 2, 3 })) --> [3 4]
 ---@param multi_index tnp.ArrayLike[]|tnp.Array
 ---@param dims tnp.ShapeLike
----@param mode? "raise"|"wrap"|"clip"|table or a list with one for each axis
----@param order? "C"|"F"|table
+---@param mode? "raise"|"wrap"|"clip"|table as for `take`, or a list with one for each axis; "raise" by default
+---@param order? "C"|"F"|table "C" varies the last axis fastest, and "F" the first; "C" by default
 ---@return tnp.Array
 function M.ravel_multi_index(multi_index, dims, mode, order)
   local coordinates, shape = arguments.list(multi_index, "multi_index"), shapes.parse(dims)
@@ -135,7 +149,12 @@ function M.ravel_multi_index(multi_index, dims, mode, order)
 end
 
 takes.ix_ = "..."
----Vectors of positions or booleans, as a list that indexes every combination of them.
+---Turns vectors of positions or booleans into an index that selects every combination of them.
+---
+---    local m = tnp.arange(9):reshape(3, 3)
+---    print(m[tnp.ix_({ 1, 3 }, { 2, 3 })])
+---    --> [[1 2]
+---    -->  [7 8]]
 ---@param ... tnp.ArrayLike
 ---@return tnp.Array[]
 function M.ix_(...)

@@ -56,10 +56,12 @@ local function join(parts, axis)
 end
 
 takes.concatenate = "arrays, axis?, dtype?, *, casting?"
----Joins a list of arrays along an axis that they have.
+---Joins a list of arrays along an existing axis.
+---
+---    print(tnp.concatenate { { 1, 2 }, { 3 }, { 4, 5 } }) --> [1. 2. 3. 4. 5.]
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@param axis? tnp.Axis|false 1 by default; false flattens them first
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike by default the common type of the arrays
 ---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
 function M.concatenate(arrays, axis, dtype, casting)
@@ -73,9 +75,14 @@ M.concat = M.concatenate
 
 takes.stack = takes.concatenate
 ---Joins a list of arrays of one shape along a new axis.
+---
+---    print(tnp.stack({ { 1, 2, 3 }, { 4, 5, 6 } }, { axis = 2 }))
+---    --> [[1. 4.]
+---    -->  [2. 5.]
+---    -->  [3. 6.]]
 ---@param arrays tnp.ArrayLike[]|tnp.Array
----@param axis? tnp.Axis of the result; 1 by default
----@param dtype? tnp.DTypeLike
+---@param axis? tnp.Axis the position of the new axis in the result; 1 by default
+---@param dtype? tnp.DTypeLike by default the common type of the arrays
 ---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
 function M.stack(arrays, axis, dtype, casting)
@@ -90,16 +97,25 @@ end
 
 takes.vstack = "arrays, dtype?, *, casting?"
 ---Joins along the first axis, with vectors as rows.
+---
+---    print(tnp.vstack { tnp.eye(2), { 7, 8 } })
+---    --> [[1. 0.]
+---    -->  [0. 1.]
+---    -->  [7. 8.]]
 ---@param arrays tnp.ArrayLike[]|tnp.Array
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike by default the common type of the arrays
 ---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
 function M.vstack(arrays, dtype, casting) return join(parts_of(arrays, dtype, casting, shaping.atleast_2d), 1) end
 
 takes.hstack = takes.vstack
 ---Joins along the second axis, or vectors end to end.
+---
+---    print(tnp.hstack { tnp.eye(2), { { 7 }, { 8 } } })
+---    --> [[1. 0. 7.]
+---    -->  [0. 1. 8.]]
 ---@param arrays tnp.ArrayLike[]|tnp.Array
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike by default the common type of the arrays
 ---@param casting? string as for `can_cast`; "same_kind" by default
 ---@return tnp.Array
 function M.hstack(arrays, dtype, casting)
@@ -109,6 +125,9 @@ end
 
 takes.dstack = "arrays"
 ---Joins along the third axis.
+---
+---    local red, green, blue = tnp.ones { 4, 6 }, tnp.zeros { 4, 6 }, tnp.zeros { 4, 6 }
+---    print(tnp.dstack({ red, green, blue }).shape) --> (4, 6, 3)
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@return tnp.Array
 function M.dstack(arrays) return join(parts_of(arrays, nil, nil, shaping.atleast_3d), 3) end
@@ -117,15 +136,21 @@ local function as_columns(x) return ops.pad_rank(x, 2, x._ndim + 1) end
 
 takes.column_stack = "arrays"
 ---Joins along the second axis, with vectors as columns.
+---
+---    print(tnp.column_stack { { 1, 2 }, { 10, 20 } })
+---    --> [[ 1. 10.]
+---    -->  [ 2. 20.]]
 ---@param arrays tnp.ArrayLike[]|tnp.Array
 ---@return tnp.Array
 function M.column_stack(arrays) return join(parts_of(arrays, nil, nil, as_columns), 2) end
 
 takes.append = "a, values, axis?"
----A copy with values added at the end of an axis. With no axis, both are flattened.
+---A copy with values added at the end of an axis.
+---
+---    print(tnp.append({ 1, 2 }, { 3, 4 })) --> [1. 2. 3. 4.]
 ---@param a tnp.ArrayLike
 ---@param values tnp.ArrayLike
----@param axis? tnp.Axis
+---@param axis? tnp.Axis by default both arrays are flattened
 ---@return tnp.Array
 function M.append(a, values, axis) return M.concatenate({ a, values }, axis or false) end
 
@@ -149,6 +174,11 @@ end
 
 takes.block = "arrays"
 ---Assembles an array from nested lists of blocks. The innermost lists join along the last axis.
+---
+---    print(tnp.block { { tnp.eye(2), tnp.zeros { 2, 1 } }, { tnp.full({ 1, 3 }, 7) } })
+---    --> [[1. 0. 0.]
+---    -->  [0. 1. 0.]
+---    -->  [7. 7. 7.]]
 ---@param arrays table|tnp.Array
 ---@return tnp.Array
 function M.block(arrays)
@@ -208,23 +238,30 @@ local function split(a, sections, axis, must_be_even)
 end
 
 takes.split = "a, sections, axis?"
----A list of views: a number of equal parts, or the parts between cuts made after so many elements.
+---Cuts an array into a list of views.
+---
+---    print(unpack(tnp.split(tnp.arange(6), 3))) --> [0 1]  [2 3]  [4 5]
+---    print(unpack(tnp.split(tnp.arange(6), { 1, 4 }))) --> [0]  [1 2 3]  [4 5]
 ---@param a tnp.ArrayLike
----@param sections tnp.ShapeLike
----@param axis? tnp.Axis 1 by default
+---@param sections tnp.ShapeLike a number of equal parts, or a list of how many elements lie before each cut
+---@param axis? tnp.Axis the axis to cut along; 1 by default
 ---@return tnp.Array[]
 function M.split(a, sections, axis) return split(a, sections, axis, true) end
 
 takes.array_split = takes.split
----As `split`, but the first parts are longer if the length does not divide.
+---As `split`, but the parts need not be equal. The first ones are then longer by one.
+---
+---    print(unpack(tnp.array_split(tnp.arange(7), 3))) --> [0 1 2]  [3 4]  [5 6]
 ---@param a tnp.ArrayLike
 ---@param sections tnp.ShapeLike
----@param axis? tnp.Axis 1 by default
+---@param axis? tnp.Axis the axis to cut along; 1 by default
 ---@return tnp.Array[]
 function M.array_split(a, sections, axis) return split(a, sections, axis, false) end
 
 takes.vsplit = "a, sections"
 ---`split` along the first axis of a matrix.
+---
+---    print(unpack(tnp.vsplit({ { 1, 2 }, { 3, 4 } }, 2))) --> [[1. 2.]]  [[3. 4.]]
 ---@param a tnp.ArrayLike
 ---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
@@ -232,6 +269,10 @@ function M.vsplit(a, sections) return M.split(arguments.ranked(a, "a", 2), secti
 
 takes.hsplit = takes.vsplit
 ---`split` along the second axis, or along a vector.
+---
+---    print(tnp.hsplit({ { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }, 2)[1])
+---    --> [[1. 2.]
+---    -->  [5. 6.]]
 ---@param a tnp.ArrayLike
 ---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
@@ -242,6 +283,9 @@ end
 
 takes.dsplit = takes.vsplit
 ---`split` along the third axis.
+---
+---    local rgb, alpha = unpack(tnp.dsplit(tnp.zeros { 8, 8, 4 }, { 3 }))
+---    print(rgb.shape, alpha.shape) --> (8, 8, 3)  (8, 8, 1)
 ---@param a tnp.ArrayLike
 ---@param sections tnp.ShapeLike
 ---@return tnp.Array[]
@@ -249,8 +293,11 @@ function M.dsplit(a, sections) return M.split(arguments.ranked(a, "a", 3), secti
 
 takes.unstack = "x, axis?"
 ---A list of views, one for each position along an axis.
+---
+---    local xs, ys = unpack(tnp.unstack({ { 1, 10 }, { 2, 20 }, { 3, 30 } }, { axis = 2 }))
+---    print(xs, ys) --> [1. 2. 3.]  [10. 20. 30.]
 ---@param x tnp.ArrayLike
----@param axis? tnp.Axis 1 by default
+---@param axis? tnp.Axis the axis to cut along; 1 by default
 ---@return tnp.Array[]
 function M.unstack(x, axis)
   x = arguments.viewable(x)

@@ -42,10 +42,14 @@ end
 
 takes.eye = "N, M?, k?, dtype?"
 ---A matrix of `N` rows and `M` columns, with ones on the `k`th diagonal and zeros elsewhere.
+---
+---    print(tnp.eye(2, 3, { k = 1 }))
+---    --> [[0. 1. 0.]
+---    -->  [0. 0. 1.]]
 ---@param rows integer
----@param columns? integer|table
----@param k? integer|table above the main diagonal; negative for below
----@param dtype? tnp.DTypeLike
+---@param columns? integer|table how many columns; as many as the rows by default
+---@param k? integer|table which diagonal, counted upwards from the main one; 0 by default
+---@param dtype? tnp.DTypeLike the default float by default
 ---@return tnp.Array
 function M.eye(rows, columns, k, dtype)
   local one = convert.asarray(1, dtypes.parse(dtype, dtypes.default_float))
@@ -55,17 +59,26 @@ end
 
 takes.identity = "n, dtype?"
 ---The identity matrix.
+---
+---    print(tnp.identity(2))
+---    --> [[1. 0.]
+---    -->  [0. 1.]]
 ---@param n integer
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike the default float by default
 ---@return tnp.Array
 function M.identity(n, dtype) return M.eye(n, n, 0, dtype) end
 
 takes.tri = takes.eye
 ---A matrix with ones on and below the `k`th diagonal, and zeros above.
+---
+---    print(tnp.tri(3))
+---    --> [[1. 0. 0.]
+---    -->  [1. 1. 0.]
+---    -->  [1. 1. 1.]]
 ---@param rows integer
----@param columns? integer|table
----@param k? integer|table
----@param dtype? tnp.DTypeLike
+---@param columns? integer|table how many columns; as many as the rows by default
+---@param k? integer|table which diagonal; 0 by default
+---@param dtype? tnp.DTypeLike the default float by default
 ---@return tnp.Array
 function M.tri(rows, columns, k, dtype)
   local is_lower = against_diagonal(ops.less_equal, rows, columns, k)
@@ -80,15 +93,24 @@ end
 
 takes.tril = "m, k?"
 ---A copy with zeros above the `k`th diagonal of the last two axes.
+---
+---    print(tnp.tril { { 1, 2 }, { 3, 4 } })
+---    --> [[1. 0.]
+---    -->  [3. 4.]]
 ---@param m tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array
 function M.tril(m, k) return triangle(ops.less_equal, m, k) end
 
 takes.triu = takes.tril
 ---A copy with zeros below the `k`th diagonal of the last two axes.
+---
+---    print(tnp.triu(tnp.ones { 3, 3 }, 1))
+---    --> [[0. 1. 1.]
+---    -->  [0. 0. 1.]
+---    -->  [0. 0. 0.]]
 ---@param m tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array
 function M.triu(m, k) return triangle(ops.greater_equal, m, k) end
 
@@ -125,22 +147,33 @@ end
 
 takes.tril_indices = "n, k?, m?"
 ---The rows and the columns of the lower triangle of an `n` by `m` matrix, as a list to index with.
+---
+---    print(unpack(tnp.tril_indices(3))) --> [1 2 2 3 3 3]  [1 1 2 1 2 3]
 ---@param n integer
----@param k? integer|table
----@param m? integer|table
+---@param k? integer|table which diagonal; 0 by default
+---@param m? integer|table how many columns; `n` by default
 ---@return tnp.Array[]
 function M.tril_indices(n, k, m) return triangle_indices(true, n, m, k) end
 
 takes.triu_indices = takes.tril_indices
 ---The rows and the columns of the upper triangle of an `n` by `m` matrix, as a list to index with.
+---
+---    local m = tnp.arange(9):reshape(3, 3)
+---    print(m[tnp.triu_indices(3, 1)]) --> [1 2 5]
 ---@param n integer
----@param k? integer|table
----@param m? integer|table
+---@param k? integer|table which diagonal; 0 by default
+---@param m? integer|table how many columns; `n` by default
 ---@return tnp.Array[]
 function M.triu_indices(n, k, m) return triangle_indices(false, n, m, k) end
 
 takes.diag_indices = "n, ndim?"
 ---The positions of the main diagonal of an array with `ndim` axes of length `n`, as a list to index with.
+---
+---    local m = tnp.zeros { 2, 2 }
+---    m[tnp.diag_indices(2)] = 5
+---    print(m)
+---    --> [[5. 0.]
+---    -->  [0. 5.]]
 ---@param n integer
 ---@param ndim? integer|table 2 by default
 ---@return tnp.Array[]
@@ -154,8 +187,11 @@ end
 
 takes.tril_indices_from = "a, k?"
 ---`tril_indices` for the shape of a matrix.
+---
+---    local m = tnp.array { { 1, 2 }, { 3, 4 } }
+---    print(m[tnp.tril_indices_from(m)]) --> [1. 3. 4.]
 ---@param a tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array[]
 function M.tril_indices_from(a, k)
   local shape = shapes.of(arguments.ranked(a, "a", 2, 2))
@@ -164,8 +200,11 @@ end
 
 takes.triu_indices_from = takes.tril_indices_from
 ---`triu_indices` for the shape of a matrix.
+---
+---    local m = tnp.array { { 1, 2 }, { 3, 4 } }
+---    print(m[tnp.triu_indices_from(m)]) --> [1. 2. 4.]
 ---@param a tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array[]
 function M.triu_indices_from(a, k)
   local shape = shapes.of(arguments.ranked(a, "a", 2, 2))
@@ -174,6 +213,9 @@ end
 
 takes.diag_indices_from = "a"
 ---`diag_indices` for an array whose axes all have one length.
+---
+---    local m = tnp.array { { 1, 2 }, { 3, 4 } }
+---    print(m[tnp.diag_indices_from(m)]) --> [1. 4.]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array[]
 function M.diag_indices_from(a)
@@ -185,9 +227,11 @@ function M.diag_indices_from(a)
 end
 
 takes.diagonal = "a, offset?, axis1?, axis2?"
----A read-only view in which two axes give way to a last one along their diagonal.
+---A read-only view of a diagonal of two axes. Those axes are removed, and the diagonal becomes the last one.
+---
+---    print(tnp.diagonal(tnp.arange(9):reshape(3, 3), 1)) --> [1 5]
 ---@param a tnp.ArrayLike
----@param offset? integer|table above the main diagonal; negative for below
+---@param offset? integer|table which diagonal, counted upwards from the main one; 0 by default
 ---@param axis1? tnp.Axis 1 by default
 ---@param axis2? tnp.Axis 2 by default
 ---@return tnp.Array
@@ -204,11 +248,13 @@ end
 
 takes.trace = "a, offset?, axis1?, axis2?, dtype?"
 ---The sum along a diagonal.
+---
+---    print(tnp.trace { { 1, 2 }, { 3, 4 } }) --> 5.0
 ---@param a tnp.ArrayLike
----@param offset? integer|table
+---@param offset? integer|table which diagonal; 0 by default
 ---@param axis1? tnp.Axis 1 by default
 ---@param axis2? tnp.Axis 2 by default
----@param dtype? tnp.DTypeLike
+---@param dtype? tnp.DTypeLike the type to compute in; by default as for `sum`
 ---@return tnp.Array
 function M.trace(a, offset, axis1, axis2, dtype)
   local diagonal = M.diagonal(a, offset, axis1, axis2)
@@ -217,8 +263,12 @@ end
 
 takes.diagflat = "v, k?"
 ---A square matrix with the flattened values on its `k`th diagonal.
+---
+---    print(tnp.diagflat { 1, 2 })
+---    --> [[1. 0.]
+---    -->  [0. 2.]]
 ---@param v tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array
 function M.diagflat(v, k)
   v, k = ops.ravel(convert.asarray(v)), whole(k, "k", 0)
@@ -227,9 +277,14 @@ function M.diagflat(v, k)
 end
 
 takes.diag = takes.diagflat
----The `k`th diagonal of a matrix, as a read-only view; or a matrix with a vector on that diagonal.
+---Given a matrix, a read-only view of its `k`th diagonal. Given a vector, a matrix with it on that diagonal.
+---
+---    print(tnp.diag { { 1, 2 }, { 3, 4 } }) --> [1. 4.]
+---    print(tnp.diag { 5, 6 })
+---    --> [[5. 0.]
+---    -->  [0. 6.]]
 ---@param v tnp.ArrayLike
----@param k? integer|table
+---@param k? integer|table which diagonal; 0 by default
 ---@return tnp.Array
 function M.diag(v, k)
   v = arguments.ranked(v, "v", 1, 2)
@@ -238,9 +293,13 @@ end
 
 takes.vander = "x, N?, increasing?"
 ---The Vandermonde matrix: `N` columns with the powers of a vector, the highest first.
+---
+---    print(tnp.vander({ 2, 3 }, 4))
+---    --> [[ 8.  4.  2.  1.]
+---    -->  [27.  9.  3.  1.]]
 ---@param x tnp.ArrayLike
----@param columns? integer|table
----@param increasing? boolean
+---@param columns? integer|table how many columns; the length of `x` by default
+---@param increasing? boolean true to put the lowest power first; false by default
 ---@return tnp.Array
 function M.vander(x, columns, increasing)
   x = arguments.ranked(x, "x", 1, 1)

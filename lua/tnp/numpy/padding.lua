@@ -177,14 +177,18 @@ end
 ---@alias tnp.PadMode "constant"|"edge"|"reflect"|"symmetric"|"wrap"|"linear_ramp"|"empty"|tnp.PadStatistic
 
 takes.pad = "a, pad_width, mode?, *, constant_values?, end_values?, stat_length?, reflect_type?"
----A copy with a border. Give widths and values as one for all, a pair, or a pair for each axis.
+---A copy with a border. Widths and values can each be one number, a pair for before and after, or a pair for
+---each axis.
+---
+---    print(tnp.pad({ 1, 2, 3 }, { 1, 2 })) --> [0. 1. 2. 3. 0. 0.]
+---    print(tnp.pad({ 1, 2, 3 }, 2, "reflect")) --> [3. 2. 1. 2. 3. 2. 1.]
 ---@param a tnp.ArrayLike
 ---@param pad_width tnp.ArrayLike
----@param mode? tnp.PadMode|table
+---@param mode? tnp.PadMode|table how to fill the border; "constant" by default
 ---@param constant_values? tnp.ArrayLike for "constant"; 0 by default
 ---@param end_values? tnp.ArrayLike for "linear_ramp"; 0 by default
 ---@param stat_length? tnp.ArrayLike how many elements from the edge go into a statistic; all by default
----@param reflect_type? "even"|"odd" the second mirrors the values through the edge too
+---@param reflect_type? "even"|"odd" "odd" also mirrors the values about the edge's value; "even" by default
 ---@return tnp.Array
 function M.pad(a, pad_width, mode, constant_values, end_values, stat_length, reflect_type)
   a, mode = asarray(a), arguments.choice(mode, "mode", MODE_NAMES)

@@ -59,11 +59,15 @@ local function parse(a, kth, axis, kind)
 end
 
 takes.partition = "a, kth, axis?, kind?"
----A copy with the `kth` least element in that position, nothing greater before it and nothing less after.
+---A partly sorted copy. Position `kth` holds what a full sort would put there, with nothing greater before it
+---and nothing less after it.
+---
+---    local x = tnp.partition({ 7, 1, 9, 3, 5 }, 2)
+---    print(x[2]) --> 3
 ---@param a tnp.ArrayLike
 ---@param kth tnp.ShapeLike a position, or several
----@param axis? tnp.Axis|false the last by default; false flattens first
----@param kind? "introselect"
+---@param axis? tnp.Axis|false the last by default; false flattens the array first
+---@param kind? "introselect" accepted as in NumPy, and ignored; none by default
 ---@return tnp.Array
 function M.partition(a, kth, axis, kind)
   local x, line, ranks = parse(a, kth, axis, kind)
@@ -72,17 +76,22 @@ function M.partition(a, kth, axis, kind)
 end
 
 takes.argpartition = takes.partition
----Positions that would partition the array.
+---The positions that would `partition` the array.
+---
+---    local positions = tnp.argpartition({ 7, 1, 9, 3, 5 }, 2)
+---    print(positions[":2"]:sort()) --> [2 4]
 ---@param a tnp.ArrayLike
 ---@param kth tnp.ShapeLike a position, or several
----@param axis? tnp.Axis|false the last by default; false flattens first
----@param kind? "introselect"
+---@param axis? tnp.Axis|false the last by default; false flattens the array first
+---@param kind? "introselect" accepted as in NumPy, and ignored; none by default
 ---@return tnp.Array
 function M.argpartition(a, kth, axis, kind) return partitioning_order(parse(a, kth, axis, kind)) end
 
 takes.top_k = "x, k, axis?"
 ---The `k` greatest values, greatest first, and their positions. The earlier of equal values comes first,
 ---and NaN counts as the greatest.
+---
+---    print(tnp.top_k({ 7, 1, 9, 3, 5 }, 2)) --> [9. 7.]  [3 1]
 ---@param x tnp.ArrayLike
 ---@param k integer
 ---@param axis? tnp.Axis the last by default

@@ -14,6 +14,10 @@ local M, takes = api.module()
 
 takes.matmul = "x1, x2"
 ---The matrix product. Axes before the last two broadcast.
+---
+---    print(tnp.matmul({ { 1, 2 }, { 3, 4 } }, { { 0, 1 }, { 1, 0 } }))
+---    --> [[2. 1.]
+---    -->  [4. 3.]]
 ---@type tnp.Binary
 M.matmul = ops.matmul
 
@@ -61,7 +65,10 @@ local function contract(a, a_axes, b, b_axes)
 end
 
 takes.dot = "a, b"
----The sum of products over the last axis of `a` and the last but one of `b`: for matrices, `matmul`.
+---The dot product of vectors, or the product of matrices. In general it sums over the last axis of `a` and
+---the second to last of `b`.
+---
+---    print(tnp.dot({ 1, 2, 3 }, { 4, 5, 6 })) --> 32.0
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
@@ -73,6 +80,8 @@ end
 
 takes.inner = "a, b"
 ---The sum of products over the last axis of each.
+---
+---    print(tnp.inner({ { 1, 2 }, { 3, 4 } }, { 10, 1 })) --> [12. 34.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
@@ -83,10 +92,12 @@ function M.inner(a, b)
 end
 
 takes.tensordot = "a, b, axes?"
----The sum of products over the last `axes` axes of `a` and the first of `b`, or over a pair of lists of axes.
+---The sum of products over some axes of `a` and as many of `b`.
+---
+---    print(tnp.tensordot(tnp.ones { 2, 3, 4 }, tnp.ones { 3, 4, 5 }).shape) --> (2, 5)
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
----@param axes? integer|table 2 by default
+---@param axes? integer|integer[][]|table n for `a`'s last n and `b`'s first n, or a list for each; 2 by default
 ---@return tnp.Array
 function M.tensordot(a, b, axes)
   a, b = promote(a, b)
@@ -105,6 +116,10 @@ end
 
 takes.outer = "a, b"
 ---The matrix of the products of every element of `a` with every element of `b`.
+---
+---    print(tnp.outer({ 1, 2 }, { 10, 20, 30 }))
+---    --> [[10. 20. 30.]
+---    -->  [20. 40. 60.]]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
@@ -115,6 +130,8 @@ end
 
 takes.kron = "a, b"
 ---The Kronecker product: a block `a[i] * b` for each element of `a`.
+---
+---    print(tnp.kron({ 1, 10 }, { 1, 2, 3 })) --> [ 1.  2.  3. 10. 20. 30.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
@@ -140,6 +157,9 @@ local function conjugated(x) return dtypes.of(x).kind == "c" and ops.conjugate(x
 
 takes.vdot = "a, b"
 ---The dot product of the flattened arrays, with the first conjugated.
+---
+---    local z = tnp.array { 3, 4i }
+---    print(tnp.vdot(z, z)) --> (25+0j)
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array
@@ -150,6 +170,8 @@ end
 
 takes.vecdot = "x1, x2, axis?, *, keepdims?"
 ---The dot products of the vectors along an axis, with the first conjugated. The other axes broadcast.
+---
+---    print(tnp.vecdot({ { 1, 2 }, { 3, 4 } }, { { 1, 1 }, { 0, 1 } })) --> [3. 4.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
 ---@param axis? tnp.Axis the last by default
@@ -167,7 +189,12 @@ function M.vecdot(x1, x2, axis, keepdims)
 end
 
 takes.matvec = "x1, x2"
----The products of the matrices in the last two axes of `x1` with the vectors along the last of `x2`.
+---Matrix times vector, for stacks of both. The matrices are in the last two axes of `x1`, and the vectors in
+---the last of `x2`.
+---
+---    print(tnp.matvec({ { 0, -1 }, { 1, 0 } }, { { 1, 2 }, { 3, 4 } }))
+---    --> [[-2.  1.]
+---    -->  [-4.  3.]]
 ---@type tnp.Binary
 function M.matvec(x1, x2)
   x1, x2 = promote(x1, x2)
@@ -177,7 +204,9 @@ function M.matvec(x1, x2)
 end
 
 takes.vecmat = "x1, x2"
----The products of the conjugated vectors along the last axis of `x1` with the matrices in `x2`.
+---Vector times matrix, for stacks of both. The vectors, in the last axis of `x1`, are conjugated first.
+---
+---    print(tnp.vecmat({ 1, 10 }, { { 1, 2 }, { 3, 4 } })) --> [31. 42.]
 ---@type tnp.Binary
 function M.vecmat(x1, x2)
   x1, x2 = promote(x1, x2)
@@ -198,14 +227,16 @@ local function components(x, axis)
 end
 
 takes.cross = "a, b, axisa?, axisb?, axisc?, axis?"
----The cross products of vectors of length 3. Length 2 implies a third component of 0, and if both have that
----length, only the third component of the product is given.
+---The cross products of vectors of length 3. A vector of length 2 has a third component of 0. If both have
+---length 2, only the third component of the product is given.
+---
+---    print(tnp.cross({ 1, 0, 0 }, { 0, 1, 0 })) --> [0. 0. 1.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
----@param axisa? tnp.Axis along which the vectors of `a` lie; the last by default
----@param axisb? integer likewise for `b`
----@param axisc? integer likewise for the result
----@param axis? integer sets all three
+---@param axisa? tnp.Axis the axis along which the vectors of `a` lie; the last by default
+---@param axisb? integer the same for `b`; the last by default
+---@param axisc? integer the same for the result; the last by default
+---@param axis? integer sets all three; none by default
 ---@return tnp.Array
 function M.cross(a, b, axisa, axisb, axisc, axis)
   a, b = promote(a, b)
@@ -219,6 +250,8 @@ end
 
 takes.polyval = "a, x"
 ---The values at `x` of the polynomial with the coefficients `a`, the highest power first.
+---
+---    print(tnp.polyval({ 1, 0, -1 }, { 0, 1, 2, 3 })) --> [-1.  0.  3.  8.]
 ---@param a tnp.ArrayLike
 ---@param x tnp.ArrayLike
 ---@return tnp.Array

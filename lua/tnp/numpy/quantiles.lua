@@ -78,12 +78,16 @@ local function median(ignores_nan)
 end
 
 takes.median = "a, axis?, *, keepdims?, overwrite_input?"
----The middle value, or the mean of the middle two. `overwrite_input` makes no difference.
+---The middle value, or the mean of the middle two.
+---
+---    print(tnp.median { 1, 100, 3, 2 }) --> 2.5
 ---@type tnp.Median
 M.median = median(false)
 
 takes.nanmedian = takes.median
 ---The median, ignoring NaN.
+---
+---    print(tnp.nanmedian { 1, tnp.nan, 3, 2 }) --> 2.0
 ---@type tnp.Median
 M.nanmedian = median(true)
 
@@ -264,23 +268,31 @@ local function quantile(whole, ignores_nan)
 end
 
 takes.quantile = "a, q, axis?, *, method?, keepdims?, weights?, overwrite_input?"
----The values below which the fractions `q` of the elements lie. The axes of `q` come first. `weights`, laid
----out as for `average`, need the method "inverted_cdf". `overwrite_input` makes no difference.
+---The value below which a fraction `q` of the elements lie. For several fractions, the axes of `q` come first
+---in the result.
+---
+---    print(tnp.quantile({ 10, 20, 30, 40, 50 }, { 0.25, 0.9 })) --> [20. 46.]
 ---@type tnp.Quantile
 M.quantile = quantile(1, false)
 
 takes.percentile = takes.quantile
 ---As `quantile`, with `q` from 0 to 100.
+---
+---    print(tnp.percentile({ 10, 20, 30, 40, 50 }, { 25, 90 })) --> [20. 46.]
 ---@type tnp.Quantile
 M.percentile = quantile(100, false)
 
 takes.nanquantile = takes.quantile
 ---As `quantile`, ignoring NaN.
+---
+---    print(tnp.nanquantile({ 10, tnp.nan, 30 }, 0.5)) --> 20.0
 ---@type tnp.Quantile
 M.nanquantile = quantile(1, true)
 
 takes.nanpercentile = takes.quantile
 ---As `percentile`, ignoring NaN.
+---
+---    print(tnp.nanpercentile({ 10, tnp.nan, 30 }, 75)) --> 25.0
 ---@type tnp.Quantile
 M.nanpercentile = quantile(100, true)
 

@@ -35,11 +35,14 @@ local function progression(counted, first, step)
 end
 
 takes.arange = "start, stop?, step?, dtype?"
----Values from `start` (or 0) up to but not including `stop`. Whole numbers give int64.
----@param start number|tnp.Array the stop, if it comes alone
----@param stop? number|tnp.Array|table
----@param step? number|tnp.Array|table
----@param dtype? tnp.DTypeLike
+---Evenly spaced values from `start` up to but not including `stop`.
+---
+---    print(tnp.arange(4)) --> [0 1 2 3]
+---    print(tnp.arange(1, 2, 0.25)) --> [1.   1.25 1.5  1.75]
+---@param start number|tnp.Array
+---@param stop? number|tnp.Array|table none by default, and then the values run from 0 up to `start`
+---@param step? number|tnp.Array|table 1 by default
+---@param dtype? tnp.DTypeLike by default int64 for whole numbers, and otherwise the default float
 ---@return tnp.Array
 function M.arange(start, stop, step, dtype)
   local alone = type(stop) == "nil"
@@ -125,13 +128,15 @@ end
 
 takes.linspace = "start, stop, num?, endpoint?, retstep?, dtype?, axis?"
 ---`num` evenly spaced values from `start` to `stop`.
+---
+---    print(tnp.linspace(0, 1, 5)) --> [0.   0.25 0.5  0.75 1.  ]
 ---@param start tnp.ArrayLike
 ---@param stop tnp.ArrayLike
 ---@param num? integer|table 50 by default
----@param endpoint? boolean|table false to stop short of `stop`
----@param retstep? boolean true to get the spacing as a second result
----@param dtype? tnp.DTypeLike
----@param axis? integer of the result, along which the values run
+---@param endpoint? boolean|table false to stop short of `stop`; true by default
+---@param retstep? boolean true to get the spacing as a second result; false by default
+---@param dtype? tnp.DTypeLike the default float by default
+---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array values, tnp.Array? step
 function M.linspace(start, stop, num, endpoint, retstep, dtype, axis)
   local first, last, result = ends_of(start, stop, dtype)
@@ -143,13 +148,15 @@ end
 
 takes.logspace = "start, stop, num?, endpoint?, base?, dtype?, axis?"
 ---`num` values from `base ^ start` to `base ^ stop`, evenly spaced on a logarithmic scale.
+---
+---    print(tnp.logspace(0, 3, 4)) --> [   1.   10.  100. 1000.]
 ---@param start tnp.ArrayLike
 ---@param stop tnp.ArrayLike
 ---@param num? integer|table 50 by default
----@param endpoint? boolean|table
+---@param endpoint? boolean|table false to stop short of `stop`; true by default
 ---@param base? tnp.ArrayLike 10 by default
----@param dtype? tnp.DTypeLike
----@param axis? integer
+---@param dtype? tnp.DTypeLike the default float by default
+---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array
 function M.logspace(start, stop, num, endpoint, base, dtype, axis)
   local first, last, result = ends_of(start, stop, dtype)
@@ -162,12 +169,14 @@ local function are_nonzero(x, y) return ops.bitwise_and(ops.not_equal(x, 0), ops
 
 takes.geomspace = "start, stop, num?, endpoint?, dtype?, axis?"
 ---`num` values from `start` to `stop`, each a constant multiple of the one before.
+---
+---    print(tnp.geomspace(1, 16, 5)) --> [ 1.  2.  4.  8. 16.]
 ---@param start tnp.ArrayLike
 ---@param stop tnp.ArrayLike
 ---@param num? integer|table 50 by default
----@param endpoint? boolean|table
----@param dtype? tnp.DTypeLike
----@param axis? integer
+---@param endpoint? boolean|table false to stop short of `stop`; true by default
+---@param dtype? tnp.DTypeLike the default float by default
+---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array
 function M.geomspace(start, stop, num, endpoint, dtype, axis)
   local guard = arguments.check_values("a geometric sequence cannot include 0", are_nonzero, start, stop)
@@ -196,8 +205,17 @@ local function spread(vector, axis, shape, sparse)
 end
 
 takes.meshgrid = "..."
----A list of coordinate grids, one for each vector. Keywords: `indexing` ("xy" or "ij"), `sparse`, `copy`.
----@param ... tnp.ArrayLike|table
+---A list of coordinate grids, one for each vector. The keywords are:
+---
+---- `indexing`: "xy" runs the first vector along the columns, and "ij" along the rows; "xy" by default.
+---- `sparse`: true to leave each grid with length 1 along the other axes; false by default.
+---- `copy`: accepted as in NumPy, and ignored.
+---
+---    local x, y = unpack(tnp.meshgrid({ 1, 2, 3 }, { 10, 20 }))
+---    print(x + y)
+---    --> [[11. 12. 13.]
+---    -->  [21. 22. 23.]]
+---@param ... tnp.ArrayLike the vectors, then the keywords
 ---@return tnp.Array[]
 function M.meshgrid(...)
   local vectors, keywords = api.variadic({ "indexing", "sparse", "copy" }, ...)
@@ -217,10 +235,15 @@ function M.meshgrid(...)
 end
 
 takes.indices = "dimensions, dtype?, sparse?"
----The positions of a grid's points along each axis, stacked; or as a list if `sparse`.
+---The positions of a grid's points. Row `i` of the result holds each point's position along axis `i`.
+---
+---    local grid = tnp.indices { 2, 3 }
+---    print(10 * grid[1] + grid[2])
+---    --> [[11 12 13]
+---    -->  [21 22 23]]
 ---@param dimensions tnp.ShapeLike
----@param dtype? tnp.DTypeLike
----@param sparse? boolean
+---@param dtype? tnp.DTypeLike int64 by default
+---@param sparse? boolean true for a list of arrays that broadcast to those; false by default
 ---@return tnp.Array|tnp.Array[]
 function M.indices(dimensions, dtype, sparse)
   local shape, grids = shapes.parse(dimensions), {}

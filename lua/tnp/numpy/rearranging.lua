@@ -18,9 +18,11 @@ local asarray, int64, raise, splice = convert.asarray, dtypes.int64, errors.rais
 local M, takes = api.module()
 
 takes.flip = "m, axis?"
----A view with every axis reversed, or the given ones.
+---A view with the order of the elements reversed along some axes.
+---
+---    print(tnp.flip { 1, 2, 3 }) --> [3. 2. 1.]
 ---@param m tnp.ArrayLike
----@param axis? tnp.Axes
+---@param axis? tnp.Axes all by default
 ---@return tnp.Array
 function M.flip(m, axis)
   m = arguments.viewable(m)
@@ -34,18 +36,31 @@ end
 
 takes.flipud = "m"
 ---A view with the first axis reversed.
+---
+---    print(tnp.flipud { { 1, 2 }, { 3, 4 } })
+---    --> [[3. 4.]
+---    -->  [1. 2.]]
 ---@param m tnp.ArrayLike
 ---@return tnp.Array
 function M.flipud(m) return ops.flip(arguments.ranked(m, "m", 1), 1) end
 
 takes.fliplr = "m"
 ---A view with the second axis reversed.
+---
+---    print(tnp.fliplr { { 1, 2 }, { 3, 4 } })
+---    --> [[2. 1.]
+---    -->  [4. 3.]]
 ---@param m tnp.ArrayLike
 ---@return tnp.Array
 function M.fliplr(m) return ops.flip(arguments.ranked(m, "m", 2), 2) end
 
 takes.rot90 = "m, k?, axes?"
----A view turned by `k` right angles, from the first of two axes towards the second.
+---A view rotated by `k` right angles, from the first of two axes towards the second. A matrix turns
+---anticlockwise.
+---
+---    print(tnp.rot90 { { 1, 2 }, { 3, 4 } })
+---    --> [[2. 4.]
+---    -->  [1. 3.]]
 ---@param m tnp.ArrayLike
 ---@param k? integer|table 1 by default
 ---@param axes? integer[]|table the first two by default
@@ -59,7 +74,9 @@ function M.rot90(m, k, axes)
 end
 
 takes.roll = "a, shift, axis?"
----A copy with the elements moved along axes, those that leave one end coming in at the other.
+---A copy with the elements shifted along axes. Those that leave at one end come back at the other.
+---
+---    print(tnp.roll({ 1, 2, 3, 4 }, 1)) --> [4. 1. 2. 3.]
 ---@param a tnp.ArrayLike
 ---@param shift tnp.ShapeLike one for all the axes, or one for each
 ---@param axis? tnp.Axes by default, the flattened array rolls
@@ -100,8 +117,10 @@ end
 
 takes.tile = "a, reps"
 ---The whole array repeated a number of times along each axis.
+---
+---    print(tnp.tile({ 1, 2 }, 3)) --> [1. 2. 1. 2. 1. 2.]
 ---@param a tnp.ArrayLike
----@param reps tnp.ShapeLike for the last axes
+---@param reps tnp.ShapeLike the counts, which line up with the last axes
 ---@return tnp.Array
 function M.tile(a, reps)
   local counts = shapes.wholes(reps, "a count")
@@ -117,7 +136,12 @@ function M.tile(a, reps)
 end
 
 takes.resize = "a, new_shape"
----A copy in a shape of any size, filled with the flattened elements over and over; or with zeros if none.
+---A copy in a shape of any size. The flattened elements are repeated to fill it, and an empty array gives
+---zeros.
+---
+---    print(tnp.resize({ 1, 2, 3 }, { 2, 4 }))
+---    --> [[1. 2. 3. 1.]
+---    -->  [2. 3. 1. 2.]]
 ---@param a tnp.ArrayLike
 ---@param new_shape tnp.ShapeLike
 ---@return tnp.Array
@@ -142,10 +166,13 @@ local function repeated_positions(counts)
 end
 
 takes.repeat_ = "a, repeats, axis?"
----Each element repeated, along an axis or in the flattened array.
+---Repeats each element along an axis. The name has an underscore because `repeat` is reserved in Lua.
+---
+---    print(tnp.repeat_({ 1, 2 }, 3)) --> [1. 1. 1. 2. 2. 2.]
+---    print(tnp.repeat_({ 1, 2 }, { 1, 2 })) --> [1. 2. 2.]
 ---@param a tnp.ArrayLike
 ---@param repeats tnp.ArrayLike one count for all, or one for each
----@param axis? tnp.Axis
+---@param axis? tnp.Axis by default the array is flattened
 ---@return tnp.Array
 function M.repeat_(a, repeats, axis)
   local x, along = arguments.along(asarray(a), axis)
@@ -167,6 +194,8 @@ end
 
 takes["repeat"] = takes.repeat_
 ---The same as `repeat_`. The word is reserved in Lua, so write `tnp["repeat"]`.
+---
+---    print(tnp["repeat"]({ 1, 2 }, 3)) --> [1. 1. 1. 2. 2. 2.]
 M["repeat"] = M.repeat_
 
 ---The positions that a user's range, mask or positions stand for.
@@ -192,10 +221,12 @@ local function other_positions(places, length)
 end
 
 takes.delete = "a, obj, axis?"
----A copy without some positions along an axis, or of the flattened array.
+---A copy without some positions along an axis.
+---
+---    print(tnp.delete({ 10, 20, 30, 40 }, { 1, -1 })) --> [20. 30.]
 ---@param a tnp.ArrayLike
 ---@param obj tnp.ArrayLike|tnp.Slice|string positions, a mask or a range
----@param axis? tnp.Axis
+---@param axis? tnp.Axis by default the array is flattened
 ---@return tnp.Array
 function M.delete(a, obj, axis)
   local x, along = arguments.along(asarray(a), axis)
@@ -242,11 +273,13 @@ local function interleaved(x, inserted, offsets, axis)
 end
 
 takes.insert = "a, obj, values, axis?"
----A copy with values put before some positions along an axis, or of the flattened array.
+---A copy with values put before some positions along an axis.
+---
+---    print(tnp.insert({ 10, 20, 30 }, 2, { 11, 12 })) --> [10. 11. 12. 20. 30.]
 ---@param a tnp.ArrayLike
 ---@param obj tnp.ArrayLike|tnp.Slice|string positions, a mask or a range; one past the last appends
 ---@param values tnp.ArrayLike
----@param axis? tnp.Axis
+---@param axis? tnp.Axis by default the array is flattened
 ---@return tnp.Array
 function M.insert(a, obj, values, axis)
   local x, along = arguments.along(asarray(a), axis)

@@ -52,21 +52,34 @@ end
 
 takes.sum = "a, axis?, dtype?, keepdims?, *, initial?, where?"
 ---The sum over all axes, or the given ones. Integers are summed in 64 bits.
+---
+---    local m = tnp.array { { 1, 2 }, { 3, 4 } }
+---    print(tnp.sum(m)) --> 10.0
+---    print(tnp.sum(m, 1)) --> [4. 6.]
+---    print(m:sum { axis = 2, keepdims = true })
+---    --> [[3.]
+---    -->  [7.]]
 ---@type tnp.Total
 M.sum = total(ops.sum, ops.add, 0, reducing.mask)
 
 takes.nansum = takes.sum
 ---The sum, ignoring NaN.
+---
+---    print(tnp.nansum { 1, tnp.nan, 3 }) --> 4.0
 ---@type tnp.Total
 M.nansum = total(ops.sum, ops.add, 0, reducing.mask_without_nan)
 
 takes.prod = takes.sum
 ---The product over all axes, or the given ones.
+---
+---    print(tnp.prod(tnp.arange(1, 6))) --> 120
 ---@type tnp.Total
 M.prod = total(ops.prod, ops.multiply, 1, reducing.mask)
 
 takes.nanprod = takes.sum
 ---The product, ignoring NaN.
+---
+---    print(tnp.nanprod { 2, tnp.nan, 3 }) --> 6.0
 ---@type tnp.Total
 M.nanprod = total(ops.prod, ops.multiply, 1, reducing.mask_without_nan)
 
@@ -99,7 +112,10 @@ local function extreme(reduce, combine)
 end
 
 takes.max = "a, axis?, keepdims?, *, initial?, where?"
----The greatest element, or NaN if there is one.
+---The greatest element. It is NaN if any element is.
+---
+---    print(tnp.max { 3, 9, 4 }) --> 9.0
+---    print(tnp.max({ { 1, 8 }, { 5, 2 } }, { axis = 1 })) --> [5. 8.]
 ---@type tnp.Extreme
 M.max = extreme(ops.max, ops.maximum)
 
@@ -108,7 +124,10 @@ takes.amax = takes.max
 M.amax = M.max
 
 takes.min = takes.max
----The least element, or NaN if there is one.
+---The least element. It is NaN if any element is.
+---
+---    print(tnp.min { 3, 9, 4 }) --> 3.0
+---    print(tnp.min({ { 1, 8 }, { 5, 2 } }, { axis = 2 })) --> [1. 2.]
 ---@type tnp.Extreme
 M.min = extreme(ops.min, ops.minimum)
 
@@ -131,16 +150,22 @@ end
 
 takes.nanmax = takes.max
 ---The greatest element, ignoring NaN unless there is nothing else.
+---
+---    print(tnp.nanmax { 1, tnp.nan, 3 }) --> 3.0
 ---@type tnp.Extreme
 M.nanmax = extreme_ignoring_nan(M.max, -math.huge)
 
 takes.nanmin = takes.max
 ---The least element, ignoring NaN unless there is nothing else.
+---
+---    print(tnp.nanmin { 1, tnp.nan, 3 }) --> 1.0
 ---@type tnp.Extreme
 M.nanmin = extreme_ignoring_nan(M.min, math.huge)
 
 takes.ptp = "a, axis?, keepdims?"
----The greatest element less the least.
+---The range of the values, or "peak to peak": the greatest minus the least.
+---
+---    print(tnp.ptp { 3, 9, 4 }) --> 6.0
 ---@param a tnp.ArrayLike
 ---@param axis? tnp.Axes
 ---@param keepdims? boolean|table
@@ -160,12 +185,16 @@ local function arg_extreme(find)
 end
 
 takes.argmax = takes.ptp
----The position of the first greatest element, or of the first NaN; with no axis, in the flattened array.
+---The position of the greatest element. Of equal ones it gives the first, and NaN counts as the greatest.
+---
+---    print(tnp.argmax { 3, 9, 4 }) --> 2
 ---@type tnp.ArgExtreme
 M.argmax = arg_extreme(ops.argmax)
 
 takes.argmin = takes.ptp
----The position of the first least element, or of the first NaN; with no axis, in the flattened array.
+---The position of the least element. Of equal ones it gives the first, and NaN counts as the least.
+---
+---    print(tnp.argmin({ { 1, 8 }, { 5, 2 } }, { axis = 2 })) --> [1 2]
 ---@type tnp.ArgExtreme
 M.argmin = arg_extreme(ops.argmin)
 
@@ -182,11 +211,15 @@ end
 
 takes.nanargmax = takes.ptp
 ---As `argmax`, ignoring NaN. It is an error if there is nothing else.
+---
+---    print(tnp.nanargmax { tnp.nan, 9, 4 }) --> 2
 ---@type tnp.ArgExtreme
 M.nanargmax = arg_extreme_ignoring_nan(M.nanmax)
 
 takes.nanargmin = takes.ptp
 ---As `argmin`, ignoring NaN. It is an error if there is nothing else.
+---
+---    print(tnp.nanargmin { tnp.nan, 9, 4 }) --> 3
 ---@type tnp.ArgExtreme
 M.nanargmin = arg_extreme_ignoring_nan(M.nanmin)
 
@@ -225,16 +258,25 @@ end
 
 takes.any = "a, axis?, keepdims?, *, where?"
 ---Whether any element is true or not 0. With neither `axis` nor `keepdims` it is a Lua boolean.
+---
+---    local m = tnp.array { { 0, 0 }, { 0, 7 } }
+---    print(tnp.any(m)) --> true
+---    print(tnp.any(m, { axis = 2 })) --> [False  True]
 ---@type tnp.Truth
 M.any = truth(ops.any, false)
 
 takes.all = takes.any
 ---Whether every element is true or not 0. With neither `axis` nor `keepdims` it is a Lua boolean.
+---
+---    local x = tnp.array { 1, 2, 3 }
+---    if tnp.all(x:gt(0)) then print "all are positive" end --> all are positive
 ---@type tnp.Truth
 M.all = truth(ops.all, true)
 
 takes.count_nonzero = takes.ptp
 ---How many elements are true or not 0.
+---
+---    print(tnp.count_nonzero(tnp.arange(10):gt(6))) --> 3
 ---@param a tnp.ArrayLike
 ---@param axis? tnp.Axes
 ---@param keepdims? boolean|table
@@ -254,12 +296,16 @@ local function running(accumulate)
 end
 
 takes.cumsum = "a, axis?, dtype?"
----The running sum along an axis, or of the flattened array.
+---The running sum along an axis.
+---
+---    print(tnp.cumsum { 1, 2, 3, 4 }) --> [ 1.  3.  6. 10.]
 ---@type tnp.Running
 M.cumsum = running(ops.cumsum)
 
 takes.cumprod = takes.cumsum
----The running product along an axis, or of the flattened array.
+---The running product along an axis.
+---
+---    print(tnp.cumprod { 1, 2, 3, 4 }) --> [ 1.  2.  6. 24.]
 ---@type tnp.Running
 M.cumprod = running(ops.cumprod)
 
@@ -282,11 +328,15 @@ end
 
 takes.cumulative_sum = "x, axis?, dtype?, include_initial?"
 ---The running sum, which starts with 0 if `include_initial` is true.
+---
+---    print(tnp.cumulative_sum({ 1, 2, 3 }, { include_initial = true })) --> [0. 1. 3. 6.]
 ---@type tnp.Cumulative
 M.cumulative_sum = cumulative(M.cumsum, 0)
 
 takes.cumulative_prod = takes.cumulative_sum
 ---The running product, which starts with 1 if `include_initial` is true.
+---
+---    print(tnp.cumulative_prod({ 2, 3, 4 }, { include_initial = true })) --> [ 1.  2.  6. 24.]
 ---@type tnp.Cumulative
 M.cumulative_prod = cumulative(M.cumprod, 1)
 

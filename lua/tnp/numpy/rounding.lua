@@ -24,16 +24,22 @@ end
 
 takes.floor = "x"
 ---Rounds down.
+---
+---    print(tnp.floor { -1.5, 1.5 }) --> [-2.  1.]
 ---@type tnp.Unary
 M.floor = ops.floor
 
 takes.ceil = "x"
 ---Rounds up.
+---
+---    print(tnp.ceil { -1.5, 1.5 }) --> [-1.  2.]
 ---@type tnp.Unary
 M.ceil = ops.ceil
 
 takes.trunc = "x"
 ---Rounds towards 0.
+---
+---    print(tnp.trunc { -1.5, 1.5 }) --> [-1.  1.]
 ---@type tnp.Unary
 M.trunc = ops.trunc
 
@@ -42,7 +48,9 @@ takes.fix = takes.trunc
 M.fix = M.trunc
 
 takes.rint = "x"
----Rounds to the nearest whole number, and a half to the even one.
+---Rounds to the nearest whole number. A tie goes to the even one.
+---
+---    print(tnp.rint { 0.5, 1.5, 2.6 }) --> [0. 2. 3.]
 ---@type tnp.Unary
 function M.rint(x) return by_parts(ops.rint, asarray(x)) end
 
@@ -68,9 +76,12 @@ local function round_integers(x, unit)
 end
 
 takes.round = "a, decimals?"
----Rounds to a number of decimals, which may be negative, and a half to the even digit.
+---Rounds to a number of decimals. A tie goes to the even digit.
+---
+---    print(tnp.round({ 3.14159, 2.71828 }, 2)) --> [3.14 2.72]
+---    print(tnp.round({ 1234 }, -2)) --> [1200.]
 ---@param a tnp.ArrayLike
----@param decimals? integer|table
+---@param decimals? integer|table negative for tens, hundreds and so on; 0 by default
 ---@return tnp.Array
 function M.round(a, decimals)
   a, decimals = asarray(a), arguments.whole(decimals, "decimals", 0)
@@ -100,6 +111,8 @@ end
 
 takes.nextafter = "x1, x2"
 ---The next float after `x1` in the direction of `x2`.
+---
+---    print(tnp.nextafter({ 1 }, 2) - 1) --> [2.22044605e-16]
 ---@type tnp.Binary
 function M.nextafter(x1, x2)
   local dtype = convert.inexact_type(x1, x2)
@@ -117,12 +130,14 @@ local function replace_specials(x, nan, posinf, neginf)
 end
 
 takes.nan_to_num = "x, copy?, nan?, posinf?, neginf?"
----A copy with NaN replaced by 0, and the infinities by the largest finite values.
+---Replaces NaN and the infinities by finite numbers.
+---
+---    print(tnp.nan_to_num({ 1, tnp.nan, tnp.inf }, { posinf = 99 })) --> [ 1.  0. 99.]
 ---@param x tnp.ArrayLike
----@param copy? boolean|table false to write into `x` itself
----@param nan? tnp.ArrayLike
----@param posinf? tnp.ArrayLike
----@param neginf? tnp.ArrayLike
+---@param copy? boolean|table false to write into `x` itself; true by default
+---@param nan? tnp.ArrayLike 0 by default
+---@param posinf? tnp.ArrayLike the greatest finite value by default
+---@param neginf? tnp.ArrayLike the least finite value by default
 ---@return tnp.Array
 function M.nan_to_num(x, copy, nan, posinf, neginf)
   local given = arguments.viewable(x)

@@ -19,10 +19,13 @@ local asarray, raise = convert.asarray, errors.raise
 local M, takes = api.module()
 
 takes.where = "condition, x?, y?"
----`x` where the condition holds and `y` elsewhere. With neither, the same as `nonzero`.
+---`x` where the condition holds, and `y` elsewhere.
+---
+---    local x = tnp.array { -2, 3, -1 }
+---    print(tnp.where(x:lt(0), 0, x)) --> [0. 3. 0.]
 ---@param condition tnp.ArrayLike
----@param x? tnp.ArrayLike
----@param y? tnp.ArrayLike
+---@param x? tnp.ArrayLike none by default; with neither, the result is that of `nonzero`
+---@param y? tnp.ArrayLike none by default; with neither, the result is that of `nonzero`
 ---@return tnp.Array
 ---@overload fun(condition: tnp.ArrayLike): tnp.Array[]
 function M.where(condition, x, y)
@@ -33,6 +36,9 @@ end
 
 takes.select = "condlist, choicelist, default?"
 ---For each element, the choice whose condition is the first to hold.
+---
+---    local score = tnp.array { 95, 70, 20 }
+---    print(tnp.select({ score:ge(90), score:ge(50) }, { 1, 2 }, 3)) --> [1. 2. 3.]
 ---@param condlist tnp.ArrayLike[]
 ---@param choicelist tnp.ArrayLike[]
 ---@param default? tnp.ArrayLike where none holds; 0 by default
@@ -54,11 +60,13 @@ function M.select(condlist, choicelist, default)
 end
 
 takes.take = "a, indices, axis?, mode?"
----The elements at some positions along an axis, or in the flattened array.
+---The elements at some positions along an axis.
+---
+---    print(tnp.take({ 10, 20, 30 }, { 3, 1, 1 })) --> [30. 10. 10.]
 ---@param a tnp.ArrayLike
 ---@param chosen tnp.ArrayLike
----@param axis? tnp.Axis
----@param mode? "raise"|"wrap"|"clip"|table what becomes of a position out of range
+---@param axis? tnp.Axis by default the array is flattened
+---@param mode? "raise"|"wrap"|"clip"|table what to do with a position out of range; "raise" by default
 ---@return tnp.Array
 function M.take(a, chosen, axis, mode)
   local x, along = arguments.along(asarray(a), axis)
@@ -67,11 +75,15 @@ end
 
 takes.compress = "condition, a, axis?, *, size?, fill_value?"
 ---The slices along an axis for which a vector of conditions holds.
+---
+---    print(tnp.compress({ true, false, true }, { { 1, 2 }, { 3, 4 }, { 5, 6 } }, { axis = 1 }))
+---    --> [[1. 2.]
+---    -->  [5. 6.]]
 ---@param condition tnp.ArrayLike
 ---@param a tnp.ArrayLike
----@param axis? tnp.Axis
----@param size? integer how many to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the places left over; 0 by default
+---@param axis? tnp.Axis by default the array is flattened
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the result up to `size`; 0 by default
 ---@return tnp.Array
 function M.compress(condition, a, axis, size, fill_value)
   local mask = asarray(condition, dtypes.bool)
@@ -90,20 +102,25 @@ end
 
 takes.extract = "condition, a, *, size?, fill_value?"
 ---The elements of the flattened array for which the flattened condition holds.
+---
+---    local x = tnp.arange(10)
+---    print(tnp.extract((x % 3):eq(0), x)) --> [0 3 6 9]
 ---@param condition tnp.ArrayLike
 ---@param a tnp.ArrayLike
----@param size? integer how many to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the places left over; 0 by default
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the result up to `size`; 0 by default
 ---@return tnp.Array
 function M.extract(condition, a, size, fill_value)
   return M.compress(ops.ravel(asarray(condition, dtypes.bool)), a, nil, size, fill_value)
 end
 
 takes.choose = "a, choices, *, mode?"
----For each element, the choice at the position that `a` gives. All of them broadcast.
+---Picks each element from one of several arrays. `a` says which, counting from 1. All of them broadcast.
+---
+---    print(tnp.choose({ 1, 2, 1 }, { { 1, 2, 3 }, { 10, 20, 30 } })) --> [ 1. 20.  3.]
 ---@param a tnp.ArrayLike
 ---@param choices tnp.ArrayLike[]|tnp.Array
----@param mode? "raise"|"wrap"|"clip" what becomes of a position out of range
+---@param mode? "raise"|"wrap"|"clip"|table what to do with a position out of range; "raise" by default
 ---@return tnp.Array
 function M.choose(a, choices, mode)
   local chosen = positions.parse(a)
@@ -125,10 +142,16 @@ function M.lined_up_positions(x, chosen, axis)
 end
 
 takes.take_along_axis = "a, indices, axis?"
----For each line along an axis, the elements at that line's own positions, such as `argsort` gives.
+---Takes elements along an axis, at different positions in each row. `argsort` and `top_k` give such
+---positions.
+---
+---    local m = tnp.array { { 30, 10, 20 }, { 5, 6, 4 } }
+---    print(tnp.take_along_axis(m, m:argsort()))
+---    --> [[10. 20. 30.]
+---    -->  [ 4.  5.  6.]]
 ---@param a tnp.ArrayLike
 ---@param chosen tnp.ArrayLike with as many dimensions as `a`
----@param axis? tnp.Axis|false the last by default; false flattens `a`
+---@param axis? tnp.Axis|false the last by default; false flattens the array first
 ---@return tnp.Array
 function M.take_along_axis(a, chosen, axis)
   a = asarray(a)

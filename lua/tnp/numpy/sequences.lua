@@ -53,11 +53,15 @@ end
 
 takes.cumulative_max = "x, axis?"
 ---The greatest so far along an axis, as NumPy's `maximum.accumulate`.
+---
+---    print(tnp.cumulative_max { 1, 3, 2, 5, 4 }) --> [1. 3. 3. 5. 5.]
 ---@type fun(x: tnp.ArrayLike, axis?: tnp.Axis): tnp.Array
 M.cumulative_max = running(ops.maximum)
 
 takes.cumulative_min = takes.cumulative_max
 ---The least so far along an axis, as NumPy's `minimum.accumulate`.
+---
+---    print(tnp.cumulative_min { 4, 5, 2, 3, 1 }) --> [4. 4. 2. 2. 1.]
 ---@type fun(x: tnp.ArrayLike, axis?: tnp.Axis): tnp.Array
 M.cumulative_min = running(ops.minimum)
 
@@ -73,19 +77,25 @@ end
 
 takes.nancumsum = "a, axis?, dtype?"
 ---The running sum, with NaN taken as 0.
+---
+---    print(tnp.nancumsum { 1, tnp.nan, 2 }) --> [1. 1. 3.]
 ---@type tnp.Running
 M.nancumsum = ignoring_nan(reductions.cumsum, 0)
 
 takes.nancumprod = takes.nancumsum
 ---The running product, with NaN taken as 1.
+---
+---    print(tnp.nancumprod { 2, tnp.nan, 3 }) --> [2. 2. 6.]
 ---@type tnp.Running
 M.nancumprod = ignoring_nan(reductions.cumprod, 1)
 
 takes.ediff1d = "a, to_end?, to_begin?"
----The differences between neighbours in the flattened array, with more values after and before them.
+---The differences between neighbours in the flattened array.
+---
+---    print(tnp.ediff1d({ 1, 4, 9 }, { to_begin = 0 })) --> [0. 3. 5.]
 ---@param a tnp.ArrayLike
----@param to_end? tnp.ArrayLike
----@param to_begin? tnp.ArrayLike
+---@param to_end? tnp.ArrayLike values to put after the differences; none by default
+---@param to_begin? tnp.ArrayLike values to put before them; none by default
 ---@return tnp.Array
 function M.ediff1d(a, to_end, to_begin)
   a = ops.ravel(asarray(a))
@@ -102,9 +112,11 @@ function M.ediff1d(a, to_end, to_begin)
 end
 
 takes.unwrap = "a, discont?, axis?, *, period?"
----Phases with whole periods added, so that no jump along an axis is greater than `discont`.
+---Removes the jumps from a sequence of angles, by adding whole periods.
+---
+---    print(tnp.unwrap({ 340, 350, 0, 10 }, { period = 360 })) --> [340. 350. 360. 370.]
 ---@param a tnp.ArrayLike
----@param discont? number|table half the period by default, and no less
+---@param discont? number|table the greatest jump to leave; half the period by default, and never less
 ---@param axis? integer the last by default
 ---@param period? number 2 pi by default
 ---@return tnp.Array
@@ -139,10 +151,12 @@ local function occupied_span(x, axis, trim)
 end
 
 takes.trim_zeros = "a, trim?, axis?"
----A view without the zeros at the front and the back of every axis, or of the given ones.
+---A view without leading and trailing zeros.
+---
+---    print(tnp.trim_zeros { 0, 0, 1, 0, 2, 0 }) --> [1. 0. 2.]
 ---@param a tnp.ArrayLike
----@param trim? "fb"|"f"|"b"|table which ends
----@param axis? tnp.Axes
+---@param trim? "fb"|"f"|"b"|table "f" for the front, "b" for the back; both by default
+---@param axis? tnp.Axes all by default
 ---@return tnp.Array
 function M.trim_zeros(a, trim, axis)
   a = arguments.viewable(a)

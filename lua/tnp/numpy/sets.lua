@@ -59,16 +59,19 @@ end
 
 takes.unique =
   "a, return_index?, return_inverse?, return_counts?, axis?, equal_nan?, *, sorted?, size?, fill_value?"
----The distinct values, or slices along an axis, sorted. Each `return_` flag adds a result.
+---The distinct values, sorted. Each `return_` flag adds a result.
+---
+---    print(tnp.unique { 3, 1, 3, 2 }) --> [1. 2. 3.]
+---    print(tnp.unique({ 3, 1, 3, 2 }, { return_counts = true })) --> [1. 2. 3.]  [1 1 2]
 ---@param a tnp.ArrayLike
----@param return_index? boolean|table where each first occurs
----@param return_inverse? boolean which of them each element of `a` is
----@param return_counts? boolean how often each occurs
----@param axis? integer
----@param equal_nan? boolean false to keep every NaN
----@param sorted? boolean makes no difference
----@param size? integer how many to give, so that it compiles
----@param fill_value? tnp.ArrayLike for the places left over, whose counts are 0; the least value by default
+---@param return_index? boolean|table true to get where each first occurs; false by default
+---@param return_inverse? boolean true to get which of them each element of `a` is; false by default
+---@param return_counts? boolean true to get how often each occurs; false by default
+---@param axis? integer an axis along which to compare whole slices; by default the array is flattened
+---@param equal_nan? boolean false to keep every NaN; true by default
+---@param sorted? boolean accepted as in NumPy, and ignored; true by default
+---@param size? integer|table a fixed number to give, which `compile` needs; all by default
+---@param fill_value? tnp.ArrayLike what pads the values up to `size`, with counts of 0; the least value by default
 ---@return tnp.Array values, tnp.Array ...
 function M.unique(a, return_index, return_inverse, return_counts, axis, equal_nan, sorted, size, fill_value)
   a, size = asarray(a), arguments.result_size(size, fill_value)
@@ -114,21 +117,29 @@ end
 
 takes.unique_values = "x, *, size?, fill_value?"
 ---The distinct values, sorted. No NaN equals another.
+---
+---    print(tnp.unique_values { 3, 1, 3, 2 }) --> [1. 2. 3.]
 ---@type tnp.Unique
 M.unique_values = unique_with(false, false, false)
 
 takes.unique_counts = takes.unique_values
 ---`unique_values`, and how often each occurs.
+---
+---    print(tnp.unique_counts { 3, 1, 3, 2 }) --> [1. 2. 3.]  [1 1 2]
 ---@type tnp.Unique
 M.unique_counts = unique_with(false, false, true)
 
 takes.unique_inverse = takes.unique_values
 ---`unique_values`, and which of them each element is.
+---
+---    print(tnp.unique_inverse { 30, 10, 30, 20 }) --> [10. 20. 30.]  [3 1 3 2]
 ---@type tnp.Unique
 M.unique_inverse = unique_with(false, true, false)
 
 takes.unique_all = takes.unique_values
 ---`unique_values`, where each first occurs, which of them each element is, and how often each occurs.
+---
+---    print(tnp.unique_all { 30, 10, 30 }) --> [10. 30.]  [2 1]  [2 1 2]  [1 2]
 ---@type tnp.Unique
 M.unique_all = unique_with(true, true, true)
 
@@ -150,15 +161,19 @@ end
 
 takes.union1d = "x1, x2"
 ---The sorted values that are in either array.
+---
+---    print(tnp.union1d({ 3, 1 }, { 2, 3 })) --> [1. 2. 3.]
 ---@type tnp.Binary
 function M.union1d(x1, x2) return (M.unique(joining.concatenate({ x1, x2 }, false))) end
 
 takes.intersect1d = "x1, x2, assume_unique?, return_indices?"
 ---The sorted values that are in both arrays.
+---
+---    print(tnp.intersect1d({ 1, 2, 3 }, { 4, 3, 2 })) --> [2. 3.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
----@param assume_unique? boolean|table true if neither repeats a value, which saves time
----@param return_indices? boolean true to get where they first occur in each, as two more results
+---@param assume_unique? boolean|table true if neither repeats a value, which saves time; false by default
+---@param return_indices? boolean true to also get where they first occur in each array; false by default
 ---@return tnp.Array values, tnp.Array? in_first, tnp.Array? in_second
 function M.intersect1d(x1, x2, assume_unique, return_indices)
   return_indices = flag(return_indices, "return_indices")
@@ -177,9 +192,11 @@ end
 
 takes.setxor1d = "x1, x2, assume_unique?"
 ---The sorted values that are in exactly one of the arrays.
+---
+---    print(tnp.setxor1d({ 1, 2, 3 }, { 4, 3, 2 })) --> [1. 4.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
----@param assume_unique? boolean|table true if neither repeats a value, which saves time
+---@param assume_unique? boolean|table true if neither repeats a value, which saves time; false by default
 ---@return tnp.Array
 function M.setxor1d(x1, x2, assume_unique)
   x1, x2 = convert.promote(x1, x2)
@@ -192,9 +209,11 @@ end
 
 takes.setdiff1d = takes.setxor1d
 ---The sorted values of `x1` that are not in `x2`.
+---
+---    print(tnp.setdiff1d({ 1, 2, 3 }, { 2 })) --> [1. 3.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
----@param assume_unique? boolean|table true to keep the order of `x1`, and any repeats
+---@param assume_unique? boolean|table true to keep the order of `x1`, and any repeats; false by default
 ---@return tnp.Array
 function M.setdiff1d(x1, x2, assume_unique)
   local values = members(x1, assume_unique)

@@ -57,10 +57,15 @@ local reshape = api.wrap("tnp.reshape", "a, shape, order?, *, copy?", function(a
 end)
 
 takes.reshape = "a, ..."
----The elements in a new shape, given as a list or as lengths; one may be -1. Keywords: `order`, `copy`.
+---The same elements in a new shape. One length may be -1, and is then worked out from the others. The keyword
+---`order` is as for `ravel`.
+---
+---    print(tnp.arange(6):reshape(2, -1))
+---    --> [[0 1 2]
+---    -->  [3 4 5]]
 ---@param a tnp.ArrayLike
----@param ... tnp.ShapeLike|string|table
----@return tnp.Array view if strides can describe it, and otherwise a copy
+---@param ... tnp.ShapeLike|string|table the shape, as a list or as separate lengths, then the keywords
+---@return tnp.Array reshaped a view if strides can describe it, and otherwise a copy
 function M.reshape(a, ...)
   local shape, second = ...
   if type(shape) == "table" or type(second) == "string" then return reshape(a, ...) end
@@ -71,9 +76,11 @@ function M.reshape(a, ...)
 end
 
 takes.ravel = "a, order?"
----The elements along one axis: a view if `a` is C-contiguous, and otherwise a copy.
+---The elements as a vector. It is a view if `a` is C-contiguous, and otherwise a copy.
+---
+---    print(tnp.ravel { { 1, 2 }, { 3, 4 } }) --> [1. 2. 3. 4.]
 ---@param a tnp.ArrayLike
----@param order? "C"|"F"|table
+---@param order? "C"|"F"|table "C" varies the last axis fastest, and "F" the first; "C" by default
 ---@return tnp.Array
 function M.ravel(a, order)
   a = viewable(a)
@@ -82,9 +89,11 @@ function M.ravel(a, order)
 end
 
 takes.flatten = takes.ravel
----A copy of the elements along one axis.
+---The elements as a vector, always copied.
+---
+---    print(tnp.flatten({ { 1, 2 }, { 3, 4 } }, "F")) --> [1. 3. 2. 4.]
 ---@param a tnp.ArrayLike
----@param order? "C"|"F"|table
+---@param order? "C"|"F"|table "C" varies the last axis fastest, and "F" the first; "C" by default
 ---@return tnp.Array
 function M.flatten(a, order)
   a = viewable(a)
@@ -92,9 +101,11 @@ function M.flatten(a, order)
 end
 
 takes.permute_dims = "a, axes?"
----A view with the axes in the order given, or reversed.
+---A view with the axes in another order.
+---
+---    print(tnp.permute_dims(tnp.zeros { 2, 3, 4 }, { 3, 1, 2 }).shape) --> (4, 2, 3)
 ---@param a tnp.ArrayLike
----@param axes? tnp.Axes
+---@param axes? tnp.Axes the old axes in their new order; reversed by default
 ---@return tnp.Array
 function M.permute_dims(a, axes)
   a = viewable(a)
@@ -105,9 +116,14 @@ function M.permute_dims(a, axes)
 end
 
 takes.transpose = "a, ..."
----A view with the axes reversed, or in the order given as a list or one by one. Keyword: `axes`.
+---A view with the axes in another order.
+---
+---    print(tnp.transpose { { 1, 2, 3 }, { 4, 5, 6 } })
+---    --> [[1. 4.]
+---    -->  [2. 5.]
+---    -->  [3. 6.]]
 ---@param a tnp.ArrayLike
----@param ... tnp.Axes
+---@param ... tnp.Axes the old axes in their new order: a list, separate numbers or `axes`; reversed by default
 ---@return tnp.Array
 function M.transpose(a, ...)
   if select("#", ...) <= 1 and type((...)) == "nil" then return M.permute_dims(a) end
@@ -118,12 +134,16 @@ end
 
 takes.matrix_transpose = "x"
 ---A view with the last two axes swapped.
+---
+---    print(tnp.matrix_transpose(tnp.zeros { 10, 2, 3 }).shape) --> (10, 3, 2)
 ---@param x tnp.ArrayLike
 ---@return tnp.Array
 function M.matrix_transpose(x) return ops.matrix_transpose(arguments.ranked(x, "x", 2)) end
 
 takes.swapaxes = "a, axis1, axis2"
 ---A view with two axes swapped.
+---
+---    print(tnp.swapaxes(tnp.zeros { 2, 3, 4 }, 1, 3).shape) --> (4, 3, 2)
 ---@param a tnp.ArrayLike
 ---@param axis1 integer
 ---@param axis2 integer
@@ -138,6 +158,9 @@ end
 
 takes.moveaxis = "a, source, destination"
 ---A view with some axes moved to new places, and the others in their old order.
+---
+---    local image = tnp.zeros { 3, 480, 640 }
+---    print(tnp.moveaxis(image, 1, -1).shape) --> (480, 640, 3)
 ---@param a tnp.ArrayLike
 ---@param source integer|integer[]
 ---@param destination integer|integer[]
@@ -161,9 +184,11 @@ end
 
 takes.rollaxis = "a, axis, start?"
 ---A view with one axis moved to just before another.
+---
+---    print(tnp.rollaxis(tnp.zeros { 2, 3, 4 }, 3).shape) --> (4, 2, 3)
 ---@param a tnp.ArrayLike
 ---@param axis integer
----@param start? integer|table 1 by default; one past the last axis puts it at the end
+---@param start? integer|table the axis to put it before; 1 by default. One past the last puts it at the end
 ---@return tnp.Array
 function M.rollaxis(a, axis, start)
   a, start = viewable(a), arguments.whole(start, "start", 1)
@@ -172,9 +197,11 @@ function M.rollaxis(a, axis, start)
 end
 
 takes.expand_dims = "a, axis?"
----A view with new axes of length 1, at these places in the result.
+---A view with new axes of length 1.
+---
+---    print(tnp.expand_dims({ 1, 2, 3 }, 2).shape) --> (3, 1)
 ---@param a tnp.ArrayLike
----@param axis tnp.Axes
+---@param axis tnp.Axes their positions in the result; there is no default, but it may come by keyword
 ---@return tnp.Array
 function M.expand_dims(a, axis)
   a = viewable(a)
@@ -189,9 +216,11 @@ function M.expand_dims(a, axis)
 end
 
 takes.squeeze = "a, axis?"
----A view without its axes of length 1, or without the given ones.
+---A view without axes of length 1.
+---
+---    print(tnp.squeeze(tnp.zeros { 1, 3, 1 }).shape) --> (3)
 ---@param a tnp.ArrayLike
----@param axis? tnp.Axes
+---@param axis? tnp.Axes which of them to remove; all by default
 ---@return tnp.Array
 function M.squeeze(a, axis)
   a = viewable(a)
@@ -223,24 +252,34 @@ local function as_3d(x) return ops.pad_rank(as_2d(x), 3, 3) end
 
 takes.atleast_1d = "a, ..."
 ---Each argument with at least one dimension.
----@param ... tnp.ArrayLike
+---
+---    print(tnp.atleast_1d(5)) --> [5.]
+---@param ... tnp.ArrayLike more arrays
 ---@return tnp.Array ...
 function M.atleast_1d(...) return each_with_rank(as_1d, ...) end
 
 takes.atleast_2d = "a, ..."
 ---Each argument with at least two dimensions; a vector becomes a row.
----@param ... tnp.ArrayLike
+---
+---    print(tnp.atleast_2d { 1, 2 }) --> [[1. 2.]]
+---@param ... tnp.ArrayLike more arrays
 ---@return tnp.Array ...
 function M.atleast_2d(...) return each_with_rank(as_2d, ...) end
 
 takes.atleast_3d = "a, ..."
 ---Each argument with at least three dimensions: (n) becomes (1, n, 1), and (m, n) becomes (m, n, 1).
----@param ... tnp.ArrayLike
+---
+---    print(tnp.atleast_3d(tnp.zeros { 4, 6 }).shape) --> (4, 6, 1)
+---@param ... tnp.ArrayLike more arrays
 ---@return tnp.Array ...
 function M.atleast_3d(...) return each_with_rank(as_3d, ...) end
 
 takes.broadcast_to = "a, shape"
 ---A read-only view that repeats the elements to fill a shape.
+---
+---    print(tnp.broadcast_to({ 1, 2, 3 }, { 2, 3 }))
+---    --> [[1. 2. 3.]
+---    -->  [1. 2. 3.]]
 ---@param a tnp.ArrayLike
 ---@param shape tnp.ShapeLike
 ---@return tnp.Array
@@ -248,7 +287,9 @@ function M.broadcast_to(a, shape) return ops.broadcast(viewable(a), shapes.parse
 
 takes.broadcast_arrays = "a, ..."
 ---A list of the arguments in their common shape. Those that had to be stretched are read-only.
----@param ... tnp.ArrayLike
+---
+---    print(unpack(tnp.broadcast_arrays({ 1, 2, 3 }, 7))) --> [1. 2. 3.]  [7. 7. 7.]
+---@param ... tnp.ArrayLike more arrays
 ---@return tnp.Array[]
 function M.broadcast_arrays(...)
   local arrays, shape = api.variadic({}, ...), {}
@@ -264,6 +305,8 @@ end
 
 takes.broadcast_shapes = "..."
 ---The shape that these shapes broadcast to, as a Lua list.
+---
+---    print(unpack(tnp.broadcast_shapes({ 5, 1 }, { 3 }))) --> 5  3
 ---@param ... tnp.ShapeLike
 ---@return tnp.Shape
 function M.broadcast_shapes(...)
@@ -276,20 +319,26 @@ end
 
 takes.shape = "a"
 ---The lengths of the axes, as a Lua list.
+---
+---    print(tnp.shape { { 1, 2, 3 }, { 4, 5, 6 } }) --> (2, 3)
 ---@param a tnp.ArrayLike
 ---@return tnp.Shape
 function M.shape(a) return viewable(a).shape end
 
 takes.ndim = "a"
 ---The number of axes.
+---
+---    print(tnp.ndim { { 1, 2, 3 }, { 4, 5, 6 } }) --> 2
 ---@param a tnp.ArrayLike
 ---@return integer
 function M.ndim(a) return viewable(a)._ndim end
 
 takes.size = "a, axis?"
----The number of elements, in all or along some axes.
+---The number of elements.
+---
+---    print(tnp.size(tnp.zeros { 2, 3 }), tnp.size(tnp.zeros { 2, 3 }, 2)) --> 6  3
 ---@param a tnp.ArrayLike
----@param axis? tnp.Axes
+---@param axis? tnp.Axes the axes to count along; all by default
 ---@return integer
 function M.size(a, axis)
   a = viewable(a)

@@ -49,17 +49,25 @@ local function sorting(sort, gives_values)
 end
 
 takes.sort = "a, axis?, kind?, stable?, *, descending?"
----A sorted copy, along the last axis by default, with NaN last. An axis of false flattens first.
+---A sorted copy, with any NaN last.
+---
+---    print(tnp.sort { 3, 1, 2 }) --> [1. 2. 3.]
+---    print(tnp.sort({ 3, 1, 2 }, { descending = true })) --> [3. 2. 1.]
 ---@type tnp.Sort
 M.sort = sorting(ops.sort, true)
 
 takes.argsort = takes.sort
 ---The positions that would sort the array. Equal elements keep their order.
+---
+---    print(tnp.argsort { 30, 10, 20 }) --> [2 3 1]
 ---@type tnp.Sort
 M.argsort = sorting(ops.argsort, false)
 
 takes.lexsort = "keys, axis?"
----The positions that sort by the last of the keys, with ties broken by the one before it, and so on.
+---The positions that sort by several keys. The last key decides first, and ties go to the one before it.
+---
+---    local age, team = { 30, 20, 25, 20 }, { 1, 2, 1, 1 }
+---    print(tnp.lexsort { age, team }) --> [4 3 1 2]
 ---@param keys tnp.ArrayLike[]|tnp.Array all of one shape
 ---@param axis? tnp.Axis the last by default
 ---@return tnp.Array
@@ -80,6 +88,8 @@ end
 
 takes.sort_complex = "a"
 ---A sorted copy as complex numbers, by real part and then by imaginary part.
+---
+---    print(tnp.sort_complex { 2, 1i, -1i }) --> [0.-1.j 0.+1.j 2.+0.j]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.sort_complex(a)
@@ -160,10 +170,12 @@ end
 
 takes.searchsorted = "a, v, side?, sorter?"
 ---The position that each value would have if it were inserted into a sorted vector.
+---
+---    print(tnp.searchsorted({ 10, 20, 30 }, { 5, 20, 25 })) --> [1 2 3]
 ---@param a tnp.ArrayLike
 ---@param v tnp.ArrayLike
----@param side? "left"|"right"|table of any equal elements
----@param sorter? tnp.ArrayLike positions that sort `a`, if it is not sorted itself
+---@param side? "left"|"right"|table which side of any equal elements; "left" by default
+---@param sorter? tnp.ArrayLike positions that sort `a`, if it is not sorted itself; none by default
 ---@return tnp.Array
 function M.searchsorted(a, v, side, sorter)
   a = arguments.ranked(storage.is_array(v) and comparable(a, v --[[@as tnp.Array]]) or a, "a", 1, 1)
@@ -190,9 +202,11 @@ end
 
 takes.digitize = "x, bins, right?"
 ---The bin of each value: 1 before the first edge, 2 from there to the second, and so on.
+---
+---    print(tnp.digitize({ 5, 18, 40, 70 }, { 18, 65 })) --> [1 2 2 3]
 ---@param x tnp.ArrayLike
 ---@param bins tnp.ArrayLike the edges, rising or falling
----@param right? boolean|table true if a bin holds its right edge, and not its left
+---@param right? boolean|table true if a bin holds its right edge, and not its left; false by default
 ---@return tnp.Array
 function M.digitize(x, bins, right)
   bins =
@@ -206,11 +220,13 @@ end
 
 takes.isin = "x, test_elements, assume_unique?, invert?, *, kind?"
 ---Whether each element is among the test elements.
+---
+---    print(tnp.isin({ 1, 2, 3, 4 }, { 2, 4, 6 })) --> [False  True False  True]
 ---@param x tnp.ArrayLike
 ---@param test_elements tnp.ArrayLike
----@param assume_unique? boolean|table makes no difference
----@param invert? boolean true for the opposite
----@param kind? "sort"|"table" makes no difference
+---@param assume_unique? boolean|table accepted as in NumPy, and ignored; false by default
+---@param invert? boolean true for the opposite; false by default
+---@param kind? "sort"|"table" accepted as in NumPy, and ignored; none by default
 ---@return tnp.Array
 function M.isin(x, test_elements, assume_unique, invert, kind)
   arguments.choice(kind, "kind", { "sort", "table" })

@@ -60,11 +60,16 @@ end
 
 takes.mean = "a, axis?, dtype?, keepdims?, *, where?"
 ---The mean over all axes, or the given ones.
+---
+---    print(tnp.mean { 1, 2, 6 }) --> 3.0
+---    print(tnp.mean({ { 1, 2 }, { 3, 6 } }, { axis = 1 })) --> [2. 4.]
 ---@type tnp.Mean
 M.mean = mean(reducing.mask)
 
 takes.nanmean = takes.mean
 ---The mean, ignoring NaN.
+---
+---    print(tnp.nanmean { 1, tnp.nan, 3 }) --> 2.0
 ---@type tnp.Mean
 M.nanmean = mean(reducing.mask_without_nan)
 
@@ -101,23 +106,31 @@ local function spread(mask_of, measure)
 end
 
 takes.var = "a, axis?, dtype?, ddof?, keepdims?, *, where?, correction?, mean?"
----The variance: the sum of the squared deviations, over their number less `ddof`. A `mean` that is
----already known must broadcast against `a`.
+---The variance: the mean of the squared deviations from the mean.
+---
+---    print(tnp.var { 1, 3 }) --> 1.0
+---    print(tnp.var({ 1, 3 }, { ddof = 1 })) --> 2.0
 ---@type tnp.Spread
 M.var = spread(reducing.mask, variance_from)
 
 takes.std = takes.var
 ---The standard deviation, the square root of `var`.
+---
+---    print(tnp.std { 2, 4, 4, 4, 5, 5, 7, 9 }) --> 2.0
 ---@type tnp.Spread
 M.std = spread(reducing.mask, magnitudes.root_of_squares)
 
 takes.nanvar = takes.var
 ---The variance, ignoring NaN.
+---
+---    print(tnp.nanvar { 1, tnp.nan, 5 }) --> 4.0
 ---@type tnp.Spread
 M.nanvar = spread(reducing.mask_without_nan, variance_from)
 
 takes.nanstd = takes.var
 ---The standard deviation, ignoring NaN.
+---
+---    print(tnp.nanstd { 1, tnp.nan, 5 }) --> 2.0
 ---@type tnp.Spread
 M.nanstd = spread(reducing.mask_without_nan, magnitudes.root_of_squares)
 
@@ -145,10 +158,12 @@ end
 
 takes.average = "a, axis?, weights?, returned?, keepdims?"
 ---The weighted mean.
+---
+---    print(tnp.average({ 10, 20 }, { weights = { 3, 1 } })) --> 12.5
 ---@param a tnp.ArrayLike
 ---@param axis? tnp.Axes
----@param weights? tnp.ArrayLike in the shape of `a`, or of the given axes
----@param returned? boolean true to get the sum of the weights as a second result
+---@param weights? tnp.ArrayLike in the shape of `a`, or of the given axes; all equal by default
+---@param returned? boolean true to get the sum of the weights as a second result; false by default
 ---@param keepdims? boolean
 ---@return tnp.Array mean, tnp.Array? weight
 function M.average(a, axis, weights, returned, keepdims)
@@ -204,15 +219,19 @@ local function observation_weights(weights, variables, name, holds, demand)
 end
 
 takes.cov = "m, y?, rowvar?, bias?, ddof?, fweights?, aweights?, dtype?"
----The covariance matrix of variables that each have a row of observations.
+---The covariance matrix. Each row of `m` is a variable, and each column an observation.
+---
+---    print(tnp.cov { { 1, 2, 3 }, { 6, 4, 2 } })
+---    --> [[ 1. -2.]
+---    -->  [-2.  4.]]
 ---@param m tnp.ArrayLike
----@param y? tnp.ArrayLike more variables
----@param rowvar? boolean|table false if each variable has a column
----@param bias? boolean true to divide by the number of observations, and not by one fewer
----@param ddof? integer overrides `bias`
----@param fweights? tnp.ArrayLike how often each observation occurs
----@param aweights? tnp.ArrayLike how much each observation matters
----@param dtype? tnp.DTypeLike
+---@param y? tnp.ArrayLike more variables, laid out in the same way; none by default
+---@param rowvar? boolean|table false if each variable has a column; true by default
+---@param bias? boolean true to divide by the number of observations, and not by one fewer; false by default
+---@param ddof? integer what to subtract from that number; by default `bias` decides
+---@param fweights? tnp.ArrayLike how often each observation occurs; once by default
+---@param aweights? tnp.ArrayLike how much each observation matters; all equally by default
+---@param dtype? tnp.DTypeLike by default that of the values, or the default float for integers
 ---@return tnp.Array
 function M.cov(m, y, rowvar, bias, ddof, fweights, aweights, dtype)
   local x = variables_of(m, y, rowvar, dtype)
@@ -235,10 +254,14 @@ local function within_one(x) return ops.minimum(ops.maximum(x, -1), 1) end
 
 takes.corrcoef = "x, y?, rowvar?, dtype?"
 ---The matrix of Pearson's correlation coefficients, of variables laid out as for `cov`.
+---
+---    print(tnp.corrcoef({ 1, 2, 3 }, { 1, 3, 2 }))
+---    --> [[1.  0.5]
+---    -->  [0.5 1. ]]
 ---@param x tnp.ArrayLike
----@param y? tnp.ArrayLike more variables
----@param rowvar? boolean|table false if each variable has a column
----@param dtype? tnp.DTypeLike
+---@param y? tnp.ArrayLike more variables, laid out in the same way; none by default
+---@param rowvar? boolean|table false if each variable has a column; true by default
+---@param dtype? tnp.DTypeLike by default that of the values, or the default float for integers
 ---@return tnp.Array
 function M.corrcoef(x, y, rowvar, dtype)
   local variables = variables_of(x, y, rowvar, dtype)

@@ -36,7 +36,12 @@ local function gathered_windows(x, axis, width, count)
 end
 
 takes.sliding_window_view = "x, window_shape, axis?"
----A read-only view of every window of a shape, with the window's own axes last. Under a transform, a copy.
+---A read-only view of every window of a shape. The window's own axes come last. Under `compile`, a gradient
+---or a map, it is a copy.
+---
+---    print(tnp.sliding_window_view({ 1, 2, 3, 4 }, 3))
+---    --> [[1. 2. 3.]
+---    -->  [2. 3. 4.]]
 ---@param x tnp.ArrayLike
 ---@param window_shape tnp.ShapeLike
 ---@param axis? tnp.Axes one for each length of the window; all by default
@@ -115,6 +120,9 @@ end
 
 takes.shares_memory = "a, b"
 ---Whether two arrays have a byte in common, as a Lua boolean.
+---
+---    local x = tnp.arange(4)
+---    print(tnp.shares_memory(x, x["2:3"]), tnp.shares_memory(x, x:copy())) --> true  false
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return boolean

@@ -31,21 +31,29 @@ local function scaled_parts(z, scale) return ops.real(z) * scale, ops.imag(z) * 
 
 takes.sqrt = "x"
 ---The square root.
+---
+---    print(tnp.sqrt { 4, 2 }) --> [2.         1.41421356]
 ---@type tnp.Unary
 M.sqrt = ops.sqrt
 
 takes.cbrt = "x"
 ---The cube root.
+---
+---    print(tnp.cbrt { 8, -27 }) --> [ 2. -3.]
 ---@type tnp.Unary
 M.cbrt = ops.cbrt
 
 takes.exp = "x"
 ---The exponential.
+---
+---    print(tnp.exp { 0, 1 }) --> [1.         2.71828183]
 ---@type tnp.Unary
 M.exp = ops.exp
 
 takes.exp2 = "x"
 ---`2 ^ x`.
+---
+---    print(tnp.exp2 { -1, 3 }) --> [0.5 8. ]
 ---@type tnp.Unary
 M.exp2 = extended(
   ops.exp2,
@@ -54,6 +62,8 @@ M.exp2 = extended(
 
 takes.expm1 = "x"
 ---`exp(x) - 1`, accurate near 0.
+---
+---    print(tnp.expm1 { 1e-20 }, tnp.exp { 1e-20 } - 1) --> [1.e-20]  [0.]
 ---@type tnp.Unary
 M.expm1 = extended(
   ops.expm1,
@@ -62,21 +72,29 @@ M.expm1 = extended(
 
 takes.log = "x"
 ---The natural logarithm.
+---
+---    print(tnp.log { 1, tnp.e, 0 }) --> [  0.   1. -inf]
 ---@type tnp.Unary
 M.log = ops.log
 
 takes.log2 = "x"
 ---The logarithm to base 2.
+---
+---    print(tnp.log2 { 0.5, 1024 }) --> [-1. 10.]
 ---@type tnp.Unary
 M.log2 = extended(ops.log2, function(_, _, z) return scaled_parts(ops.log(z), 1 / LN_2) end)
 
 takes.log10 = "x"
 ---The logarithm to base 10.
+---
+---    print(tnp.log10 { 0.01, 1000 }) --> [-2.  3.]
 ---@type tnp.Unary
 M.log10 = extended(ops.log10, function(_, _, z) return scaled_parts(ops.log(z), 1 / LN_10) end)
 
 takes.log1p = "x"
 ---`log(1 + x)`, accurate near 0.
+---
+---    print(tnp.log1p { 1e-20 }, tnp.log { 1 + 1e-20 }) --> [1.e-20]  [0.]
 ---@type tnp.Unary
 M.log1p = extended(ops.log1p, function(re, im)
   local is_small = ops.less(ops.hypot(re, im), 0.5)
@@ -113,31 +131,43 @@ end
 
 takes.logaddexp = "x1, x2"
 ---`log(exp(x1) + exp(x2))`, without overflow.
+---
+---    print(tnp.logaddexp({ 1000 }, 1000), tnp.log(tnp.exp { 1000 } * 2)) --> [1000.69314718]  [inf]
 ---@type tnp.Binary
 function M.logaddexp(x1, x2) return log_of_sum_of_any(x1, x2, false) end
 
 takes.logaddexp2 = "x1, x2"
 ---`log2(2 ^ x1 + 2 ^ x2)`, without overflow.
+---
+---    print(tnp.logaddexp2({ 3, 2000 }, { 3, 2000 })) --> [   4. 2001.]
 ---@type tnp.Binary
 function M.logaddexp2(x1, x2) return log_of_sum_of_any(x1, x2, true) end
 
 takes.sin = "x"
 ---The sine.
+---
+---    print(tnp.sin { 0, tnp.pi / 6, tnp.pi / 2 }) --> [0.  0.5 1. ]
 ---@type tnp.Unary
 M.sin = ops.sin
 
 takes.cos = "x"
 ---The cosine.
+---
+---    print(tnp.cos { 0, tnp.pi / 3, tnp.pi }) --> [ 1.   0.5 -1. ]
 ---@type tnp.Unary
 M.cos = ops.cos
 
 takes.tan = "x"
 ---The tangent.
+---
+---    print(tnp.tan { 0, tnp.pi / 4 }) --> [0. 1.]
 ---@type tnp.Unary
 M.tan = ops.tan
 
 takes.arcsin = "x"
 ---The inverse sine.
+---
+---    print(tnp.degrees(tnp.arcsin { 0.5, 1 })) --> [30. 90.]
 ---@type tnp.Unary
 M.arcsin = ops.arcsin
 
@@ -147,6 +177,8 @@ M.asin = M.arcsin
 
 takes.arccos = "x"
 ---The inverse cosine.
+---
+---    print(tnp.degrees(tnp.arccos { 0.5, -1 })) --> [ 60. 180.]
 ---@type tnp.Unary
 M.arccos = ops.arccos
 
@@ -156,6 +188,8 @@ M.acos = M.arccos
 
 takes.arctan = "x"
 ---The inverse tangent.
+---
+---    print(tnp.degrees(tnp.arctan { 1, tnp.inf })) --> [45. 90.]
 ---@type tnp.Unary
 M.arctan = ops.arctan
 
@@ -164,7 +198,9 @@ takes.atan = takes.arctan
 M.atan = M.arctan
 
 takes.arctan2 = "x1, x2"
----The angle of the point (`x2`, `x1`), from -pi to pi.
+---The angle of the point whose y is `x1` and whose x is `x2`, from -pi to pi.
+---
+---    print(tnp.degrees(tnp.arctan2({ 1, 1, -1 }, { 1, -1, 0 }))) --> [ 45. 135. -90.]
 ---@type tnp.Binary
 M.arctan2 = ops.arctan2
 
@@ -174,26 +210,36 @@ M.atan2 = M.arctan2
 
 takes.hypot = "x1, x2"
 ---`sqrt(x1 ^ 2 + x2 ^ 2)`, without overflow.
+---
+---    print(tnp.hypot({ 3, 5 }, { 4, 12 })) --> [ 5. 13.]
 ---@type tnp.Binary
 M.hypot = ops.hypot
 
 takes.sinh = "x"
 ---The hyperbolic sine.
+---
+---    print(tnp.sinh { 0, 1 }) --> [0.         1.17520119]
 ---@type tnp.Unary
 M.sinh = ops.sinh
 
 takes.cosh = "x"
 ---The hyperbolic cosine.
+---
+---    print(tnp.cosh { 0, 1 }) --> [1.         1.54308063]
 ---@type tnp.Unary
 M.cosh = ops.cosh
 
 takes.tanh = "x"
 ---The hyperbolic tangent.
+---
+---    print(tnp.tanh { -20, 0, 1 }) --> [-1.          0.          0.76159416]
 ---@type tnp.Unary
 M.tanh = ops.tanh
 
 takes.arcsinh = "x"
 ---The inverse hyperbolic sine.
+---
+---    print(tnp.arcsinh(tnp.sinh { -1, 2 })) --> [-1.  2.]
 ---@type tnp.Unary
 M.arcsinh = ops.arcsinh
 
@@ -203,6 +249,8 @@ M.asinh = M.arcsinh
 
 takes.arccosh = "x"
 ---The inverse hyperbolic cosine.
+---
+---    print(tnp.arccosh(tnp.cosh { 0, 2 })) --> [0. 2.]
 ---@type tnp.Unary
 M.arccosh = ops.arccosh
 
@@ -212,6 +260,8 @@ M.acosh = M.arccosh
 
 takes.arctanh = "x"
 ---The inverse hyperbolic tangent.
+---
+---    print(tnp.arctanh { 0, 0.5, 1 }) --> [0.         0.54930614        inf]
 ---@type tnp.Unary
 M.arctanh = ops.arctanh
 
@@ -220,7 +270,9 @@ takes.atanh = takes.arctanh
 M.atanh = M.arctanh
 
 takes.deg2rad = "x"
----Degrees as radians.
+---Converts degrees to radians.
+---
+---    print(tnp.deg2rad { 90, 180 }) --> [1.57079633 3.14159265]
 ---@type tnp.Unary
 function M.deg2rad(x) return ops.widened(ops.multiply, as_float(arguments.real(x)), PI / 180) end
 
@@ -229,7 +281,9 @@ takes.radians = takes.deg2rad
 M.radians = M.deg2rad
 
 takes.rad2deg = "x"
----Radians as degrees.
+---Converts radians to degrees.
+---
+---    print(tnp.rad2deg { tnp.pi / 2, tnp.pi }) --> [ 90. 180.]
 ---@type tnp.Unary
 function M.rad2deg(x) return ops.widened(ops.multiply, as_float(arguments.real(x)), 180 / PI) end
 
@@ -260,6 +314,8 @@ end
 
 takes.sinc = "x"
 ---`sin(pi * x) / (pi * x)`, and 1 at 0.
+---
+---    print(tnp.sinc { 0, 0.5 }) --> [1.         0.63661977]
 ---@type tnp.Unary
 function M.sinc(x)
   x = asarray(x)

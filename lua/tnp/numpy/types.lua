@@ -39,6 +39,8 @@ local function type_of(value) return storage.is_array(value) and dtypes.of(value
 
 takes.promote_types = "type1, type2"
 ---The narrowest type that holds the values of both.
+---
+---    print(tnp.promote_types("uint8", "int8")) --> int16
 ---@param type1 tnp.DTypeLike
 ---@param type2 tnp.DTypeLike
 ---@return tnp.DType
@@ -46,6 +48,9 @@ function M.promote_types(type1, type2) return dtypes.promote(dtypes.parse(type1)
 
 takes.result_type = "..."
 ---The type that arithmetic on these arrays, types and Lua values would have.
+---
+---    print(tnp.result_type(tnp.ones(2, "float32"), 0.5), tnp.result_type("int32", "float32"))
+---    --> float32  float64
 ---@param ... tnp.ArrayLike|tnp.DTypeLike
 ---@return tnp.DType
 function M.result_type(...)
@@ -63,10 +68,12 @@ local CASTINGS = { "safe", "no", "equiv", "same_kind", "unsafe" }
 local KIND_RANKS = { b = 1, u = 2, i = 3, f = 4, c = 5 }
 
 takes.can_cast = "from, to, casting?"
----Whether a type, or an array's, converts to another under a rule: by default, without loss.
+---Whether a rule allows one type to be converted to another.
+---
+---    print(tnp.can_cast("int32", "float64"), tnp.can_cast("float64", "float32")) --> true  false
 ---@param from tnp.DTypeLike|tnp.Array
 ---@param to tnp.DTypeLike
----@param casting? "no"|"equiv"|"safe"|"same_kind"|"unsafe"|table
+---@param casting? "no"|"equiv"|"safe"|"same_kind"|"unsafe"|table "safe" by default, which loses nothing
 ---@return boolean
 function M.can_cast(from, to, casting)
   local source, target = type_of(from), dtypes.parse(to)
@@ -103,7 +110,10 @@ local SMALLEST_FIRST = {
 local FLOAT_LIMITS = { float16 = 65000, float32 = 3.4e38, complex64 = 3.4e38 }
 
 takes.min_scalar_type = "a"
----The narrowest type of its kind whose range holds a single value. For several, their own type.
+---The narrowest type of the same kind whose range holds a single value. An array with axes gives its own
+---type.
+---
+---    print(tnp.min_scalar_type(tnp.int64(300))) --> uint16
 ---@param a tnp.ArrayLike
 ---@return tnp.DType
 function M.min_scalar_type(a)
@@ -123,6 +133,8 @@ end
 
 takes.issubdtype = "dtype, family"
 ---Whether a type is another, or belongs to a family such as `tnp.floating`, `tnp.integer` or `tnp.number`.
+---
+---    print(tnp.issubdtype("uint8", tnp.integer), tnp.issubdtype("uint8", tnp.floating)) --> true  false
 ---@param dtype tnp.DTypeLike|tnp.Family
 ---@param other tnp.DTypeLike|tnp.Family
 ---@return boolean
@@ -145,6 +157,8 @@ local NAMED_KINDS = {
 
 takes.isdtype = "dtype, kind"
 ---Whether a type is of a kind, such as "integral" or "real floating", or of any in a list of kinds and types.
+---
+---    print(tnp.isdtype("float32", "real floating")) --> true
 ---@param dtype tnp.DTypeLike
 ---@param kind tnp.DTypeLike|tnp.DTypeLike[]
 ---@return boolean
@@ -180,7 +194,10 @@ end
 ---@field minexp integer
 
 takes.finfo = "dtype"
----The limits of a float type, or of a complex type's parts: `eps`, `max`, `min`, `tiny`, `bits` and so on.
+---The limits of a float type, or of a complex type's parts, as a table with `.eps`, `.max`, `.min`, `.tiny`,
+---`.bits` and more.
+---
+---    print(tnp.finfo("float16").max, tnp.finfo("float16").eps) --> 65504  0.0009765625
 ---@param dtype tnp.DTypeLike|tnp.Array
 ---@return tnp.FloatInfo
 function M.finfo(dtype)
@@ -216,7 +233,9 @@ end
 ---@field max integer|ffi.cdata* an FFI integer for the 64-bit types
 
 takes.iinfo = "dtype"
----The limits of an integer type: `min`, `max` and `bits`.
+---The limits of an integer type, as a table with `.min`, `.max` and `.bits`.
+---
+---    print(tnp.iinfo("int8").min, tnp.iinfo("int8").max) --> -128  127
 ---@param dtype tnp.DTypeLike|tnp.Array
 ---@return tnp.IntegerInfo
 function M.iinfo(dtype)
@@ -230,18 +249,24 @@ end
 
 takes.iscomplexobj = "x"
 ---Whether the type is complex, whatever the values.
+---
+---    print(tnp.iscomplexobj(tnp.complex64 { 1 }), tnp.iscomplexobj { 1 }) --> true  false
 ---@param x tnp.ArrayLike
 ---@return boolean
 function M.iscomplexobj(x) return convert.result_type({ x }, 1).kind == "c" end
 
 takes.isrealobj = "x"
 ---Whether the type is not complex.
+---
+---    print(tnp.isrealobj(tnp.complex64 { 1 }), tnp.isrealobj { 1 }) --> false  true
 ---@param x tnp.ArrayLike
 ---@return boolean
 function M.isrealobj(x) return not M.iscomplexobj(x) end
 
 takes.isscalar = "value"
----Whether a value is a Lua or FFI number, a boolean or a string. No array is, as in NumPy.
+---Whether a value is a Lua or FFI number, a boolean or a string. As in NumPy, even a 0-d array is not.
+---
+---    print(tnp.isscalar(3), tnp.isscalar(tnp.array(3))) --> true  false
 ---@param value any
 ---@return boolean
 function M.isscalar(value) return type(value) == "string" or constants.kind_of(value) ~= nil end

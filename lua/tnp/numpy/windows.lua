@@ -29,6 +29,8 @@ end
 
 takes.i0 = "x"
 ---The modified Bessel function of the first kind, of order 0.
+---
+---    print(tnp.i0 { 0, 1 }) --> [1.         1.26606588]
 ---@type tnp.Unary
 function M.i0(x)
   x = arguments.real(x)
@@ -50,6 +52,8 @@ end
 
 takes.bartlett = "M"
 ---A triangular window of `M` points, with zeros at its ends.
+---
+---    print(tnp.bartlett(5)) --> [0.  0.5 1.  0.5 0. ]
 ---@param count integer
 ---@return tnp.Array
 function M.bartlett(count)
@@ -58,6 +62,8 @@ end
 
 takes.hanning = takes.bartlett
 ---Hann's window of `M` points: a raised cosine with zeros at its ends.
+---
+---    print(tnp.hanning(5)) --> [0.  0.5 1.  0.5 0. ]
 ---@param count integer
 ---@return tnp.Array
 function M.hanning(count)
@@ -66,6 +72,8 @@ end
 
 takes.hamming = takes.bartlett
 ---Hamming's window of `M` points: a raised cosine with 0.08 at its ends.
+---
+---    print(tnp.hamming(5)) --> [0.08 0.54 1.   0.54 0.08]
 ---@param count integer
 ---@return tnp.Array
 function M.hamming(count)
@@ -74,6 +82,8 @@ end
 
 takes.blackman = takes.bartlett
 ---Blackman's window of `M` points: a sum of three cosines.
+---
+---    print(tnp.blackman(5)["2:4"]) --> [0.34 1.   0.34]
 ---@param count integer
 ---@return tnp.Array
 function M.blackman(count)
@@ -85,6 +95,8 @@ end
 
 takes.kaiser = "M, beta"
 ---Kaiser's window of `M` points. A greater `beta` narrows it.
+---
+---    print(tnp.kaiser(5, 4):round(3)) --> [0.088 0.633 1.    0.633 0.088]
 ---@param count integer
 ---@param beta tnp.ArrayLike
 ---@return tnp.Array

@@ -42,10 +42,14 @@ end
 
 takes.put = "a, indices, values, mode?"
 ---Writes values at positions in the flattened array. Too few values are repeated.
+---
+---    local x = tnp.zeros(4)
+---    tnp.put(x, { 1, 4 }, { 7, 8 })
+---    print(x) --> [7. 0. 0. 8.]
 ---@param a tnp.Array
 ---@param chosen tnp.ArrayLike
 ---@param values tnp.ArrayLike
----@param mode? "raise"|"wrap"|"clip"|table what becomes of a position out of range
+---@param mode? "raise"|"wrap"|"clip"|table what to do with a position out of range; "raise" by default
 function M.put(a, chosen, values, mode)
   check_target(a)
   put_flat(a, indices.fitted(ops.ravel(positions.parse(chosen)), a._size, mode), values)
@@ -53,10 +57,16 @@ end
 
 takes.put_along_axis = "a, indices, values, axis?"
 ---Writes values into the places that `take_along_axis` would read.
+---
+---    local m = tnp.array { { 1, 9 }, { 8, 2 } }
+---    tnp.put_along_axis(m, m:argmax { axis = 2, keepdims = true }, 0)
+---    print(m)
+---    --> [[1. 0.]
+---    -->  [0. 2.]]
 ---@param a tnp.Array
 ---@param chosen tnp.ArrayLike with as many dimensions as `a`
 ---@param values tnp.ArrayLike
----@param axis? tnp.Axis|false the last by default; false flattens `a`
+---@param axis? tnp.Axis|false the last by default; false flattens the array first
 function M.put_along_axis(a, chosen, values, axis)
   check_target(a)
   if rawequal(axis, false) then
@@ -78,7 +88,11 @@ local function mask_and_values(a, mask, values)
 end
 
 takes.putmask = "a, mask, values"
----Where the mask holds, writes the value that is at the same flat position. Too few values are repeated.
+---Copies `values` into `a` where the mask holds, position for position. Too few values are repeated.
+---
+---    local x = tnp.zeros(4)
+---    tnp.putmask(x, { false, true, false, true }, { 1, 2, 3, 4 })
+---    print(x) --> [0. 2. 0. 4.]
 ---@param a tnp.Array
 ---@param mask tnp.ArrayLike
 ---@param values tnp.ArrayLike
@@ -90,7 +104,12 @@ function M.putmask(a, mask, values)
 end
 
 takes.place = takes.putmask
----Writes the values in turn into the places where the mask holds. Too few values are repeated.
+---Writes the first value to the first place where the mask holds, the second to the second, and so on. Too
+---few values are repeated.
+---
+---    local x = tnp.zeros(4)
+---    tnp.place(x, { false, true, false, true }, { 1, 2, 3, 4 })
+---    print(x) --> [0. 1. 0. 2.]
 ---@param a tnp.Array
 ---@param mask tnp.ArrayLike
 ---@param values tnp.ArrayLike
@@ -107,10 +126,14 @@ function M.place(a, mask, values)
 end
 
 takes.copyto = "a, source, casting?, where?"
----Writes values that broadcast, everywhere or where a mask holds.
+---Copies `source` into `a`. The source broadcasts.
+---
+---    local x = tnp.array { 1, -2, 3 }
+---    tnp.copyto(x, 0, { where = x:lt(0) })
+---    print(x) --> [1. 0. 3.]
 ---@param a tnp.Array
 ---@param source tnp.ArrayLike
----@param casting? "same_kind"|"no"|"equiv"|"safe"|"unsafe"|table which conversions are allowed
+---@param casting? "same_kind"|"no"|"equiv"|"safe"|"unsafe"|table as for `can_cast`; "same_kind" by default
 ---@param where? tnp.ArrayLike
 function M.copyto(a, source, casting, where)
   check_target(a)
@@ -122,9 +145,15 @@ end
 
 takes.fill_diagonal = "a, values, wrap?"
 ---Writes values along the main diagonal. Too few values are repeated.
+---
+---    local distances = tnp.ones { 2, 2 }
+---    tnp.fill_diagonal(distances, tnp.inf)
+---    print(distances)
+---    --> [[inf  1.]
+---    -->  [ 1. inf]]
 ---@param a tnp.Array a matrix, or an array whose axes all have one length
 ---@param values tnp.ArrayLike
----@param wrap? boolean|table true to start again below the square part of a tall matrix, after a gap of one row
+---@param wrap? boolean|table true to start again in a tall matrix, one row below its square part; false by default
 function M.fill_diagonal(a, values, wrap)
   check_target(a)
   local shape, step = shapes.of(arguments.ranked(a, "a", 2)), 1

@@ -30,7 +30,10 @@ local function global_norm(leaves)
 end
 
 takes.clip_by_global_norm = "gradients, max_norm"
----The gradients, all scaled by one factor so that the 2-norm of all their elements is at most `max_norm`.
+---Scales all the gradients by one factor, so that the 2-norm of all their elements is at most `max_norm`.
+---
+---    local clipped = tnp.optim.clip_by_global_norm({ w = tnp.array { 3 }, b = tnp.array { 4 } }, 1)
+---    print(clipped.w, clipped.b) --> [0.6]  [0.8]
 ---@param gradients tnp.Tree
 ---@param max_norm number|tnp.Array
 ---@return tnp.Tree

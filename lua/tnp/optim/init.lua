@@ -89,7 +89,12 @@ end)
 
 optimizer_takes.step = "optimizer, gradients"
 ---Updates the parameters in place.
----@param gradients tnp.Tree
+---
+---    local params = { w = tnp.array { 1, 2 } }
+---    local optimizer = tnp.optim.sgd(params, 0.1)
+---    optimizer:step { w = tnp.array { 10, -10 } }
+---    print(params.w) --> [0. 3.]
+---@param gradients tnp.Tree a tree like the parameters
 function Optimizer:step(gradients)
   check_self(self)
   local params, slopes, is_own = {}, {}, {}
@@ -124,7 +129,12 @@ function Optimizer:step(gradients)
 end
 
 optimizer_takes.state = "optimizer"
----The parameters and all of the optimizer's own arrays, by name and not copied, as `tnp.savez` takes them.
+---The parameters and the optimizer's own arrays, by name, ready for `tnp.savez`. They are not copies.
+---
+---    local optimizer = tnp.optim.adam { w = tnp.ones(2) }
+---    optimizer:step { w = tnp.ones(2) }
+---    tnp.savez("checkpoint.npz", optimizer:state())
+---    print(tnp.load("checkpoint.npz").step_count) --> 1
 ---@return table<string, tnp.Array>
 function Optimizer:state()
   check_self(self)
@@ -140,7 +150,12 @@ function Optimizer:state()
 end
 
 optimizer_takes.load_state = "optimizer, state"
----Copies what `state` gave, or `tnp.load` read back, into the parameters and the optimizer.
+---Copies a saved `state` into the parameters and the optimizer.
+---
+---    tnp.savez("checkpoint.npz", tnp.optim.adam({ w = tnp.array { 1, 2 } }):state())
+---    local params = { w = tnp.zeros(2) }
+---    tnp.optim.adam(params):load_state(tnp.load "checkpoint.npz")
+---    print(params.w) --> [1. 2.]
 ---@param named table<string, tnp.Array>
 function Optimizer:load_state(named)
   local own = Optimizer.state(self)
@@ -234,11 +249,18 @@ local function sgd(settings, moments, gradient, param, _, decay)
 end
 
 takes.sgd = "params, learning_rate?, momentum?, weight_decay?"
----Gradient descent: `velocity = momentum * velocity + gradient; param = param - learning_rate * velocity`.
+---An optimizer for gradient descent. A step does `velocity = momentum * velocity + gradient`, and then
+---`param = param - learning_rate * velocity`.
+---
+---    local w = tnp.zeros(2)
+---    local optimizer = tnp.optim.sgd(w, { learning_rate = 0.25 })
+---    local gradient = tnp.grad(function(v) return (v - { 4, 8 }) ^ 2 end)
+---    optimizer:step(gradient(w))
+---    print(w) --> [2. 4.]
 ---@param params tnp.Tree
 ---@param learning_rate? number|table 0.01 by default
 ---@param momentum? number 0 by default
----@param weight_decay? number|tnp.Tree as in `adam`; but this times the parameter joins the gradient
+---@param weight_decay? number|tnp.Tree this times the parameter is added to the gradient; 0 by default
 ---@return tnp.Optimizer
 function M.sgd(params, learning_rate, momentum, weight_decay)
   local settings = { momentum = setting(momentum, "momentum", 0, 1) }
@@ -264,7 +286,13 @@ local function adam(settings, moments, gradient, param, count, decay)
 end
 
 takes.adam = "params, learning_rate?, beta1?, beta2?, epsilon?, weight_decay?"
----Adam. Weight decay is decoupled from the gradient, as in AdamW.
+---An Adam optimizer. Its weight decay is decoupled from the gradient, as in AdamW.
+---
+---    local w = tnp.zeros(2)
+---    local optimizer = tnp.optim.adam(w, { learning_rate = 0.1 })
+---    local gradient = tnp.grad(function(v) return (v - { 1, 2 }) ^ 2 end)
+---    for _ = 1, 200 do optimizer:step(gradient(w)) end
+---    print(w:round(2)) --> [1. 2.]
 ---@param params tnp.Tree
 ---@param learning_rate? number|table 0.001 by default
 ---@param beta1? number 0.9 by default

@@ -76,16 +76,22 @@ end
 
 takes.polyadd = "a, b"
 ---The sum of two polynomials, whose coefficients come with the highest power first.
+---
+---    print(tnp.polyadd({ 1, 0, 0 }, { 2, 3 })) --> [1. 2. 3.]
 ---@type tnp.Binary
 M.polyadd = termwise(ops.add)
 
 takes.polysub = takes.polyadd
 ---The difference of two polynomials.
+---
+---    print(tnp.polysub({ 1, 0, 0 }, { 2, 3 })) --> [ 1. -2. -3.]
 ---@type tnp.Binary
 M.polysub = termwise(ops.subtract)
 
 takes.polymul = takes.polyadd
 ---The product of two polynomials, without leading zeros.
+---
+---    print(tnp.polymul({ 1, 1 }, { 1, -1 })) --> [ 1.  0. -1.]
 ---@type tnp.Binary
 function M.polymul(a, b)
   a, b = two_polynomials(a, b)
@@ -93,7 +99,10 @@ function M.polymul(a, b)
 end
 
 takes.polydiv = takes.polyadd
----The quotient of two polynomials, and the remainder without leading coefficients of up to 1e-8.
+---The quotient and the remainder of two polynomials. Leading coefficients of the remainder are dropped if
+---they are within 1e-8 of 0.
+---
+---    print(tnp.polydiv({ 1, 0, 1 }, { 1, -1 })) --> [1. 1.]  [2.]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@return tnp.Array quotient, tnp.Array remainder
@@ -117,9 +126,11 @@ end
 local function falling(count, beside) return count - ops.iota(count, beside) end
 
 takes.polyder = "a, m?"
----The `m`th derivative (1) of a polynomial.
+---The derivative of a polynomial.
+---
+---    print(tnp.polyder { 1, 0, 5, 7 }) --> [3. 0. 5.]
 ---@param a tnp.ArrayLike
----@param m? integer|table
+---@param m? integer|table how many times to differentiate; 1 by default
 ---@return tnp.Array
 function M.polyder(a, m)
   a, m = coefficients(a), arguments.count(m, "m", 1)
@@ -131,9 +142,11 @@ function M.polyder(a, m)
 end
 
 takes.polyint = "a, m?, k?"
----The `m`th integral (1) of a polynomial.
+---The integral of a polynomial.
+---
+---    print(tnp.polyint({ 3, 0, 5 }, { k = 7 })) --> [1. 0. 5. 7.]
 ---@param a tnp.ArrayLike
----@param m? integer|table
+---@param m? integer|table how many times to integrate; 1 by default
 ---@param k? tnp.ArrayLike the constant of every integration, or of each in turn; 0 by default
 ---@return tnp.Array
 function M.polyint(a, m, k)
@@ -183,8 +196,10 @@ local function from_roots(zeros)
 end
 
 takes.poly = "a"
----The polynomial that has these roots and a leading 1; or the characteristic one of a square matrix. It is
----real if the roots come in conjugate pairs.
+---The polynomial with these roots, and a leading coefficient of 1. Given a square matrix, its characteristic
+---polynomial. The result is real if the roots come in conjugate pairs.
+---
+---    print(tnp.poly { 2, 3 }) --> [ 1. -5.  6.]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.poly(a)
@@ -198,7 +213,9 @@ function M.poly(a)
 end
 
 takes.roots = "a"
----The roots of a polynomial, as the eigenvalues of its companion matrix. They are real if all can be.
+---The roots of a polynomial. The result is of a complex type only if some root is complex.
+---
+---    print(tnp.roots({ 1, -5, 6 }):sort()) --> [2. 3.]
 ---@param a tnp.ArrayLike
 ---@return tnp.Array
 function M.roots(a)
@@ -231,13 +248,15 @@ end
 
 takes.polyfit = "x, y, deg, rcond?, full?, w?, cov? -> ..."
 ---The polynomial of a degree that fits the points best, by least squares.
+---
+---    print(tnp.polyfit({ 0, 1, 2, 3 }, { 1, 3, 5, 7 }, 1)) --> [2. 1.]
 ---@param x tnp.ArrayLike
 ---@param y tnp.ArrayLike a vector, or a column for each fit
 ---@param deg integer
----@param rcond? number|table singular values up to this times the greatest count as 0
----@param full? boolean true to get `lstsq`'s residuals, rank and singular values, and `rcond`, as more results
----@param w? tnp.ArrayLike a weight for each residual
----@param cov? boolean|"unscaled" to get the covariance of the coefficients as a second result
+---@param rcond? number|table as for `linalg.pinv`; epsilon times the number of points by default
+---@param full? boolean true to also get the other results of `linalg.lstsq`, and `rcond`; false by default
+---@param w? tnp.ArrayLike a weight for each residual; all 1 by default
+---@param cov? boolean|"unscaled" true to also get the covariance of the coefficients; false by default
 ---@return tnp.Array coefficients, any ...
 function M.polyfit(x, y, deg, rcond, full, w, cov)
   x, y = arguments.ranked(as_float(asarray(x)), "x", 1, 1), arguments.ranked(as_float(asarray(y)), "y", 1, 2)

@@ -64,9 +64,12 @@ local function log_gamma(...)
 end
 
 takes.gamma = "shape, scale?, size?, dtype?"
----Gamma numbers, with mean `shape * scale`. Only `scale` (1) has a gradient.
+---Draws from a gamma distribution, whose mean is `shape * scale`. Only `scale` has a gradient.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.gamma(2, 10, 3):round(2)) --> [55.35 20.87 30.97]
 ---@param shape tnp.ArrayLike
----@param scale? tnp.ArrayLike
+---@param scale? tnp.ArrayLike 1 by default
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -86,7 +89,10 @@ local function positive(value, name, dtype)
 end
 
 takes.beta = "a, b, size?, dtype?"
----Beta numbers, from 0 to 1 with mean `a / (a + b)`.
+---Draws from a beta distribution, which lies from 0 to 1 and has the mean `a / (a + b)`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.beta(8, 2, 3):round(2)) --> [0.61 0.67 0.51]
 ---@param a tnp.ArrayLike
 ---@param b tnp.ArrayLike
 ---@param size? tnp.ShapeLike
@@ -102,9 +108,12 @@ function M.beta(a, b, size, dtype)
 end
 
 takes.dirichlet = "alpha, size?, dtype?"
----Shares that sum to 1 along a last axis, in proportion to `alpha` on average.
+---Draws shares that sum to 1, along a new last axis. On average they are in proportion to `alpha`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.dirichlet({ 10, 10, 80 }):round(2)) --> [0.15 0.09 0.76]
 ---@param alpha tnp.ArrayLike
----@param size? tnp.ShapeLike
+---@param size? tnp.ShapeLike how many sets of shares, as a shape; one by default
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.dirichlet(alpha, size, dtype)
@@ -117,9 +126,12 @@ function M.dirichlet(alpha, size, dtype)
 end
 
 takes.lognormal = "mean?, sigma?, size?, dtype?"
----Numbers whose logarithms are normal, with this `mean` (0) and standard deviation `sigma` (1).
----@param mean? tnp.ArrayLike
----@param sigma? tnp.ArrayLike
+---Draws numbers whose logarithms are normally distributed.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.lognormal(0, 0.5, 3):round(2)) --> [1.53 0.48 1.55]
+---@param mean? tnp.ArrayLike of the logarithms; 0 by default
+---@param sigma? tnp.ArrayLike the standard deviation of the logarithms; 1 by default
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -152,11 +164,19 @@ local function covariance_root(cov, method)
 end
 
 takes.multivariate_normal = "mean, cov, size?, *, method?, dtype?"
----Normal vectors along a last axis, with this mean and covariance matrix.
+---Draws vectors from a normal distribution with this mean and covariance matrix. They lie along the last
+---axis. The method "cholesky" needs a positive definite `cov`, and is the only one that always has a gradient
+---by it.
+---
+---    tnp.random.seed(1)
+---    local points = tnp.random.multivariate_normal({ 0, 0 }, { { 1, 0.8 }, { 0.8, 1 } }, 10000)
+---    print(tnp.cov(points.T):round(1))
+---    --> [[1.  0.8]
+---    -->  [0.8 1. ]]
 ---@param mean tnp.ArrayLike
 ---@param cov tnp.ArrayLike
----@param size? tnp.ShapeLike
----@param method? "eigh"|"svd"|"cholesky" the last needs a definite `cov`, and always has a gradient by it
+---@param size? tnp.ShapeLike how many vectors, as a shape; one by default
+---@param method? "eigh"|"svd"|"cholesky" how to factor `cov`; "eigh" by default
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Array
 function M.multivariate_normal(mean, cov, size, method, dtype)

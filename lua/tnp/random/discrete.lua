@@ -99,6 +99,9 @@ local function is_probability(p) return ops.bitwise_and(ops.greater_equal(p, 0),
 
 takes.binomial = "n, p, size?"
 ---How many of `n` trials succeed, each with probability `p`, as int64.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.binomial(10, 0.5, 5)) --> [4 4 6 5 3]
 ---@param n tnp.ArrayLike
 ---@param p tnp.ArrayLike
 ---@param size? tnp.ShapeLike
@@ -140,9 +143,12 @@ end
 
 takes.multinomial = "n, pvals, size?"
 ---How many of `n` trials fall in each category, along a last axis, as int64.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.multinomial(100, { 0.2, 0.3, 0.5 })) --> [22 28 50]
 ---@param n tnp.ArrayLike
----@param pvals tnp.ArrayLike the probabilities, of which the last is taken to be what the others leave
----@param size? tnp.ShapeLike
+---@param pvals tnp.ArrayLike the probabilities; the last is taken to be 1 minus the sum of the others
+---@param size? tnp.ShapeLike how many sets of counts, as a shape; one by default
 ---@return tnp.Array
 function M.multinomial(n, pvals, size)
   local _, computed = parameters.float_types(nil, pvals)
@@ -165,9 +171,12 @@ end
 
 takes.categorical = "logits, axis?, size?"
 ---Positions along an axis, each drawn with a probability in proportion to `exp(logits)`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.categorical({ 0, -tnp.inf, 1 }, { size = 8 })) --> [3 3 3 3 3 3 1 3]
 ---@param logits tnp.ArrayLike -inf rules a position out
 ---@param axis? tnp.Axis the last by default
----@param size? tnp.ShapeLike to which the other axes must broadcast
+---@param size? tnp.ShapeLike the shape to draw; by default that of the other axes, which must broadcast to it
 ---@return tnp.Drawn
 function M.categorical(logits, axis, size)
   local x = arguments.ranked(arguments.real(logits), "logits", 1)

@@ -42,16 +42,31 @@ end
 
 takes.seed = "seed"
 ---Restarts the stream of random numbers. One seed gives the same numbers on every device, compiled or not.
+---
+---    tnp.random.seed(42)
+---    local first = tnp.random.rand(3)
+---    tnp.random.seed(42)
+---    print(tnp.array_equal(tnp.random.rand(3), first)) --> true
 ---@param seed integer|ffi.cdata*
 function M.seed(seed) streams.seed(parse_seed(seed)) end
 
 takes.get_state = ""
----Where the stream has got to, as an array that can be saved.
+---The current state of the stream, as an array that can be saved.
+---
+---    tnp.save("stream.npy", tnp.random.get_state())
+---    local draw = tnp.random.random()
+---    tnp.random.set_state(tnp.load "stream.npy")
+---    print(tnp.random.random() == draw) --> true
 ---@return tnp.Array
 function M.get_state() return constants.from_list({ streams.position() }, { 2 }, int64) end
 
 takes.set_state = "saved"
 ---Returns the stream to a state that `get_state` gave.
+---
+---    local saved = tnp.random.get_state()
+---    local draw = tnp.random.random()
+---    tnp.random.set_state(saved)
+---    print(tnp.random.random() == draw) --> true
 ---@param saved tnp.Array
 function M.set_state(saved) streams.seed(unpack(values.tolist(parse_state(saved)))) end
 
@@ -60,8 +75,11 @@ function M.set_state(saved) streams.seed(unpack(values.tolist(parse_state(saved)
 local function first_state(seed) return constants.from_list({ ffi.cast("int64_t", seed), 0 }, { 2 }, int64) end
 
 takes.default_rng = "seed?"
----A stream of its own, with the functions of `tnp.random` as methods. It gives the numbers that the shared
----stream gives after `seed(seed)`.
+---A generator with a stream of its own. It has the other functions of `tnp.random` as methods, and gives the
+---numbers that they give after `seed(seed)`.
+---
+---    local rng = tnp.random.default_rng(1)
+---    print(rng:randint(1, 7, 5)) --> [3 2 4 3 1]
 ---@param seed? integer|ffi.cdata* by default, one that differs from call to call
 ---@return tnp.Generator
 function M.default_rng(seed)

@@ -28,6 +28,9 @@ local M, takes = api.module()
 
 takes.random = "size?, dtype?"
 ---Uniform numbers from 0 up to but not including 1.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.random(3)) --> [0.36503503 0.26698775 0.64723153]
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -39,6 +42,9 @@ end
 
 takes.standard_normal = takes.random
 ---Normal numbers with mean 0 and standard deviation 1.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.standard_normal(3):round(2)) --> [ 0.85 -1.45  0.87]
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -57,21 +63,34 @@ local function size_and_type(...)
 end
 
 takes.rand = "..."
----As `random`, with the lengths as arguments. Keyword: `dtype`.
----@param ... integer|table
+---As `random`, with the length of each axis as a separate argument.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.rand(2, 3):round(2))
+---    --> [[0.37 0.27 0.65]
+---    -->  [0.41 0.06 0.16]]
+---@param ... integer|table the lengths, and then a table with the keyword `dtype` if it is wanted
 ---@return tnp.Drawn
 function M.rand(...) return M.random(size_and_type(...)) end
 
 takes.randn = "..."
----As `standard_normal`, with the lengths as arguments. Keyword: `dtype`.
----@param ... integer|table
+---As `standard_normal`, with the length of each axis as a separate argument.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.randn(2, 3):round(2))
+---    --> [[ 0.85 -1.45  0.87]
+---    -->  [ 1.31 -0.87  1.79]]
+---@param ... integer|table the lengths, and then a table with the keyword `dtype` if it is wanted
 ---@return tnp.Drawn
 function M.randn(...) return M.standard_normal(size_and_type(...)) end
 
 takes.uniform = "low?, high?, size?, dtype?"
----Uniform numbers from `low` (0) up to `high` (1).
----@param low? tnp.ArrayLike
----@param high? tnp.ArrayLike
+---Uniform numbers from `low` up to but not including `high`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.uniform(-10, 10, 3):round(2)) --> [-2.7  -4.66  2.94]
+---@param low? tnp.ArrayLike 0 by default
+---@param high? tnp.ArrayLike 1 by default
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -93,9 +112,12 @@ function M.uniform(low, high, size, dtype)
 end
 
 takes.normal = "loc?, scale?, size?, dtype?"
----Normal numbers with mean `loc` (0) and standard deviation `scale` (1).
----@param loc? tnp.ArrayLike
----@param scale? tnp.ArrayLike
+---Normally distributed numbers.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.normal(170, 10, 3):round(1)) --> [178.5 155.5 178.7]
+---@param loc? tnp.ArrayLike the mean; 0 by default
+---@param scale? tnp.ArrayLike the standard deviation; 1 by default
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -111,8 +133,11 @@ function M.normal(loc, scale, size, dtype)
 end
 
 takes.exponential = "scale?, size?, dtype?"
----Exponential numbers with mean `scale` (1).
----@param scale? tnp.ArrayLike
+---Exponentially distributed numbers, such as the waits between random events.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.exponential(60, 3):round(1)) --> [60.5 79.2 26.1]
+---@param scale? tnp.ArrayLike the mean; 1 by default
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike
 ---@return tnp.Drawn
@@ -126,8 +151,11 @@ end
 local function is_rate(x) return ops.bitwise_and(ops.greater_equal(x, 0), ops.less_equal(x, 2 ^ 62)) end
 
 takes.poisson = "lam?, size?"
----Poisson counts with mean `lam` (1), as int64.
----@param lam? tnp.ArrayLike
+---Counts from a Poisson distribution, as int64.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.poisson(4, 5)) --> [3 3 5 3 1]
+---@param lam? tnp.ArrayLike the mean; 1 by default
 ---@param size? tnp.ShapeLike
 ---@return tnp.Drawn
 function M.poisson(lam, size)
@@ -175,9 +203,12 @@ local function integers_between(low, high, size, dtype)
 end
 
 takes.randint = "low, high?, size?, dtype?"
----Uniform integers from `low` up to but not including `high`; with one bound, from 0 up to that.
+---Uniform integers from `low` up to but not including `high`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.randint(1, 7, 10)) --> [3 2 4 3 1 1 5 5 4 4]
 ---@param low tnp.ArrayLike
----@param high? tnp.ArrayLike
+---@param high? tnp.ArrayLike none by default, and then the range is from 0 up to `low`
 ---@param size? tnp.ShapeLike
 ---@param dtype? tnp.DTypeLike int64 by default
 ---@return tnp.Drawn
@@ -220,6 +251,9 @@ end
 
 takes.permutation = "x"
 ---The positions 1 to `x` in a random order, or a copy of an array with its rows in a random order.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.permutation(5)) --> [3 5 2 1 4]
 ---@param x integer|tnp.ArrayLike
 ---@return tnp.Array
 function M.permutation(x)
@@ -230,6 +264,11 @@ end
 
 takes.shuffle = "x"
 ---Puts the rows of an array in a random order, in place.
+---
+---    tnp.random.seed(1)
+---    local deck = tnp.array { 10, 20, 30, 40 }
+---    tnp.random.shuffle(deck)
+---    print(deck) --> [30. 20. 10. 40.]
 ---@param x tnp.Array
 function M.shuffle(x)
   if not is_array(x) or x._ndim == 0 then
@@ -281,9 +320,12 @@ end
 
 takes.choice = "a, size?, replace?, p?"
 ---A random sample of an array's rows, or of the positions 1 to `a`.
+---
+---    tnp.random.seed(1)
+---    print(tnp.random.choice({ 10, 20, 30, 40 }, 3, { replace = false })) --> [30. 20. 10.]
 ---@param a integer|tnp.ArrayLike
----@param size? tnp.ShapeLike
----@param replace? boolean|table false to choose nothing twice
+---@param size? tnp.ShapeLike the shape of the sample; one draw by default
+---@param replace? boolean|table false to choose nothing twice; true by default
 ---@param p? tnp.ArrayLike the probability of each; all equal by default
 ---@return tnp.Drawn
 function M.choice(a, size, replace, p)

@@ -102,8 +102,10 @@ end
 function devices.list_remote() return {} end
 
 takes.list_physical_devices = "device_type?"
----The devices of this machine: all, or those of one type.
----@param device_type? string "CPU" or "GPU"
+---The devices of this machine.
+---
+---    print(tnp.list_physical_devices("CPU")[1]) --> CPU:0
+---@param device_type? string "CPU" or "GPU"; both by default
 ---@return tnp.Device[]
 function M.list_physical_devices(device_type)
   local wanted = type(device_type) == "string" and device_type:upper() or device_type
@@ -121,8 +123,10 @@ function M.list_physical_devices(device_type)
 end
 
 takes.list_logical_devices = "device_type?"
----The devices that work can be placed on, those of serving ranks included: all, or those of one type.
----@param device_type? string "CPU" or "GPU"
+---The devices that work can be placed on. That includes those which other processes lend with `world:serve`.
+---
+---    for _, device in ipairs(tnp.list_logical_devices "CPU") do print(device) end --> CPU:0
+---@param device_type? string "CPU" or "GPU"; both by default
 ---@return tnp.Device[]
 function M.list_logical_devices(device_type)
   local list = M.list_physical_devices(device_type)
@@ -133,9 +137,13 @@ function M.list_logical_devices(device_type)
 end
 
 takes.device = "device, fn, ..."
----Calls `fn(...)` with new arrays and operations placed on a device.
+---Calls `fn(...)`, and places the arrays that it makes and the operations that it runs on a device.
+---
+---    local x = tnp.device("GPU", function() return tnp.ones(3, "float32") * 2 end)
+---    print(x, x.device) --> [2. 2. 2.]  GPU:0
 ---@param device tnp.DeviceLike
 ---@param fn function
+---@param ... any the arguments of `fn`
 ---@return any ...
 function M.device(device, fn, ...)
   local index = devices.parse(device)
@@ -145,11 +153,20 @@ end
 
 takes.synchronize = ""
 ---Waits for all queued work, and raises any error that it ran into.
+---
+---    local y = tnp.ones(3, "float32"):to "GPU" * 2 -- queued, and perhaps not done yet
+---    tnp.synchronize() -- as before reading a clock
+---    print(y) --> [2. 2. 2.]
 function M.synchronize() errors.check(lib.tnp_synchronize()) end
 
 takes.set_soft_device_placement = "allowed"
----Chooses whether what a GPU cannot run goes to the CPU (the default) or is an error.
----@param allowed boolean
+---Chooses what happens to an operation that a GPU cannot run. At first it runs on the CPU instead.
+---
+---    local a = tnp.eye(2, { dtype = "float32", device = "GPU" })
+---    tnp.set_soft_device_placement(false)
+---    print((pcall(tnp.linalg.eigvals, a))) --> false
+---    tnp.set_soft_device_placement(true)
+---@param allowed boolean false to make it an error
 function M.set_soft_device_placement(allowed)
   if type(allowed) ~= "boolean" then errors.raise("expected true or false, not %s", errors.show(allowed)) end
   lib.tnp_set_soft_placement(allowed and 1 or 0)
@@ -157,6 +174,8 @@ end
 
 takes.set_num_threads = "count"
 ---Sets how many threads the CPU may use.
+---
+---    tnp.set_num_threads(1) -- leaves the other cores to the rest of the program
 ---@param count integer
 function M.set_num_threads(count)
   count = shapes.whole(count, "the number of threads")
@@ -164,7 +183,11 @@ function M.set_num_threads(count)
 end
 
 takes.set_default_float = "dtype"
----Sets the type that Lua numbers get when no array gives them one. It starts as float64.
+---Sets the default float: the type that Lua numbers get when no array gives them one. At first it is float64.
+---
+---    tnp.set_default_float "float32"
+---    print(tnp.ones(2).dtype) --> float32
+---    tnp.set_default_float "float64"
 ---@param dtype tnp.DTypeLike
 function M.set_default_float(dtype)
   local parsed = dtypes.parse(dtype)
@@ -185,6 +208,10 @@ local COUNTERS = {
 
 takes.stats = ""
 ---Counts of native memory, GPU work, transfers and CPU fallbacks, for the whole process.
+---
+---    local before = tnp.stats().live_bytes
+---    local x = tnp.zeros(1000000, "uint8")
+---    print(tnp.stats().live_bytes - before >= x.nbytes) --> true
 ---@return table<string, number>
 function M.stats()
   local stats = {}

@@ -171,6 +171,11 @@ end
 
 takes.trim_memory = ""
 ---Collects garbage, and gives all idle pooled memory back to the system, on every device.
+---
+---    tnp.ones(1000000):free() -- its memory waits in a pool, for the next array
+---    local before = tnp.stats().pooled_bytes
+---    tnp.trim_memory()
+---    print(tnp.stats().pooled_bytes < before) --> true
 function memory.trim_memory()
   collectgarbage()
   collectgarbage() -- what a finalizer lets go of needs another cycle
@@ -178,9 +183,13 @@ function memory.trim_memory()
 end
 
 takes.keep = "tree"
----Spares the arrays of a tree from every open `scope`, and returns the tree.
+---Stops every open `scope` from freeing the arrays of a tree, and returns the tree.
+---
+---    local cache
+---    tnp.scope(function() cache = tnp.keep(tnp.arange(3)) end)
+---    print(cache) --> [0 1 2]
 ---@generic T
----@param arrays T
+---@param arrays T an array, or a tree of them
 ---@return T
 function memory.keep(arrays)
   if storage.is_array(arrays) then
@@ -215,7 +224,14 @@ end
 
 takes.scope = "fn, ..."
 ---Calls `fn(...)`, then frees the arrays made inside it, except its results and those passed to `keep`.
+---
+---    local total = tnp.scope(function()
+---      local squares = tnp.arange(10000) ^ 2 -- freed when the scope ends
+---      return squares:sum()
+---    end)
+---    print(total) --> 333283335000
 ---@param fn function
+---@param ... any the arguments of `fn`
 ---@return any ...
 function memory.scope(fn, ...)
   errors.check_callable(fn, "the first argument")

@@ -10,6 +10,11 @@ local is_array, raise = storage.is_array, errors.raise
 
 ---@alias tnp.Tree any
 
+---The part of this module that users see.
+---@class tnp.tree
+---@field leaves fun(tree: tnp.Tree): tnp.Array[]
+---@field map fun(fn: function, tree: tnp.Tree, ...: tnp.Tree): tnp.Tree
+
 local tree, takes = api.module()
 
 local MAX_DEPTH = 200
@@ -152,7 +157,11 @@ local function collect(value, arrays, depth)
 end
 
 takes.leaves = "tree"
----The arrays of a tree, in list order and then in sorted key order.
+---The arrays of a tree, as a list. Within each table, list items come first and the rest follow in the order
+---of their keys.
+---
+---    local leaves = tnp.tree.leaves { w = tnp.ones(2), b = tnp.zeros(1) }
+---    print(leaves[1], leaves[2]) --> [0.]  [1. 1.]
 ---@param value tnp.Tree
 ---@return tnp.Array[]
 function tree.leaves(value) return collect(value, {}, 1) end
@@ -264,10 +273,13 @@ function tree.matching(value, other, path)
 end
 
 takes.map = "fn, tree, ..."
----A tree like the first, of `fn` applied to each array and to what the other trees hold in its place.
+---Applies `fn` to each array of a tree, and returns the results as a tree of the same form.
+---
+---    local params, steps = { w = tnp.ones(2) }, { w = tnp.array { 0.1, 0.2 } }
+---    print(tnp.tree.map(tnp.subtract, params, steps).w) --> [0.9 0.8]
 ---@param fn fun(x: tnp.Array, ...: any): any
 ---@param value tnp.Tree
----@param ... tnp.Tree
+---@param ... tnp.Tree more trees of that form, whose arrays become further arguments of `fn`
 ---@return tnp.Tree
 function tree.map(fn, value, ...)
   errors.check_callable(fn, "the first argument")

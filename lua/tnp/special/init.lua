@@ -42,6 +42,8 @@ local function erf_near_zero(x) return x * series.sum(ERF_SERIES, x * x) end
 
 takes.erf = "x"
 ---The error function.
+---
+---    print(tnp.special.erf { -1, 0, 1 }) --> [-0.84270079  0.          0.84270079]
 ---@type tnp.Unary
 M.erf = of_reals(function(x)
   local magnitude = ops.absolute(x)
@@ -51,6 +53,8 @@ end)
 
 takes.erfc = "x"
 ---`1 - erf(x)`, accurate for large `x`.
+---
+---    print(tnp.special.erfc { 0, 10 }) --> [1.00000000e+00 2.08848758e-45]
 ---@type tnp.Unary
 function M.erfc(x) return ops.erfc(as_float(x)) end
 
@@ -77,7 +81,9 @@ local function rough_erfinv(x)
 end
 
 takes.erfinv = "x"
----The inverse of `erf`, from -1 to 1.
+---The inverse of `erf`, for values from -1 to 1.
+---
+---    print(tnp.special.erfinv(tnp.special.erf { 0.5, 2 })) --> [0.5 2. ]
 ---@type tnp.Unary
 M.erfinv = of_reals(function(x)
   local sign = where(ops.signbit(x), -1, ops.zeros_view(x, {}) + 1)
@@ -148,6 +154,8 @@ local function angle_if_negative(x, is_negative) return PI * where(is_negative, 
 
 takes.gammaln = "x"
 ---The logarithm of the absolute value of the gamma function.
+---
+---    print(tnp.exp(tnp.special.gammaln { 4, 5, 6 }):round()) --> [  6.  24. 120.]
 ---@type tnp.Unary
 M.gammaln = of_reals(function(x)
   local is_negative = less(x, 0)
@@ -158,6 +166,8 @@ end)
 
 takes.digamma = "x"
 ---The derivative of `gammaln`.
+---
+---    print(tnp.special.digamma { 1, 2 }) --> [-0.57721566  0.42278434]
 ---@type tnp.Unary
 M.digamma = of_reals(function(x)
   local is_negative = less(x, 0)

@@ -147,12 +147,23 @@ local function draw(series, keywords)
 end
 
 takes.plot = "path, series, ..."
----Draws lines, points or bars as an SVG file. A series is an array of y values, or a table of `y` and
----any of `x`, `label`, `kind` and `color`. The keywords are `kind` ("line", "points" or "bars"), `title`,
----`xlabel`, `ylabel`, `xscale` and `yscale` ("log"), `xlim`, `ylim`, `width` and `height`.
+---Draws lines, points or bars as an SVG file. A series is an array of y values, or a table with `y` and any
+---of `x`, `label`, `kind` and `color`. The keywords are:
+---
+---- `kind`: "line", "points" or "bars", for the series that name none; "line" by default.
+---- `title`, `xlabel`, `ylabel`: none by default.
+---- `xscale`, `yscale`: "log" for a logarithmic axis; linear by default.
+---- `xlim`, `ylim`: the range of an axis, as a pair; by default it fits the data.
+---- `width`, `height`: in pixels; 640 and 400 by default.
+---
+---    local x = tnp.linspace(0, 2 * tnp.pi)
+---    tnp.plot("waves.svg", {
+---      { x = x, y = tnp.sin(x), label = "sine" },
+---      { x = x, y = tnp.cos(x), label = "cosine", kind = "points" },
+---    }, { title = "Waves", xlabel = "angle" })
 ---@param path string
----@param series any one, or a list of them
----@param ... table<string, any>
+---@param series any one series, or a list of them
+---@param ... table<string, any> the keywords
 function M.plot(path, series, ...)
   local keywords = ...
   local has_values = type(keywords) == "cdata" or type(keywords) == "table" and type(keywords[1]) ~= "nil"

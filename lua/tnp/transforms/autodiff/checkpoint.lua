@@ -51,7 +51,11 @@ local function call_as_body(fn, ...)
 end
 
 takes.checkpoint = "fn"
----A function like `fn` whose intermediates are computed again for the gradient, and not kept.
+---A function like `fn` that saves memory under a gradient. Its intermediate arrays are not kept, but computed
+---again when the gradient needs them.
+---
+---    local layer = tnp.checkpoint(function(x) return tnp.square(x) * 3 end)
+---    print(tnp.grad(layer)(tnp.array { 1, 2 })) --> [ 6. 12.]
 ---@param fn function
 ---@return function
 function M.checkpoint(fn)

@@ -120,9 +120,12 @@ local function over_lists(backward, result, count, arguments)
 end
 
 takes.custom_gradient = "fn, backward"
----A function like `fn` whose gradient is `backward(upstream, result, ...)`, one for each argument.
+---A function like `fn`, with a gradient that you supply.
+---
+---    local straight_through = tnp.custom_gradient(tnp.round, function(upstream) return upstream end)
+---    print(tnp.grad(straight_through)(tnp.array { 0.3, 1.8 })) --> [1. 1.]
 ---@param fn function
----@param backward fun(upstream: tnp.Tree, result: tnp.Tree, ...: any): ...
+---@param backward fun(upstream: tnp.Tree, result: tnp.Tree, ...: any): ... gives a gradient for each argument
 ---@return function
 function M.custom_gradient(fn, backward)
   errors.check_callable(fn, "the first argument")
@@ -143,7 +146,10 @@ function M.custom_gradient(fn, backward)
 end
 
 takes.stop_gradient = "tree"
----A copy of the arrays that no gradient flows through.
+---A copy of an array, or of a tree of them, that gradients treat as a constant.
+---
+---    local function f(x) return x * tnp.stop_gradient(x) end
+---    print(tnp.grad(f)(tnp.array { 3, 4 })) --> [3. 4.]
 ---@generic T
 ---@param arrays T
 ---@return T

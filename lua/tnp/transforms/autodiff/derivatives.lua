@@ -115,30 +115,48 @@ local function jacobian_of(recording, value, sources)
 end
 
 takes.grad = "fn, argnums?"
----A function that gives the gradient of the sum of `fn`'s first result, and then its other results.
+---Makes a function that takes the arguments of `fn` and gives the gradient of its first result. A result with
+---several elements is summed first. Any other results of `fn` follow the gradient.
+---
+---    local slope = tnp.grad(function(x) return x ^ 3 end)
+---    print(slope(tnp.array { 1, 2 })) --> [ 3. 12.]
 ---@param fn function
----@param argnums? integer|integer[]|table the argument to differentiate by; a list gives a list
+---@param argnums? integer|integer[]|table which argument to differentiate by; 1 by default. A list gives a list
 ---@return function
 function M.grad(fn, argnums) return derivative("tnp.grad", fn, argnums, gradient_of, false) end
 
 takes.value_and_grad = "fn, argnums?"
----As `grad`, with `fn`'s first result before the gradient.
+---As `grad`, but the function gives the first result of `fn` too, before the gradient.
+---
+---    local function loss(w) return tnp.sum(w ^ 2) end
+---    print(tnp.value_and_grad(loss)(tnp.array { 3, 4 })) --> 25.0  [6. 8.]
 ---@param fn function
----@param argnums? integer|integer[]|table
+---@param argnums? integer|integer[]|table which argument to differentiate by; 1 by default. A list gives a list
 ---@return function
 function M.value_and_grad(fn, argnums) return derivative("tnp.value_and_grad", fn, argnums, gradient_of, true) end
 
 takes.jacobian = "fn, argnums?"
----A function that gives the Jacobian of `fn`'s first result: the result's axes, then the argument's.
+---Makes a function that gives the derivative of each element of `fn`'s first result by each element of an
+---argument. The result's axes come first, and then the argument's.
+---
+---    local function f(x) return tnp.stack { x[1] * x[2], x[1] + x[2] } end
+---    print(tnp.jacobian(f)(tnp.array { 3, 4 }))
+---    --> [[4. 3.]
+---    -->  [1. 1.]]
 ---@param fn function
----@param argnums? integer|integer[]|table
+---@param argnums? integer|integer[]|table which argument to differentiate by; 1 by default. A list gives a list
 ---@return function
 function M.jacobian(fn, argnums) return derivative("tnp.jacobian", fn, argnums, jacobian_of, false) end
 
 takes.hessian = "fn, argnums?"
 ---A function that gives the second derivatives of `fn`'s first result.
+---
+---    local function f(x) return x[1] ^ 2 * x[2] end
+---    print(tnp.hessian(f)(tnp.array { 3, 4 }))
+---    --> [[8. 6.]
+---    -->  [6. 0.]]
 ---@param fn function
----@param argnums? integer|integer[]|table
+---@param argnums? integer|integer[]|table which argument to differentiate by; 1 by default. A list gives a list
 ---@return function
 function M.hessian(fn, argnums)
   local jacobian = derivative("tnp.hessian", fn, argnums, jacobian_of, false)
@@ -164,8 +182,13 @@ local function record_all(fn, arguments, count)
 end
 
 takes.vjp = "fn, ..."
----`fn(...)`, and a function that turns a gradient of that result into one for each argument.
+---Calls `fn(...)`, and gives its first result and a pullback. The pullback is a function that turns a
+---gradient of that result into a gradient for each argument. Any other results of `fn` follow.
+---
+---    local y, pullback = tnp.vjp(tnp.square, tnp.array { 3, 4 })
+---    print(y, pullback(tnp.array { 1, 10 })) --> [ 9. 16.]  [ 6. 80.]
 ---@param fn function
+---@param ... any the arguments of `fn`
 ---@return tnp.Tree result, fun(gradient: tnp.Tree): ... pullback, any ...
 function M.vjp(fn, ...)
   local count = select("#", ...)
@@ -180,10 +203,14 @@ function M.vjp(fn, ...)
 end
 
 takes.jvp = "fn, primals, tangents"
----`fn` at the primals, and its derivative along the tangents. Both are lists, one entry an argument.
+---Calls `fn`, and gives its first result and the rate at which that changes as the arguments move in a
+---direction. Any other results of `fn` follow.
+---
+---    local x, direction = tnp.array { 3, 4 }, tnp.array { 1, 0 }
+---    print(tnp.jvp(tnp.square, { x }, { direction })) --> [ 9. 16.]  [6. 0.]
 ---@param fn function
----@param primals tnp.Tree[]
----@param tangents tnp.Tree[]
+---@param primals tnp.Tree[] the arguments, as a list
+---@param tangents tnp.Tree[] the direction, as a list like `primals`
 ---@return tnp.Tree result, tnp.Tree derivative, any ...
 function M.jvp(fn, primals, tangents)
   if not tree.is_branch(primals) or not tree.is_branch(tangents) then

@@ -97,7 +97,12 @@ local function used(tape, result)
 end
 
 tape_takes.watch = "tape, arrays"
----Has the tape follow these arrays from now on.
+---Marks arrays as sources, so that the tape records what is computed from them.
+---
+---    local w, b, tape = tnp.array { 2 }, tnp.array { 1 }, tnp.GradientTape()
+---    tape:watch { w, b }
+---    local y = tape:record(function() return 5 * w + b end)
+---    print(unpack(tape:gradient(y, { w, b }))) --> [5.]  [1.]
 ---@param arrays tnp.Tree
 function Tape:watch(arrays)
   local recording = recording_to_follow(self)
@@ -110,7 +115,13 @@ end
 
 tape_takes.record = "tape, fn, ..."
 ---Calls `fn(...)`, records what it does with watched arrays, and returns its results.
+---
+---    local x, tape = tnp.array { 1, 2 }, tnp.GradientTape()
+---    tape:watch(x)
+---    local y = tape:record(tnp.square, x)
+---    print(y, tape:gradient(y, x)) --> [1. 4.]  [2. 4.]
 ---@param fn function
+---@param ... any the arguments of `fn`
 ---@return any ...
 function Tape:record(fn, ...)
   local recording = recording_to_follow(self)
@@ -120,9 +131,14 @@ end
 
 tape_takes.gradient = "tape, target, sources, output_gradients?"
 ---The gradient of the sum of the target, as a tree like `sources`.
+---
+---    local x, tape = tnp.array { 1, 2 }, tnp.GradientTape()
+---    tape:watch(x)
+---    local y = tape:record(function() return x ^ 3 end)
+---    print(tape:gradient(y, x)) --> [ 3. 12.]
 ---@param target tnp.Tree
 ---@param sources tnp.Tree
----@param output_gradients? tnp.Tree weights for the target's elements
+---@param output_gradients? tnp.Tree weights for the target's elements; all 1 by default
 ---@return tnp.Tree
 function Tape:gradient(target, sources, output_gradients)
   local recording = recording_to_differentiate(self)
@@ -134,7 +150,14 @@ function Tape:gradient(target, sources, output_gradients)
 end
 
 tape_takes.jacobian = "tape, target, sources"
----A tree like `sources`, of arrays with the target's axes and then the source's.
+---The derivative of each element of the target by each element of the sources. The result is a tree like
+---`sources`, whose arrays have the target's axes and then the source's.
+---
+---    local x, tape = tnp.array { 1, 2 }, tnp.GradientTape()
+---    tape:watch(x)
+---    print(tape:jacobian(tape:record(tnp.square, x), x))
+---    --> [[2. 0.]
+---    -->  [0. 4.]]
 ---@param target tnp.Tree
 ---@param sources tnp.Tree
 ---@return tnp.Tree
@@ -147,7 +170,13 @@ function Tape:jacobian(target, sources)
 end
 
 tape_takes.batch_jacobian = "tape, target, source"
----The Jacobian of each row of the target by the same row of the source. Rows that interact are an error.
+---The Jacobian of each row of the target by the same row of the source. It is an error if one row affects
+---another.
+---
+---    local x, tape = tnp.ones { 8, 3 }, tnp.GradientTape()
+---    tape:watch(x)
+---    local y = tape:record(tnp.matmul, x, tnp.ones { 3, 2 })
+---    print(tape:batch_jacobian(y, x).shape) --> (8, 2, 3)
 ---@param target tnp.Array
 ---@param source tnp.Array
 ---@return tnp.Array
@@ -166,8 +195,13 @@ api.export(metatable.__index, "tape:", Tape)
 local M, takes = api.module()
 
 takes.GradientTape = "persistent?"
----A new tape. Unless it is persistent, it gives one gradient or Jacobian and then lets its arrays go.
----@param persistent? boolean|table
+---A new tape, which records operations so that it can differentiate them.
+---
+---    local x, tape = tnp.array { 3 }, tnp.GradientTape { persistent = true }
+---    tape:watch(x)
+---    local y, z = tape:record(function() return x ^ 2, x ^ 3 end)
+---    print(tape:gradient(y, x), tape:gradient(z, x)) --> [6.]  [27.]
+---@param persistent? boolean|table true to allow more than one gradient or Jacobian; false by default
 ---@return tnp.Tape
 function M.GradientTape(persistent)
   if persistent and persistent ~= true then

@@ -128,7 +128,11 @@ local function mapped_positions(in_axes)
 end
 
 takes.vectorized_map = "fn, elems -> ..."
----`fn` applied to each row of a tree of arrays, and stacked. It is called once, for all rows together.
+---Applies `fn` to each row of an array, or of a tree of arrays, and stacks the results. `fn` is written for
+---one row, but is called only once, for all rows together.
+---
+---    local points = tnp.array { { 3, 4 }, { 5, 12 } }
+---    print(tnp.vectorized_map(function(p) return tnp.sqrt(p:dot(p)) end, points)) --> [ 5. 13.]
 ---@param fn fun(row: tnp.Tree): ...
 ---@param elems tnp.Tree
 ---@return any ...
@@ -138,10 +142,14 @@ function M.vectorized_map(fn, elems)
 end
 
 takes.vmap = "fn, in_axes?, out_axes?"
----A function that maps `fn` over an axis of its arguments, as `vectorized_map` does.
+---Makes a function that applies `fn` to each slice of its arguments along an axis, as `vectorized_map` does
+---for rows.
+---
+---    local dot_each_row = tnp.vmap(tnp.dot, { 1, false })
+---    print(dot_each_row(tnp.array { { 1, 2 }, { 3, 4 } }, tnp.array { 10, 1 })) --> [12. 34.]
 ---@param fn function
----@param in_axes? integer|table the axis of all arguments, or of each; false leaves one unmapped
----@param out_axes? integer|table where the mapped axis goes in all results, or in each
+---@param in_axes? integer|(integer|false)[]|table for all arguments or for each, with false for none; 1 by default
+---@param out_axes? integer|integer[]|table where that axis goes in all results, or in each; 1 by default
 ---@return function
 function M.vmap(fn, in_axes, out_axes)
   errors.check_callable(fn, "the first argument")

@@ -142,7 +142,13 @@ local function check_self(self)
 end
 
 compiled_takes.trace_count = "f"
----How many signatures the function has been traced for.
+---How many times the function has been traced.
+---
+---    local f = tnp.compile(tnp.sin)
+---    f(tnp.zeros(2))
+---    f(tnp.ones(2)) -- the same shape and type, so the same program
+---    f(tnp.ones(3))
+---    print(f:trace_count()) --> 2
 ---@return integer
 function Compiled:trace_count()
   check_self(self)
@@ -150,7 +156,22 @@ function Compiled:trace_count()
 end
 
 compiled_takes.explain = "f, ..."
----The optimised program for these arguments, as text. It is not run.
+---The optimized program for these arguments, as text. The program is not run.
+---
+---    local f = tnp.compile(function(x) return 2 * x + 1 end)
+---    print(f:explain(tnp.zeros(100)))
+---    --> 1 kernel, 0 bytes of temporaries, 0 of constants
+---    --> input1: float64 (100) on CPU:0
+---    --> output1: float64 (100) on CPU:0
+---    -->
+---    --> kernel 1: map over (100) on CPU:0
+---    -->   v1: float64 = 2
+---    -->   v2: float64 = load input1 [1]
+---    -->   v3: float64 = multiply v1, v2
+---    -->   v4: float64 = 1
+---    -->   v5: float64 = add v3, v4
+---    -->   output1 [1] = store v5
+---@param ... any the arguments of the function
 ---@return string
 function Compiled:explain(...)
   check_self(self)
@@ -160,7 +181,12 @@ function Compiled:explain(...)
 end
 
 compiled_takes.profile = "f, ..."
----Calls the function, and gives a table of each kernel's time and rate, as text, in place of its results.
+---Calls the function, and gives a report of each kernel's time and speed in place of its results.
+---
+---    local report = tnp.compile(tnp.exp):profile(tnp.zeros(100))
+---    print(report:match "[^\n]*")
+---    --> kernel  kind         shape                    device     runs microseconds  share      rate
+---@param ... any the arguments of the function
 ---@return string
 function Compiled:profile(...)
   check_self(self)
@@ -174,7 +200,12 @@ function Compiled:profile(...)
 end
 
 compiled_takes.free = "f"
----Drops its programs now, with the memory that they hold. A later call traces again.
+---Frees the function's programs now, with the memory that they hold. A later call traces again.
+---
+---    local f = tnp.compile(tnp.negative)
+---    f(tnp.ones(2))
+---    f:free()
+---    print(f(tnp.ones(2)), f:trace_count()) --> [-1. -1.]  2
 function Compiled:free()
   check_self(self)
   for _, variant in ipairs(self.variants) do
@@ -189,7 +220,13 @@ api.export(metatable.__index, "compiled:", Compiled --[[@as table]])
 local M, takes = api.module()
 
 takes.compile = "fn"
----A function like `fn` that traces it once for each signature, and then runs as one call into the core.
+---Makes a faster function that does what `fn` does. The first call with each set of shapes and types traces
+---`fn` into an optimized program. Later calls run that program, and not the Lua code.
+---
+---    local step = tnp.compile(function(x, v) x:assign_add(0.5 * v) end)
+---    local x, v = tnp.zeros(2), tnp.array { 1, -2 }
+---    for _ = 1, 10 do step(x, v) end
+---    print(x) --> [  5. -10.]
 ---@param fn function
 ---@return tnp.Compiled
 function M.compile(fn)

@@ -88,10 +88,15 @@ local function reconcile(first, second, traces)
 end
 
 takes.cond = "predicate, if_true, if_false, ..."
----`if_true(...)` or `if_false(...)`, chosen by a predicate that may be traced or mapped.
+---Calls `if_true(...)` or `if_false(...)`. Unlike Lua's `if`, it works under `compile` and maps, where the
+---predicate's value is not known yet.
+---
+---    local upright = tnp.compile(function(x) return tnp.cond(x:sum():lt(0), tnp.negative, tnp.copy, x) end)
+---    print(upright(tnp.array { -1, -2 }), upright(tnp.array { 3, 4 })) --> [1. 2.]  [3. 4.]
 ---@param predicate boolean|tnp.Array
 ---@param if_true function
 ---@param if_false function
+---@param ... any the arguments of either function
 ---@return any ...
 function M.cond(predicate, if_true, if_false, ...)
   errors.check_callable(if_true, "the second argument")
@@ -123,7 +128,11 @@ function M.cond(predicate, if_true, if_false, ...)
 end
 
 takes.while_loop = "test, body, state"
----Replaces the state by `body(state)` for as long as `test(state)` holds, and returns it.
+---Replaces the state by `body(state)` for as long as `test(state)` holds, and returns it. Unlike Lua's
+---`while`, it works under `compile` and maps.
+---
+---    local function is_small(x) return x:max():lt(100) end
+---    print(tnp.while_loop(is_small, function(x) return 2 * x end, tnp.array { 1, 3 })) --> [ 64. 192.]
 ---@param test fun(state: tnp.Tree): boolean|tnp.Array
 ---@param body fun(state: tnp.Tree): tnp.Tree
 ---@param state tnp.Tree
@@ -213,6 +222,10 @@ end
 
 takes.scan = "fn, init, xs"
 ---Runs `carry, y = fn(carry, x)` for each row `x` of `xs`. Returns the last carry, and the `y`s stacked.
+---
+---    local function deposit(balance, amount) return balance + amount, balance end
+---    local final, before_each = tnp.scan(deposit, tnp.array(100), tnp.array { 10, -30, 5 })
+---    print(final, before_each) --> 85.0  [100. 110.  80.]
 ---@param fn fun(carry: tnp.Tree, x: tnp.Tree): tnp.Tree, tnp.Tree
 ---@param init tnp.Tree
 ---@param xs tnp.Tree
@@ -229,10 +242,15 @@ function M.scan(fn, init, xs)
 end
 
 takes.map_fn = "fn, elems, fn_output_signature? -> ..."
----`fn` applied to each row of a tree of arrays in turn, and stacked.
+---Applies `fn` to each row of an array, or of a tree of arrays, one row after another, and stacks the
+---results.
+---
+---    print(tnp.map_fn(function(row) return row / row:sum() end, tnp.array { { 1, 3 }, { 2, 2 } }))
+---    --> [[0.25 0.75]
+---    -->  [0.5  0.5 ]]
 ---@param fn fun(row: tnp.Tree): ...
 ---@param elems tnp.Tree
----@param _fn_output_signature? any accepted as in TensorFlow; the results' own types are used
+---@param _fn_output_signature? any accepted as in TensorFlow, and ignored; none by default
 ---@return any ...
 function M.map_fn(fn, elems, _fn_output_signature)
   errors.check_callable(fn, "the first argument")
