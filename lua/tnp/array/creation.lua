@@ -73,7 +73,7 @@ takes.frombuffer = "buffer, dtype?, count?, offset?"
 ---
 ---    print(tnp.frombuffer("\1\2\3\4", "uint8", { offset = 1 })) --> [2 3 4]
 ---@param buffer string
----@param dtype? tnp.DTypeLike how to read the bytes; the default float by default
+---@param dtype? tnp.DTypeLike how to read the bytes; float64 by default, or what `set_default_float` chose
 ---@param count? integer|table how many elements to take; all by default
 ---@param offset? integer how many bytes to skip; 0 by default
 ---@return tnp.Array

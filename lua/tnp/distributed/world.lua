@@ -233,8 +233,8 @@ local function list_lent_devices()
 end
 
 takes.init = ""
----Starts MPI, if it has not started, and returns the world. Its `rank` is this process's number, from 1, and
----its `size` is the number of processes.
+---Starts MPI, if it has not started, and returns the world. Its `.rank` is this process's number, from 1, and
+---its `.size` is the number of processes.
 ---
 ---    local world = tnp.distributed.init()
 ---    print(world.rank, world.size) --> 1  2

@@ -107,12 +107,12 @@ local function parameters_of(declaration, aliases)
         or last and last.name == "..." and last
         or { type = "", note = "" }
       local shared = shared_notes[comment.alias or declaration.path:match "^%w+"] or {}
+      local note = annotated.name == "..." and name ~= "..." and "" or annotated.note
+      if note == "" and mark == "?" then note = shared[name] or shared_notes.anywhere[name] or "" end
       table.insert(parameters, {
         name = name,
         type = plain_type(annotated.type, aliases),
-        note = annotated.note ~= "" and annotated.note
-          or mark == "?" and (shared[name] or shared_notes.anywhere[name])
-          or "",
+        note = note,
         is_optional = mark == "?",
         is_keyword_only = is_keyword_only,
       })

@@ -86,7 +86,8 @@ end
 layout.CONVENTIONS = {
   "Positions and axes count from 1. A parameter marked `?` is optional. It can also be given by keyword, in a "
     .. "table after the other arguments: `tnp.sum(x, { axis = 1 })`. Those after a `*` can only be given so. "
-    .. "In an example, `-->` shows what is printed.",
+    .. "In an example, `-->` shows what is printed. The default float is float64, unless "
+    .. "`set_default_float` has changed it.",
   "",
   "Some functions also take family keywords, which mean the same for all of them:",
   "",

@@ -190,7 +190,7 @@ takes.load = "path, only?, *, dtype?, metadata?"
 ---@param only? string[]|table the names to load; all by default
 ---@param dtype? tnp.DTypeLike the type to convert float arrays to; by default each keeps its own
 ---@param metadata? boolean true to also return a safetensors file's metadata; false by default
----@return any arrays an array, or a table of them
+---@return any arrays
 ---@return table<string, string>? metadata
 function M.load(path, only, dtype, metadata)
   local loaded, strings = read_file(path, parse_wanted(only, dtype), function(archive, wanted, fail)
@@ -213,7 +213,7 @@ takes.loads = "bytes, only?, *, dtype?, metadata?"
 ---@param only? string[]|table the names to load; all by default
 ---@param dtype? tnp.DTypeLike the type to convert float arrays to; by default each keeps its own
 ---@param metadata? boolean true to also return a safetensors file's metadata; false by default
----@return any arrays an array, or a table of them
+---@return any arrays
 ---@return table<string, string>? metadata
 function M.loads(bytes, only, dtype, metadata)
   local wanted, fail = parse_wanted(only, dtype), handles.check_bytes(bytes)

@@ -45,7 +45,7 @@ takes.loadtxt = "path, ..."
 ---cell as NaN. The keywords are:
 ---
 ---- `text`: a string to read, in place of the path.
----- `dtype`: the default float by default.
+---- `dtype`: float64 by default, or what `set_default_float` chose.
 ---- `usecols`: the positions or names of the columns to read; all by default.
 ---- `skiprows`, `max_rows`: how many lines to pass over, and how many rows to read; none and all by default.
 ---- `header`, `delimiter`, `decimal`, `comments`: found from the text by default.
@@ -57,10 +57,11 @@ takes.loadtxt = "path, ..."
 ---    --> [[0.  1.5]
 ---    -->  [1.  2.5]]
 ---    print(table.concat(names, " ")) --> t height
+---@param path string|table may be left out if the keyword `text` is given
 ---@param ... any a dtype, a table of keywords, or both
 ---@return tnp.Array values, string[]? column_names
-function M.loadtxt(...)
-  local options, keywords = text_options.parse({ "ndmin", "unpack" }, ...)
+function M.loadtxt(path, ...)
+  local options, keywords = text_options.parse({ "ndmin", "unpack" }, path, ...)
   local dtype, ndmin = options.dtype or dtypes.default_float, text_options.count(keywords, "ndmin", 0, 2) or 0
   local function read(text) return read_table(text, options, dtype, ndmin) end
   local x, names = handles.with("text", options.fail, options.open, read)

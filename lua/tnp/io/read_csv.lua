@@ -141,11 +141,12 @@ takes.read_csv = "path, ..."
 ---
 ---    local birds = tnp.read_csv { text = "species,mass\nAdelie,3700\nGentoo,5100\n" }
 ---    print(birds.species[2], birds.mass) --> Gentoo  [3700. 5100.]
+---@param path string|table may be left out if the keyword `text` is given
 ---@param ... any a table of keywords
 ---@return table<string|integer, any> columns
 ---@return (string|integer)[] names in the order of the file
-function M.read_csv(...)
-  local options, keywords = text_options.parse({ "strings" }, ...)
+function M.read_csv(path, ...)
+  local options, keywords = text_options.parse({ "strings" }, path, ...)
   local strings = columns.parse(keywords.strings, "strings") or {}
   options.mixed = true
   return handles.with(

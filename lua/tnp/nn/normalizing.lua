@@ -140,7 +140,7 @@ takes.one_hot = "labels, classes, dtype?"
 ---    -->  [0. 0. 1.]]
 ---@param labels tnp.ArrayLike positions, from 1
 ---@param classes integer
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.one_hot(labels, classes, dtype)
   labels = checked_labels(positions.parse(labels), "For a row of zeros, compare them with tnp.arange")

@@ -61,7 +61,7 @@ takes.fromfunction = "fn, shape, *, dtype?"
 ---    -->  [21. 22. 23.]]
 ---@param fn fun(...: tnp.Array): any
 ---@param shape tnp.ShapeLike
----@param dtype? tnp.DTypeLike of the positions; the default float by default
+---@param dtype? tnp.DTypeLike of the positions; float64 by default, or what `set_default_float` chose
 ---@return any
 function M.fromfunction(fn, shape, dtype)
   errors.check_callable(fn, "the first argument")

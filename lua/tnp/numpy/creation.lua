@@ -20,7 +20,7 @@ takes.zeros = "shape, dtype?"
 ---    --> [[0 0]
 ---    -->  [0 0]]
 ---@param shape tnp.ShapeLike
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.zeros(shape, dtype)
   return ops.full(shapes.parse(shape), 0, dtypes.parse(dtype, dtypes.default_float))
@@ -33,7 +33,7 @@ takes.ones = takes.zeros
 ---    --> [[1. 1. 1.]
 ---    -->  [1. 1. 1.]]
 ---@param shape tnp.ShapeLike
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.ones(shape, dtype)
   return ops.full(shapes.parse(shape), 1, dtypes.parse(dtype, dtypes.default_float))

@@ -49,7 +49,7 @@ takes.eye = "N, M?, k?, dtype?"
 ---@param rows integer
 ---@param columns? integer|table how many columns; as many as the rows by default
 ---@param k? integer|table which diagonal, counted upwards from the main one; 0 by default
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.eye(rows, columns, k, dtype)
   local one = convert.asarray(1, dtypes.parse(dtype, dtypes.default_float))
@@ -64,7 +64,7 @@ takes.identity = "n, dtype?"
 ---    --> [[1. 0.]
 ---    -->  [0. 1.]]
 ---@param n integer
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.identity(n, dtype) return M.eye(n, n, 0, dtype) end
 
@@ -78,7 +78,7 @@ takes.tri = takes.eye
 ---@param rows integer
 ---@param columns? integer|table how many columns; as many as the rows by default
 ---@param k? integer|table which diagonal; 0 by default
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@return tnp.Array
 function M.tri(rows, columns, k, dtype)
   local is_lower = against_diagonal(ops.less_equal, rows, columns, k)

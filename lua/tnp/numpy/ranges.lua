@@ -135,7 +135,7 @@ takes.linspace = "start, stop, num?, endpoint?, retstep?, dtype?, axis?"
 ---@param num? integer|table 50 by default
 ---@param endpoint? boolean|table false to stop short of `stop`; true by default
 ---@param retstep? boolean true to get the spacing as a second result; false by default
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array values, tnp.Array? step
 function M.linspace(start, stop, num, endpoint, retstep, dtype, axis)
@@ -155,7 +155,7 @@ takes.logspace = "start, stop, num?, endpoint?, base?, dtype?, axis?"
 ---@param num? integer|table 50 by default
 ---@param endpoint? boolean|table false to stop short of `stop`; true by default
 ---@param base? tnp.ArrayLike 10 by default
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array
 function M.logspace(start, stop, num, endpoint, base, dtype, axis)
@@ -175,7 +175,7 @@ takes.geomspace = "start, stop, num?, endpoint?, dtype?, axis?"
 ---@param stop tnp.ArrayLike
 ---@param num? integer|table 50 by default
 ---@param endpoint? boolean|table false to stop short of `stop`; true by default
----@param dtype? tnp.DTypeLike the default float by default
+---@param dtype? tnp.DTypeLike float64 by default, or what `set_default_float` chose
 ---@param axis? integer the axis of the result along which the values run; 1 by default
 ---@return tnp.Array
 function M.geomspace(start, stop, num, endpoint, dtype, axis)

@@ -226,7 +226,7 @@ takes.scan = "fn, init, xs"
 ---    local function deposit(balance, amount) return balance + amount, balance end
 ---    local final, before_each = tnp.scan(deposit, tnp.array(100), tnp.array { 10, -30, 5 })
 ---    print(final, before_each) --> 85.0  [100. 110.  80.]
----@param fn fun(carry: tnp.Tree, x: tnp.Tree): tnp.Tree, tnp.Tree
+---@param fn fun(carry: tnp.Tree, x: tnp.Tree): (tnp.Tree, tnp.Tree)
 ---@param init tnp.Tree
 ---@param xs tnp.Tree
 ---@return tnp.Tree carry, tnp.Tree ys
