@@ -8,6 +8,7 @@ local topics = require "docs.reference_topics"
 local LINE_WIDTH = 110
 local NOTICE = "<!-- Made by docs/generate_reference.lua from the comments in lua/. Edit those, not this. -->"
 
+-- luacheck: push no max line length
 local TYPES_AND_CONSTANTS = [[
 ## Types
 
@@ -47,6 +48,7 @@ The installed Lua files carry these types and texts as annotations. For an edito
 
 That is where `luarocks make --local` installs. Without `--local` it is `/usr/local/share/lua/5.1`, and in a
 checkout it is `lua`.]]
+-- luacheck: pop
 
 local folder = assert(arg[1], "usage: generate_reference.lua FOLDER")
 local entries, addresses = read_entries(), {}

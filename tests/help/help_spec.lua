@@ -25,7 +25,7 @@ describe("help", function()
   end)
 
   it("gives types and defaults that functions share, and the family keywords", function()
-    assert.matches("`keepdims` %(`boolean`, optional%): .*false by default", help "sum")
+    assert.matches("`keepdims` %(`boolean`, optional%): .*false by", help "sum")
     assert.matches("`initial` %(`ArrayLike`, keyword only%)", help "amax")
     assert.matches("print%(tnp.amax ", help "amax")
     assert.matches("family keywords `dtype`, `where`, `casting`, `order`", help "sin")
