@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(tnp VERSION 0.1.0 LANGUAGES C)
+project(tnp VERSION 0.2.0 LANGUAGES C)
 
 # luarocks names no build type.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

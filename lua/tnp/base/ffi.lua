@@ -2,7 +2,7 @@
 local ffi = require "ffi"
 local path = require "tnp.base.library_path"
 
-local VERSION = "0.1.0"
+local VERSION = "0.2.0"
 
 local loaded, library = pcall(ffi.load, path)
 if not loaded then
