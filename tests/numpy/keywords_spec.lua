@@ -32,6 +32,7 @@ end)
 describe("as in NumPy,", function()
   it("a quantile at a whole level keeps the type", function()
     assert.equal(tnp.int32, tnp.quantile(tnp.int32 { 1, 5 }, 1).dtype)
+    assert.equal(tnp.float64, tnp.quantile(tnp.int32 { 1, 5 }, 1, { method = "weibull" }).dtype)
     assert.equal(tnp.float64, tnp.percentile(tnp.int32 { 1, 5 }, 100).dtype)
   end)
 
@@ -124,6 +125,14 @@ describe("einsum", function()
     -- Any order but from the right would need a matrix of 8 TB.
     local tall, wide = tnp.ones { 10 ^ 6, 1 }, tnp.ones { 1, 10 ^ 6 }
     assert.equal(10 ^ 6, tnp.einsum("ia,aj,j->i", tall, wide, tnp.ones(10 ^ 6))[1])
+  end)
+end)
+
+describe("apply_along_axis", function()
+  it("keeps the type of single results, and lets the function branch", function()
+    local function extreme(line) return line[1] > 0 and line:max() or line:min() end
+    local found = tnp.apply_along_axis(extreme, 1, tnp.int8 { { 1, -1 }, { 5, -7 } })
+    assert.same({ tnp.int8, { 5, -7 } }, { found.dtype, found:tolist() })
   end)
 end)
 

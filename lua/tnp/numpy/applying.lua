@@ -8,14 +8,29 @@ local errors = require "tnp.base.errors"
 local joining = require "tnp.numpy.joining"
 local ops = require "tnp.primitives"
 local ranges = require "tnp.numpy.ranges"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+local values = require "tnp.array.values"
 local vectorize = require "tnp.transforms.batching.vectorize"
 
 local asarray, raise = convert.asarray, errors.raise
 
 ---@class tnp
 local M, takes = api.module()
+
+---Single values of one type are joined as Lua numbers, which is quicker than as arrays.
+---@param results tnp.Array[]
+---@return tnp.Array
+local function stacked(results)
+  if scopes.current().stack or scopes.current().device then return joining.stack(results) end
+  local numbers, first = {}, results[1]
+  for i, x in ipairs(results) do
+    if x._ndim > 0 or x._device ~= 0 or x._dtype ~= first._dtype then return joining.stack(results) end
+    numbers[i] = values.item(x)
+  end
+  return asarray(numbers, dtypes.of(first))
+end
 
 ---`fn` of each row, stacked. Known values are looped over, so that `fn` may branch on them.
 ---@param fn fun(row: tnp.Array): tnp.Array
@@ -27,7 +42,7 @@ local function of_each_row(fn, rows)
   for i = 1, arguments.part_count(#rows) do
     results[i] = fn(ops.select(rows, 1, i))
   end
-  return joining.stack(results)
+  return stacked(results)
 end
 
 takes.apply_along_axis = "fn, axis, a, ..."

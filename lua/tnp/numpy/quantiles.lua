@@ -135,9 +135,8 @@ local METHODS = {
 local PICKS_ONE =
   { lower = true, higher = true, nearest = true, inverted_cdf = true, closest_observation = true }
 
--- At whole levels, NumPy computes the offsets of these in integers, and so keeps the type of the values.
-local KEEPS_WHOLE =
-  { linear = true, averaged_inverted_cdf = true, interpolated_inverted_cdf = true, weibull = true }
+-- For a list of whole levels, NumPy interpolates these in int64.
+local STAYS_WHOLE = { averaged_inverted_cdf = true, interpolated_inverted_cdf = true, weibull = true }
 
 local function is_fraction(q) return ops.bitwise_and(ops.greater_equal(q, 0), ops.less_equal(q, 1)) end
 
@@ -249,7 +248,12 @@ local function quantile(whole, ignores_nan)
     arguments.flag(overwrite_input, "overwrite_input")
     a, method = arguments.real(a), arguments.choice(method, "method", METHODS)
     if weights and method ~= "inverted_cdf" then errors.raise 'weights need the method "inverted_cdf"' end
-    if KEEPS_WHOLE[method] and whole == 1 and are_whole(q) then method = "lower" end
+    if whole == 1 and are_whole(q) then
+      if STAYS_WHOLE[method] and asarray(q)._ndim > 0 and dtypes.of(a).integer then
+        a, method = ops.cast(a, dtypes.promote(dtypes.of(a), dtypes.int64)), "lower"
+      end
+      if method == "linear" then method = "lower" end
+    end
     local dtype = dtypes.promote_weak(convert.result_type({ a, q }, 2), "f")
     local rows, shape = rows_of(a, axis, keepdims)
     -- Levels that Lua knows are placed in float64, whatever the device and the default float.
