@@ -250,7 +250,10 @@ describe("machine code", function()
     agree("streamed", function(a) return a * a[1] + 1, a - tnp.max(a, by_row) end, x)
     local total, rows = x + x[":, :1"], tnp.arange(1531, 0, -1)
     assert.is_true(tnp.array_equal(total[":, -1"], x[":, -1"] + x[":, 1"]))
-    assert.are.equal(tnp.sum(x:astype "float64"):item(), tnp.sum((total - x[":, :1"]):astype "float64"):item())
+    assert.are.equal(
+      tnp.sum(x:astype "float64"):item(),
+      tnp.sum((total - x[":, :1"]):astype "float64"):item()
+    )
     assert.is_true(tnp.array_equal(tnp.take(x, rows, 1), x["::-1"]))
   end)
 
@@ -277,6 +280,23 @@ describe("machine code", function()
     end
     use()
     assert.are.equal(before, settle())
+  end)
+
+  it("is done without where the system refuses executable memory", function()
+    local script = [[
+      jit.off()
+      local ffi, lib, tnp = require "ffi", require "tnp.base.ffi", require "tnp"
+      ffi.cdef "int prctl(int, long, long, long, long);"
+      local PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+      if ffi.C.prctl(PR_SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) ~= 0 then return io.write "unsupported" end
+      local compiled = tnp.compile(function(x) return tnp.sum(x * x + x) end)
+      io.write(compiled(tnp.ones(100) * 2):item(), " ", lib.tnp_read_counter(lib.TNP_MACHINE_CODE_BYTES))
+    ]]
+    local child = assert(io.popen(("TNP_MACHINE_CODE=always luajit -e '%s' 2>&1"):format(script)))
+    local output = child:read "*a"
+    child:close()
+    if output == "unsupported" then return pending "this kernel cannot refuse it" end
+    assert.are.equal("600 0", output)
   end)
 
   require "tests.backends.cpu.repeat_narrower"(it, { "avx2" })

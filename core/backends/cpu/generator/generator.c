@@ -11,8 +11,7 @@
 
 enum {
   MAX_CODE_BYTES = 1 << 19,
-  STEPS_PER_CALL = 10, /* that must be fused, to pay for calling a loop on one vector */
-  FEW_ROWS = 4
+  STEPS_PER_CALL = 10 /* that must be fused, to pay for calling a loop on one vector */
 };
 
 static int vector_words(void) { return cpu_instruction_set() == ISA_AVX512 ? 16 : 8; }
@@ -40,8 +39,9 @@ static __attribute__((sysv_abi)) void handle_call(const Call *call, Exchange *ex
 /* The interpreter packs short rows end to end, and transposes a square at a time. And nothing beats
  * one of its loops at that loop's own job. */
 static bool suits_vectors(const Tiling *tiling) {
+  const int64_t columns = tiling->shape[tiling->axes.column];
   const bool has_short_rows =
-      tiling->shape[tiling->axes.column] < vector_words() && tiling->tile.rows > FEW_ROWS;
+      columns <= SHORT_ROW && columns != vector_words() && tiling->tile.rows > MANY_ROWS;
   return tiling->kernel->family == FAMILY_LOOP ||
          (tiling->step_count - tiling->streamed_count > 1 && !has_short_rows &&
           !tiling->axes.transposes);

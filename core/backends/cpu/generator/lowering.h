@@ -76,7 +76,7 @@ Vector where_live(Lowering *lowering, Vector mask, int part);
 /* The mask of the words whose point, counted from this vector's first, exists. 0 if all do. */
 Vector live_points(Lowering *lowering, const uint32_t *points);
 
-/* lower_memory.c */
+/* lower_loads.c, lower_gathers.c and lower_stores.c */
 Lanes lower_load(Lowering *lowering, Access access);
 Lanes lower_masked_load(Lowering *lowering, Access access, Lanes mask);
 Lanes lower_gather(Lowering *lowering, int index);

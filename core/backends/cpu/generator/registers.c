@@ -102,7 +102,7 @@ static int pin(Allocator *allocator, Vector vector) {
   if (index < MIN_WORKING_REGISTERS)
     return give_up(&allocator->routine->graph);
   allocator->pinned |= 1U << index;
-  return allocator->registers[vector] = (int8_t)index;
+  return allocator->registers[vector] = (int16_t)index;
 }
 
 Block pin_registers(Allocator *allocator, const Order *body, bool pins_invariants) {
@@ -181,7 +181,7 @@ static int take_register(RegisterFile *file, Vector vector, uint32_t busy, int p
     release(file, file->holders[best]);
   }
   file->holders[best] = vector;
-  return allocator->registers[vector] = (int8_t)best;
+  return allocator->registers[vector] = (int16_t)best;
 }
 
 static void place_inputs(RegisterFile *file, const Node *node, MachineStep *step) {

@@ -21,7 +21,7 @@ typedef struct Allocator {
   uint32_t pinned; /* registers that a whole stretch keeps for one value */
   int kept_slots;  /* the first of the frame, which hold hoisted values */
   Home memory[MAX_NODES];
-  int8_t registers[MAX_NODES];            /* or -1 */
+  int16_t registers[MAX_NODES];           /* or -1 */
   int next_use[MAX_NODES];                /* a position in the block being allocated */
   int later_uses[MAX_NODES][NODE_INPUTS]; /* for each position, when its inputs are next used */
 } Allocator;

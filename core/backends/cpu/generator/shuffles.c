@@ -66,7 +66,7 @@ static void records_by_blending(Builder builder, const Vector *fields, int count
   for (int vector = 0; vector < count; vector++)
     records[vector] = 0;
   for (int field = 0; field < count; field++) {
-    int order[MAX_WORDS], taken[MAX_FIELDS] = {0};
+    int order[MAX_WORDS] = {0}, taken[MAX_FIELDS] = {0};
     for (int i = 0; i < graph->words; i++) {
       const int to = (i / unit * count + field) * unit + i % unit;
       order[to % graph->words] = i;
@@ -97,7 +97,7 @@ static void order_of_records(Builder builder, int count, int vector, int *order)
 
 Vector every_other(Builder builder, Vector a, Vector b, int odd) {
   if (has_avx512(builder.graph)) {
-    int order[MAX_WORDS];
+    int order[MAX_WORDS] = {0};
     order_of_field(builder, 2, odd, order);
     return shuffled_by_pairs(builder.graph, (Vector[]){a, b}, 2, order);
   }
@@ -112,7 +112,7 @@ Vector zipped(Builder builder, Vector a, Vector b, int half) {
     return 0;
   a = a ? a : b, b = b ? b : a;
   if (has_avx512(builder.graph)) {
-    int order[MAX_WORDS];
+    int order[MAX_WORDS] = {0};
     order_of_records(builder, 2, half, order);
     return shuffled_by_pairs(builder.graph, (Vector[]){a, b}, 2, order);
   }
@@ -125,12 +125,12 @@ Vector deinterleaved(Builder builder, const Vector *records, int count, int fiel
   if (count == 1)
     return records[0];
   if (count % 2 == 0) {
-    Vector halved[MAX_FIELDS / 2];
+    Vector halved[MAX_FIELDS / 2] = {0};
     for (int i = 0; i < count / 2; i++)
       halved[i] = every_other(builder, records[2 * i], records[2 * i + 1], field % 2);
     return deinterleaved(builder, halved, count / 2, field / 2);
   }
-  int order[MAX_WORDS];
+  int order[MAX_WORDS] = {0};
   order_of_field(builder, count, field, order);
   return (has_avx512(builder.graph) ? shuffled_by_pairs : field_by_blending)(builder.graph, records,
                                                                              count, order);
@@ -140,7 +140,7 @@ void interleave(Builder builder, const Vector *fields, int count, Vector *record
   if (count == 1) {
     records[0] = fields[0];
   } else if (count % 2 == 0) {
-    Vector alternate[MAX_FIELDS / 2], halves[2][MAX_FIELDS / 2];
+    Vector alternate[MAX_FIELDS / 2] = {0}, halves[2][MAX_FIELDS / 2] = {0};
     for (int odd = 0; odd < 2; odd++) {
       for (int i = 0; i < count / 2; i++)
         alternate[i] = fields[2 * i + odd];
@@ -150,7 +150,7 @@ void interleave(Builder builder, const Vector *fields, int count, Vector *record
       records[i] = zipped(builder, halves[0][i / 2], halves[1][i / 2], i % 2);
   } else if (has_avx512(builder.graph)) {
     for (int vector = 0; vector < count; vector++) {
-      int order[MAX_WORDS];
+      int order[MAX_WORDS] = {0};
       order_of_records(builder, count, vector, order);
       records[vector] = shuffled_by_pairs(builder.graph, fields, count, order);
     }

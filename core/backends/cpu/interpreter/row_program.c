@@ -136,7 +136,7 @@ static bool holds_whole_rows(const Kernel *kernel, TileAxes axes, TileSize tile)
 /* Returns the bytes that are saved in all. */
 static int32_t place_saved_values(RowProgram *program, const Kernel *kernel, TileAxes axes,
                                   TileSize tile) {
-  int32_t bytes = 0, saved_at[MAX_INSTRUCTIONS];
+  int32_t bytes = 0, saved_at[MAX_INSTRUCTIONS] = {0};
   for (int p = 0; p < program->pass_count; p++) {
     Pass *pass = &program->passes[p].selection;
     pass->tile = tile;

@@ -133,7 +133,7 @@ static void run_share(void *context, int64_t task, int worker) {
 
 static void run_only_tile(const Tiling *tiling, Bindings *bindings) {
   _Alignas(64) char scratch[SCRATCH_BYTES];
-  uintptr_t bases[BASE_COUNT];
+  uintptr_t bases[BASE_COUNT] = {0};
   for (int i = 0; i < tiling->kernel->operand_count; i++)
     bases[i] = bindings->addresses[i];
   bases[BASE_SCRATCH] = (uintptr_t)scratch;

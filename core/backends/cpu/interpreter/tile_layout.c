@@ -1,8 +1,6 @@
 /* Reads a kernel's space, and once its steps are known, fits their values into scratch memory. */
 #include "backends/cpu/interpreter/tile_compiler.h"
 
-/* Rows this short waste much of a vector, so they are packed end to end first. */
-enum { SHORT_ROW = 12, MANY_ROWS = 8 };
 enum { LONG_RUN_BYTES = 1024 };
 
 static double operand_bytes(const Kernel *kernel, const Operand *operand) {

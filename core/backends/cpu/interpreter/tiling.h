@@ -17,6 +17,9 @@ enum {
   MAX_STREAMED = 4
 };
 
+/* Rows this short waste much of a vector, so they are packed end to end first. */
+enum { SHORT_ROW = 12, MANY_ROWS = 8 };
+
 /* What a TileAddress is relative to: an operand's part of the tile, or one of these. */
 enum {
   BASE_SCRATCH = MAX_OPERANDS,
