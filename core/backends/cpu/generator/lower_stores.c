@@ -31,7 +31,7 @@ static void store_record(Lowering *lowering, Record record, const Lanes *fields)
     for (int i = 0; i < record.count; i++) {
       Vector field = stored_part(graph, fields[i], dtype, 0);
       if (type_is(dtype, SIGNED))
-        field = APPLY(builder, V_AND, field, constant_bits(builder, (1U << bits) - 1));
+        field = APPLY(builder, V_AND, field, constant_bits(builder, bits == 8 ? 0xFF : 0xFFFF));
       words = i ? APPLY(builder, V_OR, words, APPLY_WITH(builder, V_SHIFT_LEFT, i * bits, field))
                 : field;
     }

@@ -1,4 +1,6 @@
 /* Walks the tiles of a kernel, running its steps on each. */
+#include <string.h>
+
 #include "backends/cpu/interpreter/run.h"
 #include "base/threads.h"
 
@@ -26,6 +28,7 @@ void cursor_start(Cursor *cursor, const Tiling *tiling, Bindings *bindings, cons
   cursor->tiling = tiling;
   cursor->box = box;
   cursor->addresses = bindings->addresses;
+  memset(cursor->bases, 0, sizeof cursor->bases);
   cursor->bases[BASE_SCRATCH] = (uintptr_t)cursor->scratch;
   cursor->bases[BASE_KERNEL] = (uintptr_t)tiling->kernel;
   cursor->bases[BASE_FAULT] = (uintptr_t)&bindings->fault;

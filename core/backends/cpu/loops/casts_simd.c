@@ -16,13 +16,6 @@ static inline float float_from(uint32_t bits) {
   return value;
 }
 
-static inline float half_to_float(uint16_t half) {
-  uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = half & 0x7FFF;
-  uint32_t normal = (rest << 13) + (rest >= 0x7C00 ? 224 << 23 : 112 << 23);
-  uint32_t subnormal = bits_of((float)(int32_t)rest * 0x1p-24F);
-  return float_from(sign | (rest < 0x400 ? subnormal : normal));
-}
-
 static inline uint16_t float_to_half(float value) {
   uint32_t sign = bits_of(value) >> 16 & 0x8000, rest = bits_of(value) & 0x7FFFFFFF;
   /* Beside one half, a float's last bit is worth the smallest float16, so the addition rounds. */
@@ -89,6 +82,13 @@ INLINE void convert_halves(bool widens, LOOP_PARAMETERS) {
 static void FLOAT16_to_float(LOOP_PARAMETERS) { convert_halves(true, LOOP_VALUES); }
 static void FLOAT32_to_half(LOOP_PARAMETERS) { convert_halves(false, LOOP_VALUES); }
 #else
+static inline float half_to_float(uint16_t half) {
+  uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = half & 0x7FFF;
+  uint32_t normal = (rest << 13) + (rest >= 0x7C00 ? 224 << 23 : 112 << 23);
+  uint32_t subnormal = bits_of((float)(int32_t)rest * 0x1p-24F);
+  return float_from(sign | (rest < 0x400 ? subnormal : normal));
+}
+
 EACH_ONE(FLOAT16_to_float, float, uint16_t, half_to_float(a))
 EACH_ONE(FLOAT32_to_half, uint16_t, float, float_to_half(a))
 #endif
