@@ -1,4 +1,5 @@
 -- Trains a 784-256-10 network on Fashion-MNIST, or a convolutional one, with the whole step compiled.
+-- It uses a GPU if there is one.
 package.path = arg[0]:gsub("[^/\\]*$", "?.lua;", 1) .. package.path
 
 local progress_bar = require "common.progress"
@@ -6,9 +7,9 @@ local read_data = require "common.fashion_data"
 local tnp = require "tnp"
 
 local BATCH, nn = 128, tnp.nn
-local USAGE = "usage: fashion_mnist.lua [--cnn] [--device gpu] [--epochs N] [--plot FILE.svg] [FOLDER]"
+local USAGE = "usage: fashion_mnist.lua [--cnn] [--device cpu|gpu] [--epochs N] [--plot FILE.svg] [FOLDER]"
 
-local options = { cnn = false, device = "cpu", epochs = 6, plot = false }
+local options = { cnn = false, device = false, epochs = 6, plot = false }
 while arg[1] do
   local word = table.remove(arg, 1)
   local name = word:match "^%-%-(.*)"
@@ -70,5 +71,8 @@ local function main()
 end
 
 tnp.set_default_float "float32"
+tnp.set_soft_device_placement(false)
 tnp.random.seed(1)
-tnp.device(options.device, main)
+local device = options.device or tnp.list_physical_devices("GPU")[1] or "cpu"
+print("training on " .. tostring(tnp.zeros({}):to(device).device))
+tnp.device(device, main)

@@ -78,7 +78,7 @@ end
 
 function scenarios.half_product()
   local x = tnp.ones({ 16, 24 }, "float16"):to "GPU"
-  same(tnp.full({ 16, 16 }, 24), tnp.matmul(x, x.T))
+  same(tnp.full({ 16, 16 }, 24, "float16"), tnp.matmul(x, x.T))
 end
 
 function scenarios.small_job() same({ 3, 7 }, on_gpu({ { 1, 2 }, { 3, 4 } }):sum(2)) end

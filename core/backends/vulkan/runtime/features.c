@@ -32,6 +32,8 @@ void features_chain(Features *features, const bool chosen[FEATURE_SET_COUNT]) {
   if (chosen[MATRIX_UNITS]) {
     REQUEST(half_arithmetic, SHADER_FLOAT16_INT8_FEATURES, shaderFloat16);
     REQUEST(memory_model, VULKAN_MEMORY_MODEL_FEATURES, vulkanMemoryModel);
+    /* With the model on, every shader's atomics need this. */
+    features->memory_model.vulkanMemoryModelDeviceScope = VK_TRUE;
     REQUEST(matrices, COOPERATIVE_MATRIX_FEATURES_KHR, cooperativeMatrix);
   }
 #endif
@@ -45,7 +47,7 @@ bool features_have(const Features *features, FeatureSet set) {
   case FULL_SUBGROUPS: return features->subgroups.computeFullSubgroups;
 #ifdef KNOWS_MATRIX_UNITS
   case MATRIX_UNITS:
-    return features->half_arithmetic.shaderFloat16 && features->memory_model.vulkanMemoryModel &&
+    return features->half_arithmetic.shaderFloat16 && features->memory_model.vulkanMemoryModelDeviceScope &&
            features->matrices.cooperativeMatrix;
 #endif
   default: return false;
