@@ -1,12 +1,15 @@
--- Checks each GPU against the CPU, then measures its bandwidth and arithmetic, and counts what a
--- training step sends to it.
+-- Checks each GPU against the CPU, measures its bandwidth and arithmetic, counts what a training step sends
+-- to it, and races it against JAX and PyTorch where they can use a GPU.
 --
---   ./dev bench gpu
---   ./dev run bench/gpu.lua [agree] [speed] [steps]
+--   TNP_PYTHON=python3:other/bin/python ./dev bench gpu
+--   ./dev run bench/gpu.lua [agree] [speed] [steps] [race]
 local checks = require "tests.backends.vulkan.checks"
 local compare = require "tests.backends.vulkan.compare"
 local now = require("bench.support.timing").now
+local program_rows = require "bench.support.programs"
+local race = require "bench.support.race"
 local tnp = require "tnp"
+local workloads = require "bench.support.workloads"
 
 local function is_software(gpu) return gpu.description:find ", software," ~= nil end
 
@@ -136,6 +139,16 @@ local function report_steps(gpu)
   tnp.set_soft_device_placement(true)
 end
 
+local function report_race(gpu)
+  -- A software driver would take hours over sizes that fill a GPU.
+  local scale = is_software(gpu) and 1 / 64 or 1
+  local rows = program_rows("GPU", scale)
+  for _, row in ipairs(workloads.rows(scale)) do
+    table.insert(rows, row)
+  end
+  race(rows, "", { "JAX", "PyTorch", "torch.compile" }, gpu.name)
+end
+
 local function wanted(part) return #arg == 0 or table.concat(arg, " "):find(part) end
 
 local gpus, agree = tnp.list_physical_devices "GPU", true
@@ -145,5 +158,6 @@ for _, gpu in ipairs(gpus) do
   if wanted "agree" then agree = report_agreement(gpu) and agree end
   if wanted "speed" then tnp.scope(report_speed, gpu) end
   if wanted "steps" then tnp.scope(report_steps, gpu) end
+  if wanted "race" then report_race(gpu) end
 end
 os.exit(agree)

@@ -22,7 +22,7 @@ local function measure()
       lines[4][i] = timing.per_call(timing.bound(compiled, x:to(gpu)), tnp.synchronize)
     end
   end
-  local seconds = peers.time("NumPy", paths)
+  local seconds = peers.time("NumPy", paths, "CPU")
   for i, path in ipairs(paths) do
     lines[1][i] = seconds[path]
   end

@@ -1,5 +1,5 @@
 -- Small calls, gradients and single operations, beside whichever of NumPy, TensorFlow (with and without
--- XLA), JAX and PyTorch are installed. A real GPU gets a column too.
+-- XLA), JAX and PyTorch are installed.
 --
 --   TNP_PYTHON=python3:other/bin/python ./dev run bench/speed.lua [PATTERN [SCALE]]
 local race = require "bench.support.race"

@@ -20,13 +20,15 @@ function peers.save(mode, task, arguments, result)
   return path
 end
 
--- The seconds that a library takes for each file that it can do, in the first Python that has it.
-function peers.time(name, paths)
+-- The seconds that a library takes for each file that it can do on a "CPU" or a "GPU", in the first Python
+-- that has it.
+function peers.time(name, paths, device_type)
   local seconds = {}
   for python in timing.pythons() do
-    local command = ("%s bench/support/peers.py %s %s 2>%s/log"):format(
+    local command = ("%s bench/support/peers.py %s %s %s 2>%s/log"):format(
       python,
       name,
+      device_type,
       table.concat(paths, " "),
       folder
     )

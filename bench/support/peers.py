@@ -1,4 +1,4 @@
-"""Times one library on the cases that race.lua saved: peers.py LIBRARY FILE...
+"""Times one library on the cases that race.lua saved: peers.py LIBRARY CPU|GPU FILE...
 
 A file is named MODE.TASK.N.npz, and holds the arguments and tnp's results. For each case that the
 library can do, this prints the file, the seconds for a call, and whether the results agree.
@@ -18,11 +18,14 @@ class NumPy:
     modes = ("eager",)
     grad = None
 
-    def __init__(self):
+    def __init__(self, _device_type):
         self.xp = np
 
     def array(self, values):
         return self.xp.asarray(values)
+
+    def to_numpy(self, array):
+        return np.asarray(array)
 
     def relu(self, x):
         return self.xp.maximum(x, 0)
@@ -37,9 +40,13 @@ class NumPy:
 class Jax(NumPy):
     modes = ("eager", "compiled", "program")
 
-    def __init__(self):
+    def __init__(self, device_type):
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         import jax
 
+        jax.config.update("jax_default_device", jax.devices(device_type.lower())[0])
+        # Otherwise float32 products on a GPU keep only 10 bits of each factor.
+        jax.config.update("jax_default_matmul_precision", "highest")
         self.jax, self.xp = jax, jax.numpy
         self.compile, self.grad, self.wait = jax.jit, jax.grad, jax.block_until_ready
 
@@ -57,10 +64,11 @@ class TensorFlow(NumPy):
     modes = ("eager", "compiled")
     uses_xla = False
 
-    def __init__(self):
+    def __init__(self, _device_type):
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
         import tensorflow as tf
 
+        tf.config.set_visible_devices([], "GPU")
         self.tf, self.xp = tf, tf.experimental.numpy
         self.xp.experimental_enable_numpy_behavior()
         self.vectorized_map = tf.vectorized_map
@@ -96,10 +104,19 @@ class Xla(TensorFlow):
 class PyTorch(NumPy):
     modes = ("eager", "program")
 
-    def __init__(self):
+    def __init__(self, device_type):
         import torch
 
         self.xp, self.array, self.relu = torch, torch.tensor, torch.relu
+        if device_type == "GPU":
+            torch.cuda.init()
+            torch.backends.cudnn.allow_tf32 = False
+            torch.backends.cudnn.benchmark = True
+            self.array = lambda values: torch.tensor(values, device="cuda")
+            self.wait = lambda _: torch.cuda.synchronize()
+
+    def to_numpy(self, array):
+        return array.detach().cpu().numpy()
 
     def compile(self, fn):
         return fn
@@ -200,10 +217,12 @@ def from_zero(array):
     return array - 1 if array.dtype.kind == "i" else array
 
 
-def agree(results, expected):
+def agree(peer, results, expected):
     results = results if isinstance(results, (list, tuple)) else [results]
     for result, wanted in zip(results, expected, strict=True):
-        if not np.allclose(np.asarray(result), wanted, rtol=0, atol=1e-4 * np.abs(wanted).max()):
+        # Neighbouring float16 values are up to a thousandth apart.
+        tolerance = (2e-3 if wanted.dtype == np.float16 else 1e-4) * float(np.abs(wanted).max())
+        if not np.allclose(peer.to_numpy(result), wanted, rtol=0, atol=tolerance):
             return False
     return True
 
@@ -217,11 +236,9 @@ def main():
         "PyTorch": PyTorch,
         "torch.compile": CompiledPyTorch,
     }
-    try:
-        peer = libraries[sys.argv[1]]()
-    except ImportError:
-        return
-    for path in sys.argv[2:]:
+    # A library that is missing, or cannot use the device, fails here and so prints no times.
+    peer = libraries[sys.argv[1]](sys.argv[2])
+    for path in sys.argv[3:]:
         mode, task = Path(path).name.split(".")[:2]
         if mode not in peer.modes:
             continue
@@ -233,7 +250,7 @@ def main():
         arguments = [peer.array(from_zero(saved[name])) for name in names if "argument" in name]
         fn = fn if mode == "eager" else peer.compile(fn)
         is_right = agree(
-            fn(*arguments), [from_zero(saved[name]) for name in names if "result" in name]
+            peer, fn(*arguments), [from_zero(saved[name]) for name in names if "result" in name]
         )
         print(path, seconds_per_call(peer, fn, arguments), is_right, flush=True)
 

@@ -1,4 +1,4 @@
-"""The tasks of bench/programs.lua, with the functions that JAX and PyTorch have for them."""
+"""The tasks of programs.lua, with the functions that JAX and PyTorch have for them."""
 
 import functools
 from types import SimpleNamespace
@@ -8,9 +8,12 @@ def jax_parts():
     import jax
     import jax.numpy as jnp
 
-    def convolve_and_pool(x, w):
+    def convolve(x, w):
         layout = ("NHWC", "HWIO", "NHWC")
-        x = jnp.tanh(jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout))
+        return jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout)
+
+    def convolve_and_pool(x, w):
+        x = jnp.tanh(convolve(x, w))
         count, height, width, channels = x.shape
         return x.reshape(count, height // 2, 2, width // 2, 2, channels).mean((2, 4))
 
@@ -26,6 +29,8 @@ def jax_parts():
         softmax=jax.nn.softmax,
         layer_norm=functools.partial(jax.nn.standardize, epsilon=1e-5),
         cross_entropy=cross_entropy,
+        scatter_add=lambda totals, at, values: totals.at[at].add(values),
+        convolve=convolve,
         convolve_and_pool=convolve_and_pool,
         attend=attend,
         fold=lambda step, xs, first: jax.lax.scan(lambda s, x: (step(s, x), None), first, xs)[0],
@@ -35,15 +40,19 @@ def jax_parts():
 def torch_parts():
     from torch.nn import functional
 
+    def channels_first(x, w):
+        return functional.conv2d(x.permute(0, 3, 1, 2), w.permute(3, 2, 0, 1), padding=1)
+
     def convolve_and_pool(x, w):
-        features = functional.conv2d(x.permute(0, 3, 1, 2), w.permute(3, 2, 0, 1), padding=1)
-        return functional.avg_pool2d(features.tanh(), 2).permute(0, 2, 3, 1)
+        return functional.avg_pool2d(channels_first(x, w).tanh(), 2).permute(0, 2, 3, 1)
 
     return SimpleNamespace(
         gelu=functional.gelu,
         softmax=lambda x: x.softmax(-1),
         layer_norm=lambda x: functional.layer_norm(x, x.shape[-1:]),
         cross_entropy=functional.cross_entropy,
+        scatter_add=lambda totals, at, values: totals.index_add(0, at, values),
+        convolve=lambda x, w: channels_first(x, w).permute(0, 2, 3, 1),
         convolve_and_pool=convolve_and_pool,
         attend=functools.partial(functional.scaled_dot_product_attention, is_causal=True),
         fold=functools.reduce,
@@ -89,9 +98,16 @@ def programs_of(peer):
         "add": xp.add,
         "add-float16": xp.add,
         "bias-gelu": lambda x, bias: nn.gelu(x + bias),
+        "cumsum": lambda x: xp.cumsum(x, 1),
         "softmax": nn.softmax,
         "layer-norm": nn.layer_norm,
         "embedding": lambda words, at: words[at],
+        "scatter-add": nn.scatter_add,
+        "rfft2": xp.fft.rfft2,
+        "matmul-float16": xp.matmul,
+        "vector-by-matrix": xp.matmul,
+        "matmul-64x64": xp.matmul,
+        "convolution": nn.convolve,
         "perceptron-gradient": gradient_of(perceptron_loss, 2),
         "convolution-gradient": gradient_of(convolutional_loss, 3),
         "transformer-gradient": gradient_of(lambda w, x: xp.square(block(w, x)).mean(), 6),

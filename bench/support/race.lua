@@ -6,21 +6,22 @@ local tnp = require "tnp"
 
 local ROUNDS = 3
 
-local gpu = tnp.list_logical_devices("GPU")[1]
-if gpu and gpu.description:find ", software," then gpu = nil end
-
-local function on_gpu(row)
-  local arguments = tnp.tree.map(function(x) return x:to(gpu) end, row.arguments)
-  return timing.per_call(timing.bound(row.fn, unpack(arguments)), tnp.synchronize)
+-- Calls `use` with the row's function and its arguments on the device, which holds one row at a time.
+local function on_device(device, row, use)
+  local function moved(x) return x:to(device) end
+  return use(row.fn, unpack(tnp.tree.map(moved, row.arguments)))
 end
 
+local function seconds_of(...) return timing.per_call(timing.bound(...), tnp.synchronize) end
+
 -- Leaves each library's best time in every row's `seconds`, and returns the names of those that ran.
-local function measure(rows, libraries)
+local function measure(rows, libraries, device)
   local paths, columns, is_listed = {}, {}, {}
   for i, row in ipairs(rows) do
     tnp.random.seed(i)
     row.arguments, row.seconds = { row.make() }, {}
-    paths[i] = peers.save(row.mode, row.task, row.arguments, row.fn(unpack(row.arguments)))
+    local function save(fn, ...) return peers.save(row.mode, row.task, row.arguments, fn(...)) end
+    paths[i] = on_device(device, row, save)
   end
   local function note(row, column, seconds)
     if not seconds then return end
@@ -30,11 +31,10 @@ local function measure(rows, libraries)
 
   for _ = 1, ROUNDS do
     for _, row in ipairs(rows) do
-      note(row, "tnp", timing.of(row.fn, unpack(row.arguments)))
-      note(row, "tnp, GPU", gpu and on_gpu(row))
+      note(row, "tnp", on_device(device, row, seconds_of))
     end
     for _, name in ipairs(libraries) do
-      local seconds = peers.time(name, paths)
+      local seconds = peers.time(name, paths, device:match "%a+")
       for i, row in ipairs(rows) do
         note(row, name, seconds[paths[i]])
       end
@@ -57,7 +57,7 @@ local function report(rows, columns)
     local cells, fastest = { row.name }, math.huge
     for _, column in ipairs(columns) do
       table.insert(cells, microseconds(row.seconds[column]))
-      if not column:find "^tnp" then fastest = math.min(fastest, row.seconds[column] or math.huge) end
+      if column ~= "tnp" then fastest = math.min(fastest, row.seconds[column] or math.huge) end
     end
     local speed_up = fastest < math.huge and fastest / row.seconds.tnp
     if speed_up then
@@ -65,16 +65,19 @@ local function report(rows, columns)
     end
     print(("| %s | %s |"):format(table.concat(cells, " | "), speed_up and ("%.2f"):format(speed_up) or ""))
   end
-  if raced == 0 then return print "\nNo other library was found; TNP_PYTHON lists the Pythons to look in." end
+  if raced == 0 then
+    return print "\nNo other library can use this device; TNP_PYTHON lists the Pythons to look in."
+  end
   local mean = math.exp(log_total / raced)
   print(("\nGeometric mean of %d speed-ups over the fastest other library: %.2f"):format(raced, mean))
 end
 
--- Races the rows whose names match. See workloads.rows for what a row is.
-return function(rows, pattern, libraries)
+-- Races the rows whose names match, on the CPU or on a device such as "GPU:0". See workloads.rows for what
+-- a row is.
+return function(rows, pattern, libraries, device)
   local chosen = {}
   for _, row in ipairs(rows) do
     if row.name:find(pattern) then table.insert(chosen, row) end
   end
-  report(chosen, measure(chosen, libraries))
+  report(chosen, measure(chosen, libraries, device or "CPU"))
 end

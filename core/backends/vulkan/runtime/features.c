@@ -47,7 +47,8 @@ bool features_have(const Features *features, FeatureSet set) {
   case FULL_SUBGROUPS: return features->subgroups.computeFullSubgroups;
 #ifdef KNOWS_MATRIX_UNITS
   case MATRIX_UNITS:
-    return features->half_arithmetic.shaderFloat16 && features->memory_model.vulkanMemoryModelDeviceScope &&
+    return features->half_arithmetic.shaderFloat16 &&
+           features->memory_model.vulkanMemoryModelDeviceScope &&
            features->matrices.cooperativeMatrix;
 #endif
   default: return false;
