@@ -4,21 +4,12 @@
 --   ./dev run examples/kernel/deblur.lua
 local tnp = require "tnp"
 
--- A program would ship the SPIR-V. This one compiles it, so that you can edit the shader and rerun.
-local function compile_glsl(path)
-  local output = os.tmpname()
-  local compiler = assert(io.popen(("glslangValidator -V --quiet -o %q %q"):format(output, path)))
-  local complaints = compiler:read "*a"
-  compiler:close()
-  local file = assert(io.open(output, "rb"))
-  local spirv = file:read "*a"
-  file:close()
-  os.remove(output)
-  return #spirv > 0 and spirv or error(complaints)
-end
-
 local folder = arg[0]:match "^(.*/)" or ""
-local shader = tnp.kernel(compile_glsl(folder .. "smooth.comp"), {
+local file = assert(io.open(folder .. "smooth.comp"))
+local glsl = file:read "*a"
+file:close()
+
+local shader = tnp.kernel(glsl, {
   inputs = { "float32" },
   results = { "float32" },
   constants = { "uint32", "float32" },
