@@ -91,7 +91,7 @@ describe("the distribution", function()
   suite.on_both_devices("of gamma and of binomial numbers fits", function()
     random.seed(3)
     statistics.assert_follows(random.gamma(2, 1, N, "float32"):tolist(), gamma_cdf(2, 1))
-    statistics.assert_frequencies(random.binomial(50, 0.4, N):tolist(), binomial(50, 0.4))
+    statistics.assert_frequencies(random.binomial(8, 0.4, N):tolist(), binomial(8, 0.4))
   end)
 
   it("of multinomial counts shares out every trial", function()

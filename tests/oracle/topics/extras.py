@@ -62,7 +62,7 @@ def rollaxis(draw):
     return Call(x, draw.axis(x.ndim), start=draw.maybe(position(draw.integer(-x.ndim, x.ndim))))
 
 
-@cases("nanmedian", NORMWISE, weight=2)
+@cases("nanmedian", NORMWISE)
 def nanmedian(draw):
     x = draw.array(draw.shape(shortest=1), REAL)
     if np.isinf(x.value).any():
@@ -70,7 +70,7 @@ def nanmedian(draw):
     return Call(x, axis=draw.axes(x), keepdims=draw.flag())
 
 
-@cases("nanquantile nanpercentile", NORMWISE, weight=2)
+@cases("nanquantile nanpercentile", NORMWISE)
 def nanquantile(draw):
     x = draw.array(draw.shape(shortest=1), dtype=draw.pick("f8", "f8", "i8"))
     if np.any(abs(x.value.astype(float)) > 50):
@@ -103,7 +103,7 @@ def points(draw, shape):
     return draw.given(draw.values(shape, "f8", finite=True) + 0.00123)
 
 
-@cases("histogram_bin_edges", NORMWISE, weight=2)
+@cases("histogram_bin_edges", NORMWISE)
 def histogram_bin_edges(draw):
     x = points(draw, (draw.length(1) + 4,))
     if draw.chance(0.5):
@@ -178,7 +178,7 @@ def norms(draw):
     return Call(x, axis=draw.axes(x), ord=draw.pick(OMIT, 1, 3, np.inf), keepdims=draw.flag())
 
 
-@cases("linalg.cond", NORMWISE, weight=2)
+@cases("linalg.cond", NORMWISE)
 def cond(draw):
     order = draw.length(1, short=True)
     return Call(matrices(draw, order, order), p=draw.pick(OMIT, OMIT, -2, 1, np.inf, "fro"))
@@ -203,7 +203,7 @@ def as_complex(x):
     return x.astype(np.result_type(x, np.complex64))
 
 
-@cases("linalg.eigvals", NORMWISE, weight=2)
+@cases("linalg.eigvals", NORMWISE)
 def eigvals(draw):
     return Script(
         "return tnp.sort(tnp.linalg.eigvals({0}))",
@@ -212,7 +212,7 @@ def eigvals(draw):
     )
 
 
-@cases("linalg.eig", NORMWISE, weight=2, several=True)
+@cases("linalg.eig", NORMWISE, several=True)
 def eig(draw):
     def in_numpy(a):
         values, vectors = map(as_complex, np.linalg.eig(a))

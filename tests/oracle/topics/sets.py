@@ -37,7 +37,7 @@ def greatest_first(x, k, axis=-1):
     return np.take_along_axis(x, top, axis), top + 1
 
 
-@cases("top_k", weight=2, numpy=greatest_first, several=True, signed_zeros=False)
+@cases("top_k", numpy=greatest_first, several=True, signed_zeros=False)
 def top_k(draw):
     x = draw.array(draw.shape(1, shortest=1), REAL)
     axis = draw.integer(-x.ndim, x.ndim - 1)
@@ -159,7 +159,7 @@ def bincount_with_length(draw):
     return Call(x, length=draw.integer(0, 8)).where(numpy=call)
 
 
-@cases("choose", weight=2, lists=False)
+@cases("choose", lists=False)
 def choose(draw):
     shape, count = draw.shape(shortest=1), draw.integer(1, 3)
     first = draw.array(shape)

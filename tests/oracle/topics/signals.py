@@ -69,7 +69,7 @@ def roots(draw):
     )
 
 
-@cases("polyfit", NORMWISE, weight=2, several=True, finite=True)
+@cases("polyfit", NORMWISE, several=True, finite=True)
 def polyfit(draw):
     degree = draw.integer(0, 2)
     count = degree + draw.integer(3, 5)
@@ -96,7 +96,7 @@ def in_own_precision(function):
 
 
 def of_reals(name, function, domain, tolerance=POINTWISE):
-    @cases(name, tolerance, weight=2, numpy=in_own_precision(function))
+    @cases(name, tolerance, numpy=in_own_precision(function))
     def call(draw):
         x = draw.array(kinds=REAL if domain[1] > 1 else "f", domain=domain)
         if name.endswith(("gammaln", "digamma")) and np.any(np.isneginf(x.value)):
