@@ -10,6 +10,24 @@ end
 
 local function squeezed(text) return (text:gsub("%s+", " ")) end
 
+local LUA_BLOCK = "```lua\n(.-)```"
+
+local function check_outputs(code, page)
+  local expected, printed = {}, {}
+  for output in code:gmatch "%-%-> ([^\n]*)" do
+    table.insert(expected, squeezed(output))
+  end
+  local function print(...)
+    local texts = {}
+    for i = 1, select("#", ...) do
+      texts[i] = tostring((select(i, ...)))
+    end
+    table.insert(printed, squeezed(table.concat(texts, " ")))
+  end
+  assert(load(code, page, "t", setmetatable({ tnp = tnp, print = print }, { __index = _G })))()
+  assert.are.same(expected, printed)
+end
+
 describe("the manual", function()
   for _, page in ipairs {
     "README.md",
@@ -20,23 +38,37 @@ describe("the manual", function()
     "docs/games.md",
   } do
     it("is right in " .. page, function()
-      for code in read(page):gmatch "```lua\n(.-)```" do
-        local expected, printed = {}, {}
-        for output in code:gmatch "%-%-> ([^\n]*)" do
-          table.insert(expected, squeezed(output))
-        end
-        local function print(...)
-          local texts = {}
-          for i = 1, select("#", ...) do
-            texts[i] = tostring((select(i, ...)))
-          end
-          table.insert(printed, squeezed(table.concat(texts, " ")))
-        end
-        assert(load(code, page, "t", setmetatable({ tnp = tnp, print = print }, { __index = _G })))()
-        assert.are.same(expected, printed)
+      for code in read(page):gmatch(LUA_BLOCK) do
+        check_outputs(code, page)
       end
     end)
   end
+
+  it("has a tutorial that runs as one script, and shows each plot that it draws", function()
+    local text, blocks = read "docs/tutorial.md", {}
+    for code in text:gmatch(LUA_BLOCK) do
+      table.insert(blocks, code)
+    end
+
+    local plot, scratch, drawn = tnp.plot, os.tmpname(), {}
+    finally(function()
+      tnp.plot = plot
+      tnp.set_default_float "float64"
+      os.remove(scratch)
+      os.remove(scratch .. ".svg")
+    end)
+    function tnp.plot(name, ...)
+      table.insert(drawn, name)
+      plot(scratch .. ".svg", ...)
+    end
+    check_outputs(table.concat(blocks), "docs/tutorial.md")
+
+    local shown = {}
+    for name in text:gmatch "%]%(tutorial/(.-)%)" do
+      table.insert(shown, name)
+    end
+    assert.are.same(shown, drawn)
+  end)
 end)
 
 describe("the example", function()
