@@ -1,12 +1,13 @@
 /* The compiler's form of a program, and its passes in order:
  *
- *   simplify  graph -> blocks of nodes, with views folded into operands   simplify/ports.c,
- * simplify.c hoist     checks positions before the caller's arrays are written
- * simplify/hoist_checks.c prune     drops what no output needs simplify/prune.c fuse      nodes ->
- * steps, each elementwise node inside its consumer   schedule/fuse.c merge     joins steps that
- * walk the same shape, or can be made to     schedule/merge.c polish    fits each step to its
- * device, and drops the unused ones     schedule/polish.c plan      gives each stored value a place
- * schedule/plan_memory.c link      steps -> kernels and commands schedule/link.c, emit.c
+ * 1. simplify/simplify.c turns the graph into blocks of nodes, and folds views into operands.
+ * 2. simplify/hoist_checks.c moves checks ahead of the writes to the caller's arrays.
+ * 3. simplify/prune.c drops what no output needs.
+ * 4. schedule/fuse.c turns nodes into steps, with each elementwise node inside its consumer.
+ * 5. schedule/merge.c joins steps that walk the same shape, or can be made to.
+ * 6. schedule/polish.c fits each step to its device, and drops the unused ones.
+ * 7. schedule/plan_memory.c gives each stored value a place.
+ * 8. schedule/link.c and emit.c turn steps into kernels and commands.
  *
  * All of it lives in the compiler's region. A failure jumps straight back to tnp_compile, which
  * frees that and the unfinished program, so the passes have no error paths. */
