@@ -181,7 +181,7 @@ end
 function convert.placed(x)
   if scopes.open == 0 then return x end
   local context = scopes.current()
-  return (context.stack or context.device) and ops.copy(x) or x
+  return (context.stack or (context.device or x._device) ~= x._device) and ops.copy(x) or x
 end
 
 ---An array that was worked out with `scopes.aside`, moved to the scope's device once, where a traced
