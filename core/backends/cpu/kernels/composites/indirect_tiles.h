@@ -162,8 +162,8 @@ static void multiply_indirect(const IndirectProduct *product, Range rows, Range 
   Panel panel;
   panel.rows = rows.end - rows.first;
   list_offsets(&product->rows, rows, panel.row_offsets, panel.result_offsets);
-  for (int spare = 0; spare < TALL; spare++) /* for the last tile to read */
-    panel.row_offsets[panel.rows + spare] = panel.row_offsets[0];
+  for (int spare = 0; spare < TALL; spare++) /* the last tile fills up with the first row */
+    panel.row_offsets[panel.rows + spare] = 0;
 
   const LaneUse use = choose_lanes(product, inner);
   Nest nest = product->inner;
