@@ -27,7 +27,9 @@ end
 -- An unknown name draws no warning either. So each function is also passed where a number is wanted, and
 -- the server must object, which it can only if it knows the name.
 local mistakes = { 'local tnp = require "tnp"' }
-local function add_mistake(owner, name) table.insert(mistakes, ("math.abs(%s[%q])"):format(owner, name)) end
+local function add_mistake(owner, name)
+  table.insert(mistakes, ("print(math.abs(%s[%q]))"):format(owner, name))
+end
 for _, entry in ipairs(entries) do
   local owner, name = entry.name:match "^(.*)[.:](.*)$"
   add_mistake(OBJECTS[owner] or owner, name)
@@ -43,12 +45,14 @@ local server = assert(io.popen "lua-language-server --check project --logpath lo
 local report = server:read("*a"):gsub("\27%[[%d;]*m", "")
 server:close()
 
-local problems, is_caught = {}, {}
-for file, line, message in report:gmatch "(%w+%.lua):(%d+):%d+ ([^\n]*)" do
+-- The server repeats its findings as it goes.
+local problems, is_caught, is_listed = {}, {}, {}
+for finding, file, line, message in report:gmatch "((%w+%.lua):(%d+):%d+ ([^\n]*))" do
   if file == "mistakes.lua" and message:find "Cannot assign `fun" then
     is_caught[tonumber(line)] = true
-  else
-    table.insert(problems, ("project/%s:%d: %s"):format(file, line, message))
+  elseif not is_listed[finding] then
+    table.insert(problems, "project/" .. finding)
+    is_listed[finding] = true
   end
 end
 for line = 2, #mistakes do

@@ -15,8 +15,8 @@ local weak = require "tnp.runtime.weak"
 
 local is_array, raise, show = storage.is_array, errors.raise, errors.show
 
----@alias tnp.Unary fun(x: tnp.ArrayLike): tnp.Array
----@alias tnp.Binary fun(x1: tnp.ArrayLike, x2: tnp.ArrayLike): tnp.Array
+---@alias tnp.Unary fun(x: tnp.ArrayLike, keywords?: table): tnp.Array
+---@alias tnp.Binary fun(x1: tnp.ArrayLike, x2: tnp.ArrayLike, keywords?: table): tnp.Array
 
 local arguments = {}
 

@@ -122,7 +122,7 @@ takes.slice = "first?, last?, step?"
 ---
 ---    local x, n = tnp.array { 10, 20, 30, 40 }, 3
 ---    print(x[tnp.slice(2, n)]) --> [20. 30.]
----@param first? integer by default the start of the axis, or its end for a negative step
+---@param first? integer|table by default the start of the axis, or its end for a negative step
 ---@param last? integer by default the other end
 ---@param step? integer 1 by default
 ---@return tnp.Slice

@@ -121,6 +121,14 @@ local function parameters_of(declaration, aliases)
   return parameters
 end
 
+---Asks a real array, since a field such as `shape` hides the method of that name.
+---@param name string
+---@return boolean
+local function is_method(name)
+  local key = name:match "^tnp%.([%w_]+)$"
+  return key ~= nil and api.methods[key] ~= nil and rawequal(tnp.zeros(0)[key], tnp[key])
+end
+
 ---@param declaration tnp.help.Declaration
 ---@param aliases table<string, string>
 ---@return tnp.help.Entry
@@ -133,7 +141,6 @@ local function entry_of(declaration, aliases)
   for i, result in ipairs(comment.results) do
     results[i] = { name = result.name, type = plain_type(result.type, aliases), note = result.note }
   end
-  local own_name = name:match "^tnp%.([%w_]+)$"
   return {
     name = name,
     signature = declaration.signature,
@@ -142,7 +149,7 @@ local function entry_of(declaration, aliases)
     family_keywords = keywords,
     results = results,
     example = comment.example,
-    is_method = own_name ~= nil and tnp[own_name] == api.methods[own_name],
+    is_method = is_method(name),
     path = declaration.path,
   }
 end

@@ -56,7 +56,7 @@ takes.loadtxt = "path, ..."
 ---    print(x)
 ---    --> [[0.  1.5]
 ---    -->  [1.  2.5]]
----    print(table.concat(names, " ")) --> t height
+---    print(table.concat(assert(names), " ")) --> t height
 ---@param path string|table may be left out if the keyword `text` is given
 ---@param ... any a dtype, a table of keywords, or both
 ---@return tnp.Array values, string[]? column_names

@@ -122,10 +122,10 @@ takes.save_safetensors = "path, named, *, metadata?"
 ---
 ---    tnp.save_safetensors("model.safetensors", { w = tnp.ones(2) }, { metadata = { epoch = "3" } })
 ---    local model, metadata = tnp.load("model.safetensors", { metadata = true })
----    print(model.w, metadata.epoch) --> [1. 1.]  3
+---    print(model.w, assert(metadata).epoch) --> [1. 1.]  3
 ---@param path string
 ---@param named table<string|integer, tnp.ArrayLike>
----@param metadata? table<string, string> strings to store beside the arrays; none by default
+---@param metadata? table strings by name, to store beside the arrays; none by default
 function M.save_safetensors(path, named, metadata)
   save_named(
     path,

@@ -173,7 +173,7 @@ takes.rope = "x, positions, base?"
 ---    -->  [0.54030231 0.84147098]]
 ---@param x tnp.ArrayLike of shape (..., positions, depth)
 ---@param at tnp.ArrayLike the positions, from 1; they broadcast to `x` without its last axis
----@param base? number 10000 by default
+---@param base? number|table 10000 by default
 ---@return tnp.Array
 function M.rope(x, at, base)
   x, at = arguments.ranked(floats.of(x), "x", 2), arguments.real(at)

@@ -115,12 +115,16 @@ end
 
 takes.einsum = "subscripts, ..."
 ---A sum of products in Einstein's notation, such as `"ij,jk->ik"`. Each letter names an axis, and those that
----are not after the arrow are summed over. The keyword `optimize` is accepted, and is always on.
+---are not after the arrow are summed over. In place of the subscripts, each operand can be followed by a list
+---of labels for its axes, from 0 to 51 or "...". The labels of the result may then come last.
+---
+---The keywords `dtype` and `order` are as for `add`, and so is `casting`, which is "safe" by default.
+---`optimize` is accepted, and is always on.
 ---
 ---    local a = tnp.array { { 1, 2 }, { 3, 4 } }
 ---    print(tnp.einsum("ij,j->i", a, { 10, 1 })) --> [12. 34.]
 ---    print(tnp.einsum("ii", a)) --> 5.0
----@param ... tnp.ArrayLike the operands
+---@param ... string|tnp.ArrayLike the operands, then the keywords
 ---@return tnp.Array
 function M.einsum(...)
   local subscripts, operands, options = parse_call(...)

@@ -179,7 +179,7 @@ takes.block = "arrays"
 ---    --> [[1. 0. 0.]
 ---    -->  [0. 1. 0.]
 ---    -->  [7. 7. 7.]]
----@param arrays table|tnp.Array
+---@param arrays tnp.ArrayLike
 ---@return tnp.Array
 function M.block(arrays)
   local blocks = {}

@@ -23,6 +23,7 @@ local M, takes = api.module()
 
 ---@class tnp.Generator: tnp.random
 ---@field state tnp.Array the key, and the number of ticks taken
+---@field [string] fun(self: tnp.Generator, ...: any): any each function of `tnp.random`, as a method
 local Generator = {}
 Generator.__index = Generator
 
@@ -80,7 +81,7 @@ takes.default_rng = "seed?"
 ---
 ---    local rng = tnp.random.default_rng(1)
 ---    print(rng:randint(1, 7, 5)) --> [3 2 4 3 1]
----@param seed? integer|ffi.cdata* by default, one that differs from call to call
+---@param seed? integer|ffi.cdata*|table by default, one that differs from call to call
 ---@return tnp.Generator
 function M.default_rng(seed)
   local state = first_state(type(seed) == "nil" and streams.fresh_seed() or parse_seed(seed))

@@ -5,8 +5,12 @@ local lib = require "tnp.base.ffi"
 local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 
+---This is a class of its own, and the last parent of arrays, so that it does not hide their methods' types.
+---@class tnp.Indexable
+---@field [any] any
+
 ---An n-dimensional array. The fields with an underscore are those of core/binding/array.h.
----@class tnp.Array: tnp
+---@class tnp.Array: tnp, tnp.Indexable
 ---@field shape integer[]
 ---@field ndim integer
 ---@field size integer
@@ -18,7 +22,6 @@ local shapes = require "tnp.runtime.shapes"
 ---@field T tnp.Array
 ---@field real tnp.Array
 ---@field imag tnp.Array
----@field [any] any
 ---@operator add(any): tnp.Array
 ---@operator sub(any): tnp.Array
 ---@operator mul(any): tnp.Array
