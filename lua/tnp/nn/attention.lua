@@ -118,7 +118,7 @@ takes.attention = "q, k, v, mask?, causal?, scale?, length?"
 ---@param k tnp.ArrayLike of shape (..., key heads, keys, depth); neighbouring heads of `q` share a key head
 ---@param v tnp.ArrayLike of shape (..., key heads, keys, any depth)
 ---@param mask? tnp.ArrayLike for (..., heads, queries, keys): false hides a key, a float is added; none by default
----@param causal? boolean true to hide later keys, with the last query at the last key; false by default
+---@param causal? boolean true to hide later keys, with the last query at the last key in use; false by default
 ---@param scale? number `1 / sqrt(depth)` by default
 ---@param length? integer|tnp.Array how many keys to use, as in a cache that is partly full; all by default
 ---@return tnp.Array

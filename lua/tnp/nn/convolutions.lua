@@ -10,7 +10,7 @@ local shapes = require "tnp.runtime.shapes"
 local windows = require "tnp.nn.windows"
 
 ---A number is added at both ends of each axis. A list has a number, or a pair of them, for each axis.
----@alias tnp.Padding "valid"|"same"|integer|table
+---@alias tnp.Padding "valid"|"same"|integer|(integer|integer[])[]|table
 
 ---@class tnp.nn
 local M, takes = api.module()

@@ -187,7 +187,7 @@ takes.cross_entropy = "logits, labels, reduction?, *, ignore?, smoothing?"
 ---
 ---    local logits = { { 0, 0 }, { 5, 0 } } -- unsure, then sure
 ---    print(tnp.nn.cross_entropy(logits, { 1, 1 }, "none")) --> [0.69314718 0.00671535]
----@param logits tnp.ArrayLike with the classes along the last axis
+---@param logits tnp.ArrayLike the scores, with the classes along the last axis
 ---@param labels tnp.ArrayLike positions, from 1; of the shape of `logits` without its last axis
 ---@param reduction? "mean"|"sum"|"none"|table how to combine the rows' losses; "mean" by default
 ---@param ignore? integer a label whose rows are left out; none by default. The mean of no rows is 0

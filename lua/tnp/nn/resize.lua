@@ -88,7 +88,7 @@ takes.resize = "x, shape, method?, antialias?"
 ---    print(tnp.nn.resize({ 0, 4 }, { 4 })) --> [0. 1. 3. 4.]
 ---    print(tnp.nn.resize({ 0, 4 }, { 4 }, "nearest")) --> [0. 0. 4. 4.]
 ---@param x tnp.ArrayLike
----@param shape integer[] of the result; or for images (..., height, width, channels), a height and a width
+---@param shape integer[] the result's; or for images (..., height, width, channels), a height and a width
 ---@param method? "linear"|"bilinear"|"cubic"|"bicubic"|"lanczos3"|"lanczos5"|"nearest"|table "linear" by default
 ---@param antialias? boolean widens the filter when shrinking, so that every sample counts; true by default
 ---@return tnp.Array

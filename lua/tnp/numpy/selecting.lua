@@ -150,7 +150,7 @@ takes.take_along_axis = "a, indices, axis?"
 ---    --> [[10. 20. 30.]
 ---    -->  [ 4.  5.  6.]]
 ---@param a tnp.ArrayLike
----@param chosen tnp.ArrayLike with as many dimensions as `a`
+---@param chosen tnp.ArrayLike positions, with as many axes as `a`
 ---@param axis? tnp.Axis|false the last by default; false flattens the array first
 ---@return tnp.Array
 function M.take_along_axis(a, chosen, axis)

@@ -57,8 +57,11 @@ local reshape = api.wrap("tnp.reshape", "a, shape, order?, *, copy?", function(a
 end)
 
 takes.reshape = "a, ..."
----The same elements in a new shape. One length may be -1, and is then worked out from the others. The keyword
----`order` is as for `ravel`.
+---The same elements in a new shape. One length may be -1, and is then worked out from the others. The
+---keywords are:
+---
+---- `order`: as for `ravel`; "C" by default.
+---- `copy`: true to copy always, or false to make a copy an error; by default it copies only if it must.
 ---
 ---    print(tnp.arange(6):reshape(2, -1))
 ---    --> [[0 1 2]

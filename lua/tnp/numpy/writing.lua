@@ -64,7 +64,7 @@ takes.put_along_axis = "a, indices, values, axis?"
 ---    --> [[1. 0.]
 ---    -->  [0. 2.]]
 ---@param a tnp.Array
----@param chosen tnp.ArrayLike with as many dimensions as `a`
+---@param chosen tnp.ArrayLike positions, with as many axes as `a`
 ---@param values tnp.ArrayLike
 ---@param axis? tnp.Axis|false the last by default; false flattens the array first
 function M.put_along_axis(a, chosen, values, axis)

@@ -260,7 +260,7 @@ takes.sgd = "params, learning_rate?, momentum?, weight_decay?"
 ---@param params tnp.Tree
 ---@param learning_rate? number|table 0.01 by default
 ---@param momentum? number 0 by default
----@param weight_decay? number|tnp.Tree this times the parameter is added to the gradient; 0 by default
+---@param weight_decay? number|tnp.Tree as for `adam`, but times the parameter and added to the gradient; 0 by default
 ---@return tnp.Optimizer
 function M.sgd(params, learning_rate, momentum, weight_decay)
   local settings = { momentum = setting(momentum, "momentum", 0, 1) }
@@ -298,7 +298,7 @@ takes.adam = "params, learning_rate?, beta1?, beta2?, epsilon?, weight_decay?"
 ---@param beta1? number 0.9 by default
 ---@param beta2? number 0.999 by default
 ---@param epsilon? number 1e-8 by default
----@param weight_decay? number|tnp.Tree 0 by default; or a tree like `params`, with a number for each part
+---@param weight_decay? number|tnp.Tree one number, or a tree like `params` with one for each part; 0 by default
 ---@return tnp.Optimizer
 function M.adam(params, learning_rate, beta1, beta2, epsilon, weight_decay)
   local settings = {

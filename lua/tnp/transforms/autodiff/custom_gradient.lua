@@ -120,7 +120,8 @@ local function over_lists(backward, result, count, arguments)
 end
 
 takes.custom_gradient = "fn, backward"
----A function like `fn`, with a gradient that you supply.
+---A function like `fn`, with a gradient that you supply. `backward` gets the gradient of the result, the
+---result, and the arguments of the call.
 ---
 ---    local straight_through = tnp.custom_gradient(tnp.round, function(upstream) return upstream end)
 ---    print(tnp.grad(straight_through)(tnp.array { 0.3, 1.8 })) --> [1. 1.]
