@@ -39,11 +39,11 @@ Any other name is that of an object which one function makes, and explains.
 ## In an editor
 
 The installed Lua files carry these types and texts as annotations. For an editor that uses the
-[Lua language server](https://luals.github.io), put the folder that holds `tnp/` in your project's
-`.luarc.json`. It then completes and checks `tnp.`, its namespaces, and the methods of arrays.
+[Lua language server](https://luals.github.io), add the folder that holds `tnp/` to `workspace.library`, in
+your project's `.luarc.json`. It then completes and checks `tnp.`, its namespaces, and the methods of arrays.
 
 ```json
-{ "workspace.library": ["~/.luarocks/share/lua/5.1"] }
+{ "runtime.version": "LuaJIT", "workspace.library": ["~/.luarocks/share/lua/5.1"] }
 ```
 
 That is where `luarocks make --local` installs. Without `--local` it is `/usr/local/share/lua/5.1`, and in a

@@ -82,8 +82,8 @@ local function inherit(declaration, by_name)
   end
 end
 
----A type as readers need it: with a choice of strings written out, and without the table of keywords
----that may stand in the place of an optional argument.
+---A type as readers need it. A choice of strings is written out. What only keeps an editor from warning is
+---dropped: a last `|table`, for keywords in the place of an optional argument, and a last `|any`.
 ---@param kind string
 ---@param aliases table<string, string>
 ---@return string

@@ -39,7 +39,7 @@ takes.qr = "a, mode?"
 ---    -->  [4. 2.]]
 ---@param a tnp.ArrayLike
 ---@param mode? "reduced"|"complete"|"r"|table "reduced" by default; "complete" makes `q` square, "r" omits it
----@return tnp.Array q, tnp.Array r
+---@return tnp.Array q, tnp.Array|any r
 function M.qr(a, mode)
   local r, q =
     ops.qr(matrix.parse(a), QR_VECTORS[arguments.choice(mode, "mode", { "reduced", "complete", "r" })])
@@ -110,7 +110,7 @@ takes.svd = "a, full_matrices?, compute_uv?, hermitian?"
 ---@param full_matrices? boolean|table whether `u` and `vh` are square; true by default
 ---@param compute_uv? boolean false to give only `s`; true by default
 ---@param hermitian? boolean true to read only the lower triangle; false by default
----@return tnp.Array u, tnp.Array s, tnp.Array vh
+---@return tnp.Array u, tnp.Array|any s, tnp.Array|any vh
 function M.svd(a, full_matrices, compute_uv, hermitian)
   a = matrix.parse(a, hermitian)
   local vectors = flag(full_matrices, "full_matrices", true) and "full" or "reduced"

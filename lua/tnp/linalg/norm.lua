@@ -63,7 +63,7 @@ takes.norm = "x, ord?, axis?, keepdims?"
 ---@param x tnp.ArrayLike
 ---@param ord? number|"fro"|"nuc"|table which norm, as in NumPy; by default the root of the sum of the squares
 ---@param axis? tnp.Axes one axis or a pair; by default the whole array
----@param keepdims? boolean
+---@param keepdims? boolean|table
 ---@return tnp.Array
 function M.norm(x, ord, axis, keepdims)
   x, keepdims = convert.asarray(x), arguments.flag(keepdims, "keepdims")

@@ -51,7 +51,7 @@ takes.cross = "x1, x2, axis?"
 ---    print(tnp.linalg.cross({ 1, 0, 0 }, { 0, 1, 0 })) --> [0. 0. 1.]
 ---@param x1 tnp.ArrayLike
 ---@param x2 tnp.ArrayLike
----@param axis? tnp.Axis the last by default
+---@param axis? integer the last by default
 ---@return tnp.Array
 function M.cross(x1, x2, axis)
   for _, x in ipairs(convert.promote_all { x1, x2 }) do

@@ -260,7 +260,7 @@ takes.sgd = "params, learning_rate?, momentum?, weight_decay?"
 ---@param params tnp.Tree
 ---@param learning_rate? number|table 0.01 by default
 ---@param momentum? number 0 by default
----@param weight_decay? number|tnp.Tree as for `adam`, but times the parameter and added to the gradient; 0 by default
+---@param weight_decay? number|tnp.Tree as for `adam`, but applied through the gradient; 0 by default
 ---@return tnp.Optimizer
 function M.sgd(params, learning_rate, momentum, weight_decay)
   local settings = { momentum = setting(momentum, "momentum", 0, 1) }

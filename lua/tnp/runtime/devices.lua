@@ -105,7 +105,7 @@ takes.list_physical_devices = "device_type?"
 ---The devices of this machine.
 ---
 ---    print(tnp.list_physical_devices("CPU")[1]) --> CPU:0
----@param device_type? string|table "CPU" or "GPU"; both by default
+---@param device_type? string "CPU" or "GPU"; both by default
 ---@return tnp.Device[]
 function M.list_physical_devices(device_type)
   local wanted = type(device_type) == "string" and device_type:upper() or device_type
@@ -126,7 +126,7 @@ takes.list_logical_devices = "device_type?"
 ---The devices that work can be placed on. That includes those which other processes lend with `world:serve`.
 ---
 ---    for _, device in ipairs(tnp.list_logical_devices "CPU") do print(device) end --> CPU:0
----@param device_type? string|table "CPU" or "GPU"; both by default
+---@param device_type? string "CPU" or "GPU"; both by default
 ---@return tnp.Device[]
 function M.list_logical_devices(device_type)
   local list = M.list_physical_devices(device_type)
