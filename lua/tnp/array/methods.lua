@@ -171,6 +171,7 @@ end
 local Place = {}
 Place.__index = Place
 
+---@type table<string, any>
 local COMBINERS = { set = false, add = "add", multiply = "multiply", min = "minimum", max = "maximum" }
 
 for name, combiner in raw_pairs(COMBINERS) do

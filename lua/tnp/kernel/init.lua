@@ -197,7 +197,7 @@ local function copy_module(source)
   local spirv = source:sub(1, 4) == SPIRV_MAGIC and #source % 4 == 0 and source or compile(source)
   local words = ffi.new("uint32_t[?]", #spirv / 4)
   ffi.copy(words, spirv, #spirv)
-  return words, ffi.new("tnp_shader[1]", { { words, #spirv / 4 } })
+  return words, (ffi.new("tnp_shader[1]", { { words, #spirv / 4 } }))
 end
 
 takes.kernel = "source, inputs?, results?, constants?"
