@@ -7,7 +7,7 @@ local repeats = {}
 
 ---Positions and a patch that a plain scatter, in which the last mention of a place wins, turns into
 ---`ops[name]` of the base and every value that was given for each place.
----@param name "multiply"|"minimum"|"maximum"
+---@param name tnp.Combiner any but "add"
 ---@param base tnp.Array
 ---@param places tnp.Array a vector of positions along `axis`
 ---@param patch tnp.Array with the rank of the base
