@@ -31,6 +31,7 @@ end
 describe("the manual", function()
   for _, page in ipairs {
     "README.md",
+    "docs/numpy-users.md",
     "docs/gradients.md",
     "docs/compiling.md",
     "docs/vectorizing.md",
