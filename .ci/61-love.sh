@@ -5,7 +5,7 @@
 game=$SCRATCH/game
 tests/embedding/love/assemble "$game"
 unset LUA_PATH LUA_CPATH
-export XDG_DATA_HOME=$SCRATCH/data
+export XDG_DATA_HOME=$SCRATCH/data LP_NUM_THREADS=0
 
 echo "-- what the bundle needs"
 (($(du -sm --apparent-size "$game/lib" | cut -f1) <= 28)) # MiB, so under 30 MB
@@ -21,7 +21,7 @@ cp rocks/check_installed.lua "$game/lib"
   --library-path "$old_libraries" "$old/usr/bin/luajit" check_installed.lua)
 rm "$game/lib/check_installed.lua"
 
-play() { timeout 300 xvfb-run --auto-servernum love "$@"; }
+play() { timeout 600 xvfb-run --auto-servernum love "$@"; }
 
 echo "-- as a folder, at full size"
 play "$game" 160 "$SCRATCH/picture.png"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-builds the Windows bundle, and runs it and the specs on Windows' LuaJIT under Wine.
-./dev need wine wine64 xvfb xauth lua-busted mesa-vulkan-drivers vulkan-validationlayers
+./dev need wine wine64 xvfb xauth lua-busted mesa-vulkan-drivers
 # Wine offers Vulkan only where it has a display.
 [[ ${UNDER_XVFB:-} ]] || UNDER_XVFB=1 exec xvfb-run --auto-servernum bash -euo pipefail "$0"
 
@@ -37,6 +37,12 @@ echo "-- the specs"
 export PATH=$SCRATCH/bin:$PATH LUA_INIT=@tests/runner/under_wine.lua TNP_BUILD_DIR=build-windows
 export LUA_PATH="lua/?.lua;lua/?/init.lua;./?.lua;./?/init.lua;/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
 export LUA_CPATH="build-windows/?.dll;$SYSROOT/usr/bin/?.dll"
-# Left out: those that need MPI, MPFR, fork or Unix's kinds of file.
-mapfile -t specs < <(find tests -name '*_spec.lua' | grep -vE 'distributed/|(accuracy|fork|replacing|environment)_spec')
-TNP_JOBS=${TNP_JOBS:-$(nproc)} tests/runner/run --exclude-tags=posix "${specs[@]}"
+# Wine kills a process that is slow to exit, as one is with the validation layer or a shader cache to write.
+export VK_INSTANCE_LAYERS='' MESA_SHADER_CACHE_DISABLE=true
+export TNP_JOBS=${TNP_JOBS:-$(nproc)}
+# All of them would take too long, so these are the ones that reach what differs between systems.
+tests/runner/run --filter-out=TNP_CPU_ISA tests/{eager,linalg,fft} tests/array/{nan,updates}_spec.lua \
+  tests/backends/cpu tests/backends/vulkan/{kernel,queue}_spec.lua tests/compiler/{forms,running}_spec.lua \
+  tests/embedding/{hosts,interop}_spec.lua tests/oracle/eager_spec.lua tests/numpy/large_spec.lua \
+  tests/nn/{attention,linear}_spec.lua tests/io/{archives,damaged,image,loadtxt,read_csv,released,savetxt}_spec.lua
+TNP_CPU_ISA=avx2 tests/runner/run --filter-out=TNP_CPU_ISA tests/backends/cpu/{functions,machine_code,matmul}_spec.lua

@@ -16,7 +16,8 @@ if(NAME STREQUAL zlib)
   # Debian's sources lack a file that zlib's own CMakeLists.txt wants on Windows.
   file(GLOB zlib_sources ${SOURCE}/*.c)
   add_library(z STATIC ${zlib_sources})
-  target_compile_definitions(z PRIVATE HAVE_UNISTD_H)
+  # Unless fdopen is a macro already, zlib takes macOS for the Mac OS that had none.
+  target_compile_definitions(z PRIVATE HAVE_UNISTD_H $<$<PLATFORM_ID:Darwin>:fdopen=fdopen>)
   install(FILES ${SOURCE}/zlib.h ${SOURCE}/zconf.h TYPE INCLUDE)
   install(TARGETS z)
 

@@ -5,7 +5,7 @@ local lib = require "tnp.base.ffi"
 local support = require "tests.support"
 local tnp = require "tnp"
 
-pcall(ffi.cdef, "int setenv(const char *, const char *, int); int unsetenv(const char *);")
+pcall(ffi.cdef, "int setenv(const char *, const char *, int);")
 
 local GENERATES = jit.arch == "x64" and not tnp.list_logical_devices("CPU")[1].description:find "baseline"
 local ROUNDS = os.getenv "TNP_TEST_LONG" and 1500 or 40
@@ -27,7 +27,7 @@ local function run(setting, program, arguments)
   local ok, results = pcall(compiled, unpack(copies))
   local made = code_bytes() - before
   compiled:free()
-  ffi.C.unsetenv "TNP_MACHINE_CODE"
+  ffi.C.setenv("TNP_MACHINE_CODE", "", 1)
   assert(ok, results)
   return tnp.tree.leaves { results, copies }, made
 end
