@@ -43,5 +43,6 @@ describe("the wind tunnel", function()
     end
     assert.is_true(tnp.abs(world.velocity):max() < 0.5)
     assert.equal(1, step:trace_count())
+    assert.equal(0, support.garbage_of(step, 20))
   end)
 end)

@@ -102,8 +102,12 @@ function streams.traced()
   return { ticks = 0, key = function() return seed end, first_tick = first_tick }
 end
 
+-- In 32-bit halves, the low one first: the interpreter would make garbage of a 64-bit sum.
+local tick_halves = ffi.cast("uint32_t *", tick_value)
+
 local function advanced(ticks, ...)
-  tick_value[0] = tick_value[0] + ticks
+  local low = tick_halves[0] + ticks
+  tick_halves[0], tick_halves[1] = low % 2 ^ 32, (tick_halves[1] + math.floor(low / 2 ^ 32)) % 2 ^ 32
   return ...
 end
 
