@@ -43,7 +43,9 @@ elseif(UNIX)
   target_link_options(tnp PRIVATE LINKER:--version-script,${PROJECT_BINARY_DIR}/exports.map)
   # And only ELF would leave a missing function to end the host when it is first called. A sanitizer's
   # functions may be the host's to supply.
-  target_link_options(tnp PRIVATE $<$<NOT:$<BOOL:${TNP_SANITIZE}>>:LINKER:-z,defs>)
+  if(NOT TNP_SANITIZE)
+    target_link_options(tnp PRIVATE LINKER:-z,defs)
+  endif()
 endif()
 
 include(core/binding/declarations.cmake)
