@@ -4,7 +4,9 @@ local lib = require "tnp.base.ffi"
 
 local errors = {}
 
-local own_folder = debug.getinfo(1, "S").source:match "^(.*)base[/\\]errors%.lua$" or "=?"
+-- On Windows either separator may follow the folder: `require` writes one kind, and package.path the other.
+local own_folder = debug.getinfo(1, "S").source:match "^(.*)[/\\]base[/\\]errors%.lua$" or "=?"
+local own_pattern = "^" .. own_folder:gsub("%p", "%%%0") .. "[/\\]"
 
 ---@type table<function, string>
 local function_names = setmetatable({}, { __mode = "k" })
@@ -42,7 +44,7 @@ function errors.pass(...) return ... end
 ---Whether a frame of the stack runs tnp's own code.
 ---@param frame { source: string } as `debug.getinfo` gives it
 ---@return boolean
-function errors.is_own_frame(frame) return frame.source:sub(1, #own_folder) == own_folder end
+function errors.is_own_frame(frame) return frame.source:find(own_pattern) ~= nil end
 
 ---@param fn function
 ---@return boolean
