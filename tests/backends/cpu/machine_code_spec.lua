@@ -282,7 +282,7 @@ describe("machine code", function()
     assert.are.equal(before, settle())
   end)
 
-  it("is done without where the system refuses executable memory", function()
+  it("is done without where the system refuses executable memory #posix", function()
     local script = [[
       jit.off()
       local ffi, lib, tnp = require "ffi", require "tnp.base.ffi", require "tnp"
