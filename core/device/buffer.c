@@ -27,7 +27,7 @@ tnp_status buffer_new_zeros(size_t bytes, tnp_buffer **buffer) {
   if (!pages)
     return fail_allocation((double)bytes);
   tnp_status status = buffer_new(CPU, 0, buffer);
-  if (status != TNP_OK) {
+  if (!*buffer) {
     pages_unmap(pages, bytes);
     return status;
   }

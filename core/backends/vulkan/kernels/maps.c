@@ -15,7 +15,7 @@ static tnp_status add_straight(Builder *builder, Kernel *kernel) {
     prepend_axis(kernel, 1);
   int last = kernel->ndim - 1, threads = usual_threads(builder->gpu);
   Pack pack = general ? (Pack){last, 1} : widest_pack(builder, kernel, last);
-  while (last > 0 && kernel->shape[last] % pack.width != 0)
+  while (last > 0 && pack.width > 1 && kernel->shape[last] % pack.width != 0)
     pack.width /= 2;
 
   Shader shader;

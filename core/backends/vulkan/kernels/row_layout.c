@@ -79,7 +79,8 @@ RowLayout lay_out_rows(const Builder *builder, Kernel *kernel, int64_t length) {
   if (!layout.general)
     layout.pack = widest_pack(builder, kernel, layout.adjacent ? last : outer - 1);
   bool may_be_ragged = layout.adjacent && kernel->reduced_ndim == 1;
-  while (!may_be_ragged && kernel->shape[layout.pack.axis] % layout.pack.width != 0)
+  while (!may_be_ragged && layout.pack.width > 1 &&
+         kernel->shape[layout.pack.axis] % layout.pack.width != 0)
     layout.pack.width /= 2;
 
   int64_t packs = divide_up(length, pack_length(&layout));

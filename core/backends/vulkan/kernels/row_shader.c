@@ -1,5 +1,7 @@
 /* The shader of a row program. It crosses each row once for each round of reductions, and once more
  * if it then has a value to store at every element. */
+#include <string.h>
+
 #include "backends/vulkan/kernels/row_layout.h"
 
 /* Loads in flight for each invocation, and the most chunks that it holds in registers. */
@@ -48,11 +50,10 @@ static bool reduces_in(const RowWriter *writer, int value, int pass) {
 /* Marks the values that a pass reads or makes at each element. */
 static void find_needed(const RowWriter *writer, int pass, bool *needed) {
   const Kernel *kernel = writer->kernel;
-  for (int i = 0; i < kernel->instruction_count; i++)
-    needed[i] = pass == writer->storing_pass && has_effect(kernel->instructions[i].code) &&
-                is_per_element(writer, i);
+  memset(needed, 0, (size_t)kernel->instruction_count * sizeof *needed);
   for (int i = kernel->instruction_count - 1; i >= 0; i--) {
     const Instruction *at = &kernel->instructions[i];
+    needed[i] |= pass == writer->storing_pass && has_effect(at->code) && is_per_element(writer, i);
     if ((needed[i] && !writer->held[i]) || reduces_in(writer, i, pass))
       for (int k = 0; k < inputs_of(at->code); k++)
         needed[at->inputs[k]] |= is_per_element(writer, at->inputs[k]);
