@@ -5,7 +5,8 @@
 [[ ${UNDER_XVFB:-} ]] || UNDER_XVFB=1 exec xvfb-run --auto-servernum bash -euo pipefail "$0"
 
 game="$SCRATCH/Jeu d'été для Windows"
-./dev build
+export TNP_BUILD_DIR=build-windows-host
+./dev build -DTNP_WERROR=ON
 ./dev bundle --target windows "$game/lib"
 export SYSROOT=${XDG_CACHE_HOME:-$HOME/.cache}/tnp-cross/windows
 TNP_JOBS=${TNP_JOBS:-$(nproc)} rocks/cross/build_libraries windows luajit lua-filesystem
