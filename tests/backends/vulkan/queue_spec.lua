@@ -23,9 +23,15 @@ describe("eager work", function()
 
   on_gpu("does not wait to check arguments that come from Lua", function(gpu)
     local x = floats({ 10, 20, 30 }, gpu)
-    tnp.synchronize()
-    local function work() return tnp.take(x, { 3, 1 }), tnp.percentile(x, 50), x:astype "int32" ^ { 1 } end
-    assert.are.equal(0, counted(function() tnp.device(gpu, work) end).gpu_submissions)
+    -- One at a time, since together they may fill a batch of commands.
+    for _, work in ipairs {
+      function() return tnp.take(x, { 3, 1 }) end,
+      function() return tnp.percentile(x, 50) end,
+      function() return x:astype "int32" ^ { 1 } end,
+    } do
+      tnp.synchronize()
+      assert.are.equal(0, counted(function() tnp.device(gpu, work) end).gpu_submissions)
+    end
   end)
 
   on_gpu("keeps its order while memory is freed and reused", function(gpu)
