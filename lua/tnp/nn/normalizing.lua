@@ -95,7 +95,8 @@ local function standardize(x, axis, epsilon)
   end
   local half_high = ops.stop_gradient(ops.max(x, axes, true)) / 2
   local half_low = ops.stop_gradient(ops.min(x, axes, true)) / 2
-  local spread = ops.maximum(half_high - half_low, 1)
+  -- An eighth, so that its reciprocal is never subnormal, which a GPU may flush to zero.
+  local spread = ops.maximum((half_high - half_low) / 8, 1)
   local bounded = (x - (half_high + half_low)) * (1 / spread)
   local centered = bounded - ops.sum(bounded, axes, true) / count
   return centered * (1 / ops.sqrt(ops.sum(centered ^ 2, axes, true) / count + epsilon / spread / spread))

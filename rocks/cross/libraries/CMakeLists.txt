@@ -39,6 +39,7 @@ elseif(NAME STREQUAL musl)
   list(FILTER math_sources INCLUDE REGEX "/(c?(${real})|cabs|carg|csqrt|${helper})f?\\.c$")
   add_library(m STATIC ${math_sources} ${SOURCE}/src/math/x86_64/sqrt.c ${SOURCE}/src/math/x86_64/sqrtf.c)
   file(WRITE ${PROJECT_BINARY_DIR}/endian.h "#define __LITTLE_ENDIAN 1234\n#define __BYTE_ORDER 1234\n")
+  file(TOUCH ${PROJECT_BINARY_DIR}/features.h)
   target_include_directories(m PRIVATE ${PROJECT_BINARY_DIR})
   target_compile_options(m PRIVATE -O2 -ffp-contract=off -frounding-math -fno-builtin -Dhidden= -D__CRT__NO_INLINE
                          -iquote${SOURCE}/src/internal -iquote${SOURCE}/arch/generic)
