@@ -7,7 +7,7 @@ set(CMAKE_C_ARCHIVE_CREATE "zig ar qcs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
 # Nothing is installed, but CMake wants these.
 set(CMAKE_INSTALL_NAME_TOOL true)
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "")
 set(CMAKE_C_FLAGS_INIT -DUTF8PROC_STATIC)
 
 # zig would take minutes to build a C++ runtime for CMake's trial programs, and tnp needs none here.
