@@ -1,4 +1,4 @@
-/* Arrays to and from DLPack tensors, of both kinds. */
+/* Arrays to and from DLPack tensors, both legacy and versioned. */
 #include "binding/interop.h"
 
 #include <dlpack/dlpack.h>
@@ -89,8 +89,8 @@ static tnp_status take_over(void *handle, void (*release)(void *), const DLTenso
   return TNP_OK;
 }
 
-/* A versioned tensor has its version where the other kind has its data pointer, and an aligned
- * pointer where that has its device, which is odd for the CPU. */
+/* A versioned tensor read as a legacy one shows its version in place of the data pointer, and an
+ * aligned (so even) pointer in place of the device type. The CPU's device type is odd. */
 static bool looks_versioned(const DLManagedTensor *tensor) {
   uint32_t major;
   memcpy(&major, tensor, sizeof major);

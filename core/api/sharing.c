@@ -23,7 +23,7 @@ static uint64_t serial;
 static void lock_slots(void) { mutex_lock(&lock); }
 static void unlock_slots(void) { mutex_unlock(&lock); }
 
-/* The clocks make a token from another run of the program invalid in this one. */
+/* Seeding from the clocks makes tokens from another process invalid in this one. */
 static void start_sharing(void) {
   serial = (uint64_t)time(NULL) << 32 ^ (uint64_t)monotonic_nanoseconds();
   on_fork(lock_slots, unlock_slots, unlock_slots);
@@ -35,7 +35,8 @@ static void enter(void) {
   lock_slots();
 }
 
-/* The table lasts as long as the process, so it is not among the blocks that the heap counts. */
+/* The table is never freed, so it uses realloc directly and does not count as a leak in the heap's
+ * counters. */
 static tnp_status make_room(void) {
   if (first_free < capacity)
     return TNP_OK;
@@ -52,7 +53,7 @@ static tnp_status fill_slot(const tnp_array *array, tnp_token *token) {
   TRY(make_room());
   Slot *slot = &slots[first_free];
   TRY(tnp_to_versioned_dlpack(array, false, &slot->tensor));
-  /* A large odd step leaves no token one slip of a digit away from another. */
+  /* A large odd increment keeps tokens far apart, so that a mistyped one is not valid. */
   slot->check = serial += UINT64_C(0x9E3779B97F4A7C15);
   *token = (tnp_token){first_free, {(uint32_t)(slot->check >> 32), (uint32_t)slot->check}};
   first_free = slot->next_free;

@@ -8,7 +8,7 @@
 #include "binding/interop.h"
 #include "device/device.h"
 
-/* A double counts this far exactly, and a byte offset within it cannot overflow. */
+/* A double is exact up to this count, and byte offsets cannot overflow. */
 static const int64_t max_elements = INT64_C(1) << 53;
 
 tnp_status tnp_describe(tnp_array *array, int device, int dtype, int ndim, const int64_t *shape) {

@@ -1,4 +1,4 @@
-/* What the rest of the core asks about arrays. */
+/* Internal functions on arrays: checks, overlap, shape rules and views. */
 #ifndef TNP_ARRAY_ARRAY_H
 #define TNP_ARRAY_ARRAY_H
 
@@ -35,7 +35,7 @@ void array_span(const tnp_array *array, int64_t *low, int64_t *high);
 /* False only if the two are sure to share no element. */
 bool arrays_may_overlap(const tnp_array *a, const tnp_array *b);
 
-/* Takes back what tnp_allocate gave, leaving the placeholder for another try. */
+/* Undoes tnp_allocate. The array is a placeholder again, and can be reallocated. */
 void array_deallocate(tnp_array *array);
 
 /* Sets `size` and `contiguous` from the shape and the strides. */
@@ -50,7 +50,7 @@ tnp_status array_check_fits(const tnp_array *source, const tnp_array *target);
 /* Fails unless the array has this axis, counted from 0. */
 tnp_status array_check_axis(const tnp_array *array, int64_t axis);
 
-/* Fails unless the array has values, which may be written. */
+/* Fails unless the array has values and is not read-only. */
 tnp_status array_check_writable(const tnp_array *array);
 
 /* Whether the array is a single value on the CPU, however far it has been broadcast. */
@@ -76,8 +76,8 @@ tnp_status alias_updated(const tnp_operation *update, const tnp_array *base, tnp
 /* How many bytes past its operand's first element a view starts. */
 int64_t view_offset(const tnp_operation *operation, const tnp_array *operand);
 
-/* Whether an operation takes operands of a type. Elementwise arithmetic takes a narrow float too,
- * and works it in float32, unless its result would show that. */
+/* Whether an operation takes operands of a type. Elementwise operations on float32 also take narrow
+ * floats, and compute them in float32, except where that would change the result. */
 static inline bool takes_type(int code, int dtype) {
   const uint32_t types = operation_info[code].types;
   return type_is(dtype, types) ||

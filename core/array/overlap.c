@@ -4,7 +4,8 @@
 #include "array/array.h"
 #include "device/device.h"
 
-/* The span along the axes whose stride in bytes is no multiple of `period`; 0 takes them all. */
+/* The byte span of the array, ignoring axes whose byte stride is a multiple of `period`. A period
+ * of 0 ignores none. */
 static void partial_span(const tnp_array *array, int64_t period, int64_t *low, int64_t *high) {
   *low = 0;
   *high = array->itemsize;
@@ -44,7 +45,8 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
   return a;
 }
 
-/* Recognises the usual ways to share a span but no element, such as the fields of vertices. */
+/* Recognises common layouts whose spans overlap but whose elements do not, such as the fields of
+ * interleaved vertices. */
 static bool interleaved(const tnp_array *a, const tnp_array *b) {
   const tnp_array *both[] = {a, b};
   int64_t common = 0;

@@ -43,7 +43,8 @@ tnp_status tnp_reinterpret(const tnp_array *array, int dtype, tnp_array *view) {
       return fail_alignment(dtype);
     view->strides[axis] = bytes / size;
   }
-  /* Only the CPU can address a complex number by its parts. */
+  /* The CPU needs a complex number aligned only to its real type. Other devices need its full
+   * size. */
   int alignment = array->device == CPU ? type_info[type_info[dtype].part].size : size;
   if (view->size > 0 && array->address % (unsigned)alignment != 0)
     return fail_alignment(dtype);

@@ -4,11 +4,13 @@
 #include "array/array.h"
 #include "base/error.h"
 
-/* Sets the strides that show `array` in the shape of the contiguous `view`, if there are any. */
+/* Gives the contiguous `view` the strides that make it a reshape of `array`. Returns false if the
+ * reshape needs a copy. */
 static bool restride(const tnp_array *array, tnp_array *view) {
   if (array->contiguous)
     return true;
-  /* From the last axis on, the view's axes use up runs of elements that are evenly spaced. */
+  /* Working back from the last axis, each axis of the view consumes part of a run of evenly spaced
+   * elements of the array. */
   int64_t strides[TNP_MAX_DIMS], run = 1, stride = 0;
   int own = array->ndim;
   for (int axis = view->ndim - 1; axis >= 0; axis--) {

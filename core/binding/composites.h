@@ -17,23 +17,23 @@ typedef struct tnp_sweep {
 
 typedef enum tnp_convolution_role { TNP_IMAGES, TNP_FILTERS, TNP_FEATURES } tnp_convolution_role;
 
-/* Given two of these arrays of one real type, in this order, finds the third: the features, or the
- * gradient by the images or by the filters when the features hold their own gradient.
+/* Given two of these arrays, in this order and of one real type, computes the third. To get the
+ * gradient with respect to the images or the filters, pass the features' gradient as `features`.
  *
  *   images    (sets, images, down.length, across.length, groups, inputs)
  *   filters   (sets, down.size, across.size, inputs, groups, outputs)
  *   features  (sets, images, down.count, across.count, groups, outputs) */
 typedef struct tnp_convolution {
   int64_t wanted; /* a tnp_convolution_role */
-  int64_t sets;   /* more than 1 only under a map over the filters */
+  int64_t sets;   /* more than 1 only when vmap batches the filters */
   int64_t images, groups, inputs, outputs;
   tnp_sweep down, across;
 } tnp_convolution;
 
 /* A discrete Fourier transform: signal (outer, given, inner) -> spectrum (outer, kept, inner).
  *
- * The signal is padded with zeros to `length`, and the spectrum is cut short. The two have one
- * precision. Either may be real, which for the spectrum keeps the real part. */
+ * The signal is zero-padded to `length`, and the spectrum is truncated to `kept`. Both have the
+ * same precision. Either may be real; a real spectrum holds the real part of the transform. */
 typedef struct tnp_fourier {
   int64_t outer, inner, given, kept, length;
   int64_t sign;       /* of the exponent */
@@ -43,9 +43,9 @@ typedef struct tnp_fourier {
 /* With scores = scale * q k' + mask, and weights = exp(scores - log_sums):
  *
  *   attention           q, k, v, [lengths], [mask] -> output = weights v, log_sums
- *   attention_gradient  q, k, v, [lengths], [mask], g, log_sums, offsets -> by q, by k, by v
+ *   attention_gradient  q, k, v, [lengths], [mask], g, log_sums, offsets -> dq, dk, dv
  *
- * g is the gradient by the output, and that by the scores is weights * (g v' - offsets).
+ * g is the output's gradient, and the scores' gradient is weights * (g v' - offsets).
  *
  *   q  (batches, heads, queries, depth)         output, g  (batches, heads, queries, value_depth)
  *   k  (batches, key_heads, keys, depth)        log_sums, offsets  (batches, heads, queries)

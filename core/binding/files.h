@@ -4,7 +4,8 @@
 
 #include "binding/array.h"
 
-/* A file being written beside `path`, which it replaces in one step when committed. */
+/* An output file. It is written to a temporary file beside `path`, and committing it replaces
+ * `path` atomically. */
 typedef struct tnp_output tnp_output;
 
 TNP_API tnp_status tnp_output_open(const char *path, int gzip, tnp_output **output);
@@ -48,18 +49,18 @@ TNP_API tnp_status tnp_archive_open_bytes(const void *bytes, size_t count, tnp_a
 TNP_API void tnp_archive_close(tnp_archive *archive);
 TNP_API int tnp_archive_format(const tnp_archive *archive);
 
-/* Steps a zeroed entry through a file's metadata, or an index's shard for each name. Returns 0 past
- * the last. The text is NULL where the file has something other than a string. */
+/* Iterates over a file's metadata, or over a shard index's (array name, shard) pairs. Start with a
+ * zeroed `entry`. Returns 0 after the last. `text` is NULL for a value that is not a string. */
 TNP_API int tnp_archive_next_string(const tnp_archive *archive, tnp_named_string *entry);
 
 /* The named arrays. An .npy file has none, and its one array is selected as index 0. */
 TNP_API int tnp_archive_count(const tnp_archive *archive);
 TNP_API const char *tnp_archive_name(const tnp_archive *archive, int index);
 
-/* Moves to an array and describes it, having checked that the file can hold so much. */
+/* Selects an array and describes it. Fails if the file is too small to hold it. */
 TNP_API tnp_status tnp_archive_select(tnp_archive *archive, int index, tnp_stored_array *array);
 
-/* Reads the array just selected into room for its `bytes`. */
+/* Reads the selected array. `destination` must have room for its `bytes`. */
 TNP_API tnp_status tnp_archive_read(tnp_archive *archive, void *destination);
 
 /* How many bytes at the start of a text are valid UTF-8. */
@@ -81,11 +82,12 @@ TNP_API void tnp_text_close(tnp_text *text);
 typedef struct tnp_dialect {
   char delimiter;  /* a space stands for any run of spaces and tabs */
   char quote;      /* or 0 */
-  char decimal;    /* '.', ',', or 0 to go by the numbers */
+  char decimal;    /* '.', ',', or 0 to infer it from the data */
   char comment[9]; /* may be empty */
-  /* The user named the comment marker, so it counts even where it could start a cell. */
+  /* Set if the user chose the comment marker: it then starts a comment even where it could be the
+   * start of a cell. */
   uint8_t trusts_marker;
-  /* The table's columns, which tell a comment from a cell. The width is 0 until they are known. */
+  /* The table's columns, used to tell comments from cells. `width` is 0 until they are known. */
   int64_t width;
   int64_t filled_width;   /* without blank columns at the end */
   const uint8_t *numeric; /* a flag for each column */
@@ -99,7 +101,7 @@ typedef struct tnp_cursor {
 
 typedef enum tnp_cell_kind {
   TNP_CELL_BLANK,
-  TNP_CELL_MISSING, /* NA and its kin */
+  TNP_CELL_MISSING, /* a marker of a missing value, such as NA */
   TNP_CELL_NUMBER,
   TNP_CELL_TEXT
 } tnp_cell_kind;
@@ -157,15 +159,15 @@ TNP_API void tnp_table_classify(const tnp_text *text, const tnp_table *table, ui
 TNP_API void tnp_table_cells(const tnp_text *text, const tnp_table *table, tnp_cursor *cursor,
                              int64_t rows, tnp_cell *cells);
 
-/* A PNG or JPEG file whose structure has been checked, so that its size can be believed. */
+/* A PNG or JPEG file whose structure has been checked, so that its declared size can be trusted. */
 typedef struct tnp_image tnp_image;
 
 TNP_API tnp_status tnp_image_open(const char *path, tnp_image **image);
 TNP_API tnp_status tnp_image_open_bytes(const void *bytes, size_t count, tnp_image **image);
 TNP_API void tnp_image_close(tnp_image *image);
 
-/* Decodes the image, with this many channels or, for 0, its own. Gives its height, width and
- * channels, and pixels that last until it is closed. */
+/* Decodes the image with this many channels, or with the file's own number if `channels` is 0. Sets
+ * `shape` to (height, width, channels). The pixels are valid until the image is closed. */
 TNP_API tnp_status tnp_image_decode(tnp_image *image, int channels, int64_t *shape,
                                     const uint8_t **pixels);
 

@@ -16,14 +16,14 @@ TNP_API tnp_status tnp_from_versioned_dlpack(struct DLManagedTensorVersioned *te
 /* Whether releasing the array may run another library's deleter. */
 TNP_API int tnp_is_foreign(const tnp_array *array);
 
-/* Describes the array's own memory. The tensor keeps a COUNTED array's buffer alive; a BORROWED
- * array's memory must last by itself. */
+/* Exports the array without a copy. The tensor keeps a COUNTED array's buffer alive; the caller
+ * must keep a BORROWED array's memory alive. */
 TNP_API tnp_status tnp_to_dlpack(const tnp_array *array, struct DLManagedTensor **tensor);
 TNP_API tnp_status tnp_to_versioned_dlpack(const tnp_array *array, int is_copy,
                                            struct DLManagedTensorVersioned **tensor);
 
-/* Moves the values that lie inside `holder`'s struct to a buffer. `users` are all the arrays that
- * may point at them, the holder included; those that do become COUNTED. */
+/* Moves the values stored inline in `holder` to a buffer. `users` are all the arrays that may point
+ * at them, the holder included; those that do become COUNTED. */
 TNP_API tnp_status tnp_move_to_buffer(const tnp_array *holder, tnp_array *const *users, int count);
 
 /* Names an array that is waiting for another Lua state. */
@@ -36,10 +36,11 @@ typedef struct tnp_token {
 TNP_API tnp_status tnp_share(const tnp_array *array, tnp_token *token);
 TNP_API tnp_status tnp_claim_shared(const tnp_token *token, tnp_array *array);
 
-/* Makes the blank `view` see the same bytes as another type. That of a placeholder is one too. */
+/* Makes the blank `view` a view of the same bytes as another type. The view of a placeholder is a
+ * placeholder. */
 TNP_API tnp_status tnp_reinterpret(const tnp_array *array, int dtype, tnp_array *view);
 
-/* Copies its operand's bytes into its result, which is as large. */
+/* A routine that copies its operand's bytes into a result of the same byte size. */
 TNP_API const tnp_routine *tnp_copy_bytes_routine(void);
 
 #endif

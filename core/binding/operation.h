@@ -1,4 +1,4 @@
-/* Running one operation at once. core/ir/operations.h lists the operations and their parameters. */
+/* Running one operation eagerly. core/ir/operations.h lists the operations and their parameters. */
 #ifndef TNP_BINDING_OPERATION_H
 #define TNP_BINDING_OPERATION_H
 
@@ -13,7 +13,7 @@ typedef struct tnp_routine {
   const char *name;
   tnp_status (*call)(const tnp_operation *operation, const tnp_array *const *operands,
                      int operand_count, tnp_array *const *results, int result_count);
-  int communicates; /* then a program never drops, merges, folds or reorders its calls */
+  int communicates; /* if set, a program never drops, merges, folds or reorders its calls */
 } tnp_routine;
 
 /* A user's compute shader, as one block of `word_count` SPIR-V words. */
@@ -35,7 +35,7 @@ struct tnp_operation {
   char label[32]; /* the user's function, to name in an error that surfaces later */
 };
 
-/* The number by which a check names this text as its error. */
+/* Registers an error message, and returns the number by which a check refers to it. */
 TNP_API uint32_t tnp_check_message(const char *text);
 
 /* The code of the operation with this name, or -1. */
@@ -59,25 +59,27 @@ TNP_API tnp_status tnp_apply_described(const tnp_operation *operation,
                                        const tnp_array *const *operands, int operand_count,
                                        tnp_array *const *results, int result_count);
 
-/* Runs an update, a scatter or an elementwise operation on the first operand's device and into that
- * operand, as if every operand were read first; counts a write. On the CPU a failure writes
- * nothing. */
+/* Runs an update, a scatter or an elementwise operation into its first operand, on that operand's
+ * device, and increments its version. It behaves as if all operands were read before the write. On
+ * the CPU a failure writes nothing. */
 TNP_API tnp_status tnp_apply_in_place(const tnp_operation *operation, tnp_array *const *operands,
                                       int operand_count);
 
-/* Fills `positions` with the first places, from 1 and in C order, at which `mask` is true. */
+/* Fills `positions` with the flat positions (from 1, in C order) of the first true elements of
+ * `mask`. */
 TNP_API tnp_status tnp_list_true(const tnp_array *mask, tnp_array *positions);
 
-/* The short way through an elementwise operation. Each returns 1 when it has filled `result`, and
- * 0, with `result` untouched, for anything but stored CPU operands of one type that the operation
- * takes, with shapes that broadcast. A number must be whole and in range beside integers, and is
- * refused beside booleans. */
+/* Fast paths for elementwise operations. Each returns 1 if it has filled `result`, or 0, with
+ * `result` untouched, if the caller must use tnp_apply. They need stored CPU operands of one type
+ * that the operation takes, with shapes that broadcast. A number must be whole and in range if the
+ * array holds integers, and is refused if it holds booleans. */
 TNP_API int tnp_try_unary(int code, const tnp_array *x, tnp_array *result);
 TNP_API int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp_array *result);
 TNP_API int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result);
 TNP_API int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result);
 
-/* Makes `row` the view at an offset along the first axis of a stored array. Both must be valid. */
+/* Makes `row` a view of x[offset], counting from 0. Nothing is checked: `x` must be stored, and
+ * `offset` in range. */
 TNP_API void tnp_view_row(const tnp_array *x, double offset, tnp_array *row);
 
 /* The operation threefry, of one key and one counter. */

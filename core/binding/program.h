@@ -11,8 +11,7 @@ typedef struct tnp_program tnp_program;
 /* Returns NULL when out of memory. */
 TNP_API tnp_graph *tnp_graph_new(void);
 
-/* Drops the caller's reference. A graph holds its own references to the bodies of its operations.
- */
+/* Drops the caller's reference. A graph has its own references to its operations' bodies. */
 TNP_API void tnp_graph_free(tnp_graph *graph);
 
 /* Adds the next input, with the shape, type and device of `like`. */
@@ -30,11 +29,13 @@ TNP_API tnp_status tnp_graph_apply(tnp_graph *graph, const tnp_operation *operat
 /* Makes `value` the next output. Any value will do, any number of times. */
 TNP_API tnp_status tnp_graph_output(tnp_graph *graph, int32_t value);
 
-/* Has each run end by leaving `value` in the array passed as the input with the value `input`. */
+/* At the end of each run, `value` is written to the array passed for `input`, which is the value
+ * number of an input. */
 TNP_API tnp_status tnp_graph_write_back(tnp_graph *graph, int32_t input, int32_t value);
 
 /* The program does not need the graph afterwards. `examples` is NULL, or has a stored array for
- * each input. Later inputs that are laid out as those are can then be used where they lie. */
+ * each input. The program is specialised to their strides, and uses inputs with those strides
+ * without a copy. */
 TNP_API tnp_status tnp_compile(const tnp_graph *graph, tnp_array *const *examples,
                                tnp_program **program);
 
@@ -51,10 +52,10 @@ TNP_API double tnp_program_bytes(const tnp_program *program);
 /* Writes the optimised program as text, as snprintf does, and returns its whole length. */
 TNP_API size_t tnp_program_explain(const tnp_program *program, char *text, size_t capacity);
 
-/* From now on, runs time each kernel by itself. */
+/* From now on, each run times its kernels individually. */
 TNP_API tnp_status tnp_program_start_profile(tnp_program *program);
 
-/* Writes a table of the times so far, as tnp_program_explain writes. */
+/* Writes a table of the times so far. Output and result are as for tnp_program_explain. */
 TNP_API size_t tnp_program_profile(const tnp_program *program, char *text, size_t capacity);
 TNP_API void tnp_program_stop_profile(tnp_program *program);
 

@@ -42,8 +42,8 @@ TNP_API tnp_status tnp_set_num_threads(int count);
 /* Gives idle pooled memory back to the system. */
 TNP_API void tnp_trim_pools(void);
 
-/* For tests: lets `spared` host allocations through, then fails `count` of them. Returns how many
- * the previous call's order made fail. */
+/* For tests: lets the next `spared` host allocations succeed, then fails `count` of them. Returns
+ * how many allocations failed because of the previous call. */
 TNP_API int tnp_fail_allocations(int spared, int count);
 
 #endif

@@ -17,13 +17,14 @@
  * The results' shapes choose between the reduced and the full forms. */
 TNP_API const tnp_routine *tnp_linalg_routine(const char *name);
 
-/* Reorders each line along the last axis, of real numbers of 32 or 64 bits, so that the ranks in
- * `values` (from 0, rising) hold what a sort would put there, with nothing greater before them and
- * nothing less after. Gives the values, or their positions from 1. */
+/* A routine that partitions each row along the last axis, as numpy.partition does, for real numbers
+ * of 32 or 64 bits. Each rank in `values` (from 0, ascending) gets the element that a sort would
+ * put there, with nothing greater before it and nothing less after. The result is the elements, or
+ * their positions from 1. */
 TNP_API const tnp_routine *tnp_partition_routine(int wants_positions);
 
-/* From each eight booleans to a uint8, or back to eight uint8. The first is the highest bit, unless
- * `values[0]` is 1. */
+/* A routine that packs each eight booleans into a uint8, or unpacks a uint8 into eight. The first
+ * is the highest bit, unless `values[0]` is 1. */
 TNP_API const tnp_routine *tnp_bit_packing_routine(int unpacks);
 
 #endif

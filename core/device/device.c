@@ -1,4 +1,4 @@
-/* The list of devices, and what involves more than one of them. */
+/* The list of devices, and operations that involve several of them. */
 #include "device/device.h"
 
 #include <string.h>
@@ -7,12 +7,13 @@
 #include "base/memory.h"
 #include "device/workspace.h"
 
-/* An entry is written before the count that covers it, and never again. */
+/* An entry is written once, before `registered` is raised to include it, so readers need no
+ * lock. */
 static Device *devices[MAX_DEVICES];
 static atomic_int registered;
 
-/* Devices register as the library loads or in discovery, which runs once, so there is one writer.
- */
+/* There is only one writer at a time: devices register when the library loads, or during discovery,
+ * which runs once. */
 tnp_status device_register(Device *device) {
   int index = registered;
   if (index == MAX_DEVICES)
@@ -63,7 +64,8 @@ void tnp_trim_pools(void) {
   pool_trim();
 }
 
-/* A kernel keeps the copy in the device's queue, where a trip through the host would wait. */
+/* Copies with a kernel, which is only queued. A copy through the host would have to wait for the
+ * device. */
 static tnp_status copy_within(Device *device, Location target, Location source, size_t bytes) {
   tnp_dtype unit = (target.address | source.address | bytes) % 4 == 0 ? TNP_UINT32 : TNP_UINT8;
   Kernel copy = {.family = FAMILY_MAP,

@@ -18,7 +18,7 @@ typedef struct Backend {
   void (*release)(Device *device, tnp_buffer *buffer);
   void (*trim)(Device *device);
 
-  /* Host memory is done with when these return. */
+  /* The caller may reuse the host memory as soon as these return. */
   tnp_status (*upload)(Device *device, Location target, const void *source, size_t bytes);
   tnp_status (*download)(Device *device, void *target, Location source, size_t bytes);
 
@@ -26,7 +26,7 @@ typedef struct Backend {
   const char *(*lacks)(Device *device, const Kernel *kernel);
   tnp_status (*launch)(Device *device, const Kernel *kernel);
 
-  /* A plan is a run of kernels made ready to launch many times, with different slots. The kernels
+  /* A plan is a sequence of kernels prepared to run many times, with different slots. The kernels
    * outlive it. Operands in different slots do not overlap if either is written, and the same holds
    * between a slot and the operands without one. `run` allocates nothing once warm. */
   tnp_status (*prepare)(Device *device, const Kernel *kernels, int count, void **plan);
@@ -46,8 +46,7 @@ struct Device {
   const Backend *backend;
   void *state;
   int index;       /* set by device_register */
-  bool interprets; /* it has no code generator, so each instruction is a pass through scratch memory
-                    */
+  bool interprets; /* no code generator: each instruction is a pass over scratch memory */
   char name[64];
   char type[8];
   char description[256];
@@ -58,7 +57,8 @@ tnp_status device_register(Device *device);
 int device_count(void);
 Device *device_at(int index); /* NULL if there is none */
 
-/* Records that work goes to the CPU for want of `missing`, or fails if placement is strict. */
+/* Records a fallback to the CPU because the device lacks `missing`. Fails if soft placement is
+ * off. */
 tnp_status device_fall_back(const Device *device, const char *missing);
 
 /* Launches a kernel without slots, on the CPU if the device lacks something and that is allowed. */

@@ -2,10 +2,12 @@
 
 #include "device/device.h"
 
-/* As many threads as this can run programs at once without allocating. */
+/* Idle buffers kept for each device: this many threads can run programs at once without
+ * allocating. */
 enum { SHELVES = 8 };
 
-/* Whoever swaps a buffer off its shelf owns it, so there is no lock for a fork to inherit. */
+/* A buffer is claimed by an atomic exchange, so there is no lock that a fork could inherit while it
+ * is held. */
 static _Atomic(tnp_buffer *) shelves[MAX_DEVICES][SHELVES];
 
 static tnp_buffer *take_from(int device, int shelf) {

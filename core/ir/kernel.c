@@ -1,4 +1,4 @@
-/* Questions about a kernel, and the merging of its axes. */
+/* What a kernel reads and writes, and the merging of its axes. */
 #include "ir/kernel.h"
 
 const char *const composite_names[TNP_COMPOSITE_COUNT] = {
@@ -114,7 +114,7 @@ static void move_axis(Kernel *kernel, int to, int from, int64_t length) {
     kernel->operands[i].strides[to] = kernel->operands[i].strides[from];
 }
 
-/* Merges the axes [begin, end) down to `to` and onwards, and returns where they now end. */
+/* Merges the axes [begin, end), writing the result from axis `to` on. Returns the new end. */
 static int merge_group(Kernel *kernel, int begin, int end, int to) {
   int next = to;
   for (int axis = begin; axis < end; axis++) {
@@ -136,7 +136,7 @@ static int append_unit_axis(Kernel *kernel, int axis) {
   return axis + 1;
 }
 
-/* How many axes at the end have a meaning of their own. */
+/* The number of trailing axes that have a special role in the kernel's family. */
 static int special_axes(const Kernel *kernel) {
   switch (kernel->family) {
   case FAMILY_REDUCE:

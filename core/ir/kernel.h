@@ -29,7 +29,8 @@ typedef struct Operand {
   int64_t strides[MAX_KERNEL_DIMS];
   /* For OP_GATHER: how many positions there are, and the distance between them. */
   int64_t extent, step;
-  /* For OP_LOAD_IF: the elements, counted from `at`, that it may read. Its strides go further. */
+  /* For OP_LOAD_IF: the elements, counted from `at`, that it may read. The strides alone may point
+   * outside them. */
   Interval bounds;
 } Operand;
 
@@ -41,10 +42,10 @@ typedef struct Instruction {
   uint8_t inputs[3];
   union {
     uint64_t constant[2]; /* OP_CONSTANT, in its type's own representation */
-    int64_t offset;       /* a load, a gather or a store: added to where the strides lead */
+    int64_t offset;       /* a load, gather or store: elements added to the strided address */
     Interval interval;    /* OP_WITHIN */
     uint32_t message;     /* OP_CHECK: for fail_check */
-    uint8_t carried; /* OP_CARRY: the value, maybe a later one, that it takes from the last step */
+    uint8_t carried; /* OP_CARRY: which value to take from the previous step; may be a later one */
   };
 } Instruction;
 
@@ -81,7 +82,8 @@ static inline bool is_load(int code) {
   return code == OP_LOAD || code == OP_LOAD_IF || code == OP_GATHER;
 }
 
-/* Whether an instruction uses only its operand's strides. Such an operand has no memory. */
+/* Whether an instruction is a counter: it computes an index from its operand's strides, and the
+ * operand has no memory. */
 static inline bool is_counter(int code) { return code == OP_IOTA || code == OP_WITHIN; }
 
 /* Whether an instruction writes its operand's memory. */
@@ -92,7 +94,7 @@ static inline bool is_store(const Kernel *kernel, int code) {
 /* How many of an instruction's `inputs` it uses. */
 int input_count(int code);
 
-/* A bit for each operand that the kernel reads, writes, or only counts with. */
+/* A bit for each operand that the kernel reads, writes, or uses as a counter. */
 uint32_t kernel_reads(const Kernel *kernel);
 uint32_t kernel_writes(const Kernel *kernel);
 uint32_t kernel_counters(const Kernel *kernel);
@@ -100,9 +102,9 @@ uint32_t kernel_counters(const Kernel *kernel);
 /* The bytes that an operand can touch, as [*low, *high) relative to its address. */
 void kernel_operand_span(const Kernel *kernel, int operand, int64_t *low, int64_t *high);
 
-/* Drops axes of length 1 and joins neighbours that every operand crosses in one stride, keeping
- * their order. The axes of a row or a matrix are never dropped altogether nor joined to the others,
- * and one axis always remains. Back ends get kernels that have been through this. */
+/* Drops axes of length 1, and merges adjacent axes where every operand's strides allow, keeping
+ * their order. The axes of a row or a matrix are never all dropped, nor merged with the other axes,
+ * and at least one axis remains. Every kernel goes through this before a back end gets it. */
 void kernel_merge_axes(Kernel *kernel);
 
 #endif

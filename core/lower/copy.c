@@ -44,7 +44,8 @@ static tnp_array without_repeats(const tnp_array *array) {
   return alias;
 }
 
-/* Only packed bytes cross. Casts happen on the CPU's side, which lacks no type. */
+/* Only contiguous bytes are transferred between devices. Casts are done on the CPU's side, which
+ * supports every type. */
 static tnp_status copy_across(const tnp_array *target, const tnp_array *source) {
   tnp_array compact = without_repeats(source), staged = {0};
   tnp_dtype dtype = source->device == CPU ? target->dtype : source->dtype;

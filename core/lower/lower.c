@@ -1,4 +1,5 @@
-/* Turns an operation on arrays into kernels. A Kernel is large, so only what it uses is written. */
+/* Turns an operation on arrays into kernels. A Kernel is a large struct, so only the fields in use
+ * are initialised. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +33,7 @@ static int64_t stride_of(const tnp_array *array, int axis) {
   return axis < 0 || array->shape[axis] == 1 ? 0 : array->strides[axis];
 }
 
-/* Adds an operand that stands still along every axis, and returns its strides. */
+/* Adds an operand with all strides 0, and returns its strides. */
 static int64_t *add_still_operand(Kernel *kernel, const tnp_array *array) {
   Operand *operand = &kernel->operands[kernel->operand_count++];
   operand->at = (Location){array->buffer, array->address};
@@ -88,7 +89,8 @@ static void move_axis_last(Kernel *kernel, int axis) {
     swap_with_previous_axis(kernel, axis);
 }
 
-/* Orders the axes from `begin` on so that an operand is crossed in the order of its memory. */
+/* Sorts the axes from `begin` on by decreasing stride, so that the operand is traversed in memory
+ * order. */
 static void follow_memory(Kernel *kernel, int operand, int begin) {
   const int64_t *strides = kernel->operands[operand].strides;
   for (int next = begin + 1; next < kernel->ndim; next++)
