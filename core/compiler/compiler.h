@@ -1,16 +1,17 @@
 /* The compiler's form of a program, and its passes in order:
  *
- * 1. simplify/simplify.c turns the graph into blocks of nodes, and folds views into operands.
+ * 1. simplify/ports.c and simplify.c turn the graph into blocks of nodes, and fold views into
+ *    operands.
  * 2. simplify/hoist_checks.c moves checks ahead of the writes to the caller's arrays.
  * 3. simplify/prune.c drops what no output needs.
- * 4. schedule/fuse.c turns nodes into steps, with each elementwise node inside its consumer.
- * 5. schedule/merge.c joins steps that walk the same shape, or can be made to.
+ * 4. schedule/fuse.c turns nodes into steps, inlining elementwise nodes into their consumers.
+ * 5. schedule/merge.c joins steps that loop over the same shape, or can be made to.
  * 6. schedule/polish.c fits each step to its device, and drops the unused ones.
- * 7. schedule/plan_memory.c gives each stored value a place.
+ * 7. schedule/plan_memory.c assigns memory to each stored value.
  * 8. schedule/link.c and emit.c turn steps into kernels and commands.
  *
- * All of it lives in the compiler's region. A failure jumps straight back to tnp_compile, which
- * frees that and the unfinished program, so the passes have no error paths. */
+ * All of it is allocated in the compiler's region. A failure longjmps back to tnp_compile, which
+ * frees the region and the unfinished program, so the passes have no error paths. */
 #ifndef TNP_COMPILER_COMPILER_H
 #define TNP_COMPILER_COMPILER_H
 
@@ -40,39 +41,39 @@ struct Value {
   int64_t size;
   Block *block;
   Node *producer;
-  Value *initial;  /* what it holds before its producer changes parts of it */
+  Value *initial;  /* for a partial update, the value that it starts as */
   Value *replaces; /* the input that it is written back to */
-  bool has_gaps;   /* an input that is the span of strided arrays, and must not be copied whole */
+  bool has_gaps;   /* an input that spans strided arrays, and must not be copied whole */
   int slot;        /* of an input or an output, in its block */
 
   const void *data;   /* a constant's elements, on the host */
   tnp_buffer *buffer; /* the graph's, if it holds `data` */
 
-  /* An input or output of a body lies in the enclosing block's `outer`, from `outer_offset` on and
-   * `advance` elements further at each step. */
+  /* A body's input or output is stored inside `outer`, a value of the enclosing block. It starts at
+   * `outer_offset`, and moves by `advance` elements at each iteration. */
   Value *outer;
   int64_t outer_offset, advance;
-  Value *capture;  /* the input that stands for it in the body that used it last */
-  Value *inner[2]; /* what each body leaves in a result, or the program in an input */
+  Value *capture;  /* the input that represents it in the last body that captured it */
+  Value *inner[2]; /* the value that each body writes to a result, or the program to an input */
 
   /* What the simplifier knows of it */
   const View *fusible;                 /* the same elements, computed elementwise */
   const struct Pieces *pieces;         /* the arrays that it is joined or padded from */
-  const struct SummedProduct *product; /* the matmul that it is the result of */
-  const Node *negative_zeros_in;       /* an update, outside whose target it holds no -0 */
+  const struct SummedProduct *product; /* the matmul that produced it */
+  const Node *negative_zeros_in;       /* an update: only the part that it wrote may hold a -0 */
   bool has_no_negative_zeros;
 
-  bool reaches_caller; /* it is written back to a CPU array of the caller's, or starts what is */
+  bool reaches_caller; /* it is written back to a caller's CPU array, or is the `initial` of one */
   bool live;
   Value *next_live;
 
   /* Fusion */
   bool stored;        /* something needs it in memory */
-  int overwritten_at; /* the position of the node that would like its memory, or 0 */
+  int overwritten_at; /* the position of the node that could overwrite it in place, or 0 */
   int readers;        /* loads and unfused reads */
   struct Use *uses;
   Step *step;    /* that writes it */
-  int last_read; /* a position, or 0 */
+  int last_read; /* the position of its last reader, or 0 */
 
   /* Memory */
   Value *home;       /* whose memory it lives in: itself, a later value or an input */
@@ -82,9 +83,9 @@ struct Value {
   Location location; /* of a constant */
 
   /* Undoing */
-  Value *patches;    /* the caller's array that it differs from by a few small writes, or NULL */
+  Value *patches;    /* the caller's array, if it differs from that by only a few small writes */
   int64_t undo_cost; /* of those writes, in elements */
-  bool is_undone;    /* its write is taken back if the run fails later */
+  bool is_undone;    /* its write is rolled back if the run fails later */
 };
 
 typedef enum NodeKind {
@@ -112,7 +113,7 @@ struct Node {
   NodeKind kind;
   Opcode code;
   int device;
-  Shape shape; /* of the loop; of the result from NODE_MATMUL on */
+  Shape shape; /* of the loop; for NODE_MATMUL and later kinds, of the result */
   Axes reduced;
   const Access *target;
   Parameters parameters;
@@ -131,16 +132,16 @@ struct Node {
   bool can_run_early;
   bool live;
   int position;        /* from 1 */
-  int expression_size; /* roughly, the instructions that it takes with all that it could inline */
+  int expression_size; /* its rough instruction count, with all possible producers inlined */
 
   /* Fusion */
-  int recompute_cost; /* of making it again from what is in memory anyway */
+  int recompute_cost; /* of recomputing it from values that are stored anyway */
   bool may_fail;      /* it is fallible, or could inline a node that is */
   int next_write;     /* the position of the next node whose result reaches the caller */
 };
 
-/* The elements of `value` that `access` picks at each point of a step: loaded, or computed from
- * other terms. */
+/* A value inside a step: at each point, the element of `value` that `access` selects. It is loaded,
+ * or computed from other terms. */
 typedef struct Term {
   Value *value;
   Access access;
@@ -148,8 +149,8 @@ typedef struct Term {
   uint16_t inputs[3];
 } Term;
 
-/* The memory that a gather or a masked load reads: the second operand of its node, and the second
- * input of its term. */
+/* The code of a term that stands for the memory read by a gather or a masked load. That source is
+ * the second operand of the node, and the second input of its term. */
 enum { TERM_SOURCE = OP_STORE + 1 };
 static inline bool has_source(int code) { return code == OP_GATHER || code == OP_LOAD_IF; }
 
@@ -160,8 +161,8 @@ typedef struct Store {
   bool further; /* an earlier store of the step writes another part of the value */
 } Store;
 
-/* One fused kernel, or one node that does not fuse. A matmul is both: its terms are its epilogue.
- */
+/* One fused kernel, or one node that does not fuse. A matmul has both a node and terms, which are
+ * its epilogue. */
 struct Step {
   Node *node;
   int device;
@@ -208,7 +209,7 @@ typedef struct Compiler {
   Table nodes, constants;
   int64_t folded_bytes;
   tnp_program *program;
-  bool copies_gaps; /* so the program cannot be used */
+  bool copies_gaps; /* it would write a strided input's gaps: recompile for contiguous inputs */
 } Compiler;
 
 /* These return only on success. */
@@ -235,8 +236,8 @@ static inline int64_t value_bytes(const Value *value) {
 /* Whether it outlives its block's run. */
 static inline bool value_escapes(const Value *value) { return value->slot || value->replaces; }
 
-/* Whether a kernel's values stay in registers. An interpreter pays for each instruction in memory
- * traffic, so there it is faster to store an array than to unroll an axis or to mask loads. */
+/* Whether a kernel's values stay in registers. In an interpreter each instruction costs memory
+ * traffic, so storing an array is faster there than unrolling an axis or masking loads. */
 static inline bool uses_registers(int device) { return !device_at(device)->interprets; }
 
 /* The longest axis that is worth unrolling into separate values. A GPU loads such an axis with few

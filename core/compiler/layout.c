@@ -11,7 +11,7 @@ Order natural_order(Axes axes) {
   return order;
 }
 
-/* A repeating axis counts as the widest, so that it goes outermost. */
+/* A stride of 0 counts as the largest, so that a broadcast axis goes outermost. */
 static uint64_t stride_width(int64_t stride) { return (uint64_t)llabs(stride) - 1; }
 
 void sort_by_stride(Order *order, Axes axes, const Access *access) {
@@ -81,8 +81,8 @@ bool access_is_contiguous(const Access *access, const Shape *shape) {
   return accesses_equal(access, &contiguous);
 }
 
-/* Whether no distance from an element of `b` to one of `a` is a multiple of `period`. For a period
- * of 0, that is whether one lies wholly before the other. */
+/* Whether no distance from an element of `b` to one of `a` is a multiple of `period`. With a period
+ * of 0, whether one lies wholly before the other. */
 static bool differ_modulo(const Access *a, const Access *b, const Shape *shape, int64_t period) {
   int64_t least = a->offset - b->offset, greatest = least;
   for (int axis = 0; axis < shape->ndim; axis++) {
@@ -125,10 +125,10 @@ Access access_spread(const Access *access, Order order) {
   return spread;
 }
 
-/* One place of a mixed-radix number: a run of inner axes that storage crosses in one stride. */
+/* One digit of a mixed-radix index: adjacent inner axes that can be merged into one stride. */
 typedef struct Digit {
   int64_t radix, stride;
-  int64_t lowest, highest; /* of the values that the outer walk gives it */
+  int64_t lowest, highest; /* the range that the outer access gives this digit */
 } Digit;
 
 /* Least significant first. */

@@ -1,4 +1,4 @@
-/* Shapes, and the affine ways of walking flat storage that every view comes down to. */
+/* Shapes, and accesses: the offset and strides to which every view reduces. */
 #ifndef TNP_COMPILER_LAYOUT_H
 #define TNP_COMPILER_LAYOUT_H
 
@@ -11,8 +11,8 @@ typedef struct Shape {
   int64_t lengths[TNP_MAX_DIMS];
 } Shape;
 
-/* Point p of some shape is at element offset + p . strides. Strides are 0 along axes of length 1
- * and past the last axis, so that equal walks have equal bytes. */
+/* Maps a point p of some shape to the element offset + dot(p, strides). Strides are 0 along axes of
+ * length 1 and past the last axis, so that accesses can be compared with memcmp. */
 typedef struct Access {
   int64_t offset;
   int64_t strides[TNP_MAX_DIMS];
@@ -29,7 +29,7 @@ typedef struct Order {
 
 Order natural_order(Axes axes);
 
-/* Has `axes` trade places so that, among them, storage is crossed in its own order. */
+/* Permutes `axes` within the order so that their strides decrease. Other axes keep their places. */
 void sort_by_stride(Order *order, Axes axes, const Access *access);
 
 Shape shape_of(int ndim, const int64_t *lengths);
@@ -48,16 +48,16 @@ bool access_is_contiguous(const Access *access, const Shape *shape);
 /* False unless the two are sure to reach no element in common. */
 bool accesses_are_disjoint(const Access *a, const Access *b, const Shape *shape);
 
-/* The axes with a stride. */
+/* The axes whose stride is not 0. */
 Axes moving_axes(const Access *access);
 Access access_arrange(const Access *access, Order order);
 
 /* The inverse of access_arrange, leaving 0 along the axes that the order lacks. */
 Access access_spread(const Access *access, Order order);
 
-/* `outer` takes the points of `outer_shape` to those of `inner_shape`, numbered in C order, and
- * `inner` takes these to storage. Finds the one access that does both; if there is none,
- * leaves `composed` alone. */
+/* Composes two accesses. `outer` maps points of `outer_shape` to C-order indices into
+ * `inner_shape`, and `inner` maps those points to storage. If no single access does both, returns
+ * false and leaves `composed` unchanged. */
 bool access_compose(const Shape *outer_shape, const Access *outer, const Shape *inner_shape,
                     const Access *inner, Access *composed);
 

@@ -1,4 +1,4 @@
-/* Checking each node as it is recorded, so that the passes can take a graph on trust. */
+/* Checking each node as it is recorded, so that the passes can assume a valid graph. */
 #include <string.h>
 
 #include "base/error.h"
@@ -22,7 +22,8 @@ static bool is_stack_of(const GraphValue *stack, int64_t steps, const GraphValue
   return graph_values_alike(&first, row);
 }
 
-/* Positions from `first_stack` up to `end_stack` stand for one of `steps` rows in the body. */
+/* The operands or results in [first_stack, end_stack) are stacks of `steps` rows, of which the body
+ * sees one row. */
 typedef struct Stacks {
   int64_t first_stack, end_stack, steps;
 } Stacks;

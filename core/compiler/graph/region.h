@@ -1,4 +1,4 @@
-/* Memory that is handed out piece by piece and freed all at once. */
+/* A region (bump) allocator: memory is allocated piece by piece and freed all at once. */
 #ifndef TNP_COMPILER_GRAPH_REGION_H
 #define TNP_COMPILER_GRAPH_REGION_H
 

@@ -13,7 +13,7 @@ static tnp_status refuse_input(int index, const tnp_array *array, const tnp_arra
               shape_text(layout->ndim, layout->shape).text, tnp_device_name(layout->device));
 }
 
-/* Where the port's slot would have to point for the array to be used as it lies. */
+/* Where the port's slot must point for the array to be used in place. */
 static Location slot_for(const Port *port, const tnp_array *array) {
   return (Location){array->buffer, array->address - (uintptr_t)(port->offset * array->itemsize)};
 }
@@ -42,7 +42,8 @@ static void view_staged(const Port *port, tnp_array *view) {
   view_attach(view, &port->first->staging, port->offset * view->itemsize);
 }
 
-/* Copies them into memory that the program keeps for that. */
+/* Copies the inputs that share a slot into its staging array, in the layout that the kernels
+ * expect. */
 static tnp_status stage(Port *first, tnp_array *const *inputs) {
   tnp_array *staging = &first->staging, view;
   if (!array_is_stored(staging)) {
@@ -79,7 +80,7 @@ static tnp_status bind_inputs(tnp_program *program, tnp_array *const *inputs) {
   return TNP_OK;
 }
 
-/* Comparing every pair takes a while, so that is skipped until an input moves. */
+/* Comparing every pair of inputs is slow, so it is repeated only when an input has moved. */
 static tnp_status check_written(tnp_program *program, tnp_array *const *inputs) {
   for (int i = 0; i < program->input_count; i++) {
     if (!program->inputs[i].written)

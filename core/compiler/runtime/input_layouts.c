@@ -1,12 +1,12 @@
-/* An input that is not contiguous would be copied in at every call, and out again if it is written.
- * So a program is compiled for the strides that it first sees, and copies only inputs that differ.
- */
+/* Copying a strided input at every call (and back, if it is written) would be slow. So a program is
+ * compiled for the strides that it first sees, and copies only inputs whose strides differ. */
 #include <stdlib.h>
 
 #include "array/array.h"
 #include "compiler/runtime/program.h"
 
-/* Such a copy takes as much memory as the layout spans. */
+/* Sparser layouts are not adopted, since a staging copy takes as much memory as the layout
+ * spans. */
 enum { MAX_SPAN_PER_ELEMENT = 8 };
 
 /* Whether it is sure that no two of its elements are in the same place. */
@@ -66,7 +66,7 @@ static void measure_span(const tnp_program *program, tnp_array *const *examples,
 }
 
 void adopt_layouts(tnp_program *program, tnp_array *const *examples) {
-  enum { MAX_SEARCHED = 32 }; /* of the latest layouts, which keeps this linear */
+  enum { MAX_SEARCHED = 32 }; /* only the latest layouts are searched, to keep this linear */
   Port *recent[MAX_SEARCHED];
   int count = 0;
   for (int i = 0; i < program->input_count; i++) {

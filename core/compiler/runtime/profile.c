@@ -6,8 +6,8 @@
 #include "base/platform.h"
 #include "compiler/runtime/report.h"
 
-/* A new plan's first run is cold. So a kernel that can safely run again does, and its best counts.
- */
+/* A new plan's first run is cold. So a kernel that is safe to repeat runs this many times, and its
+ * best time counts. */
 enum { TRIES = 4 };
 
 typedef struct Timing {
@@ -28,7 +28,7 @@ static bool operands_overlap(const Kernel *kernel, int a, int b, const Location 
   return at[0].buffer == at[1].buffer && low[0] < distance + high[1] && distance + low[1] < high[0];
 }
 
-/* A user's shader may add to its results. */
+/* A kernel is safe to repeat unless it reads what it writes, as a user's shader may. */
 static bool can_run_again(const Kernel *kernel, const Location *slots) {
   uint32_t read = kernel_reads(kernel), written = kernel_writes(kernel);
   for (int a = 0; a < kernel->operand_count; a++)
@@ -113,8 +113,7 @@ static double point_count(const Kernel *kernel) {
   return points;
 }
 
-/* The bytes of an operand that must cross the memory bus once: an element for each access, but no
- * more than all that it spans. */
+/* An operand's minimum memory traffic: one element for each access, but no more than its span. */
 static double operand_bytes(const Kernel *kernel, int index) {
   const Operand *operand = &kernel->operands[index];
   int64_t low, high;

@@ -1,4 +1,4 @@
-/* The life of a program. */
+/* Compiling a program, providing its workspaces, and freeing it. */
 #include "compiler/runtime/program.h"
 
 #include "array/array.h"
@@ -72,7 +72,7 @@ static void run_passes(Compiler *compiler, const tnp_graph *graph, tnp_array *co
   schedule(compiler, root);
   program->main = link_block(compiler, root);
 
-  /* A program that can never have its memory fails now. */
+  /* Fail now, not at the first run, if the workspaces cannot be allocated. */
   compiler->status = borrow_workspaces(program);
   return_workspaces(program);
 }

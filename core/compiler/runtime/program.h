@@ -6,13 +6,15 @@
 #include "compiler/graph/region.h"
 #include "device/device.h"
 
-/* As in an Operand: if `slot` is not 0, `at.address` bytes past the slot's location. */
+/* An address as in an Operand: if `slot` is not 0, it is `at.address` bytes past that slot's
+ * location. */
 typedef struct SlotOffset {
   Location at;
   int slot;
 } SlotOffset;
 
-/* Points a body's slot at a place of its caller's, `advance` bytes further at each step. */
+/* Points a body's slot at an address in its caller, which moves by `advance` bytes at each
+ * iteration. */
 typedef struct Binding {
   int slot;
   SlotOffset place;
@@ -90,11 +92,11 @@ typedef struct Procedure {
 typedef struct Port {
   tnp_array layout; /* a placeholder, with the strides that the kernels expect */
   bool written;
-  bool is_staged;            /* in this run */
+  bool is_staged;            /* copied to `staging` for this run */
   struct Port *first, *next; /* of those that share the slot */
   int64_t offset;            /* in elements from the slot's address */
-  int64_t span;              /* of the first: how many elements from there hold them all */
-  tnp_array staging;         /* of the first: that span, once inputs have come in another layout */
+  int64_t span;              /* first port only: the elements spanned by all that share the slot */
+  tnp_array staging;         /* first port only: a copy of inputs that come in another layout */
 } Port;
 
 static inline bool port_matches(const Port *port, const tnp_array *array) {
@@ -151,11 +153,11 @@ static inline Location locate(const Location *slots, SlotOffset place) {
   return (Location){slots[place.slot].buffer, slots[place.slot].address + place.at.address};
 }
 
-/* Has the inputs expect the layouts of these arrays, where those are compact enough. */
+/* Specialises the program's inputs to the strides of these arrays, unless they are too sparse. */
 void adopt_layouts(tnp_program *program, tnp_array *const *examples);
 
-/* Points the slots of the large arenas at borrowed memory. Whether or not that succeeds, the caller
- * then returns it. */
+/* Points the slots of the large arenas at borrowed memory. The caller must call return_workspaces
+ * even if this fails. */
 tnp_status borrow_workspaces(const tnp_program *program);
 void return_workspaces(const tnp_program *program);
 

@@ -78,7 +78,7 @@ static tnp_status run_command(const Procedure *procedure, const Command *command
   }
 }
 
-/* Takes back, last first, the writes that were made before the command that failed. */
+/* Rolls back, in reverse order, the writes made before the command that failed. */
 static void undo_writes(const Procedure *procedure, int failed) {
   for (int i = failed - 1; i >= 0; i--) {
     const Command *command = &procedure->commands[i];

@@ -1,13 +1,13 @@
-/* Bringing two steps to walk one shape in one order. */
+/* Giving two steps the same loop shape and axis order. */
 #include "compiler/schedule/align.h"
 
-/* Those of the terms, then those of the stores. */
+/* Indexes the accesses of the terms, followed by those of the stores. */
 static Access *access_at(Step *step, int index) {
   return index < step->term_count ? &step->terms[index].access
                                   : &step->stores[index - step->term_count].access;
 }
 
-/* Has the terms and stores walk another shape of the same size. */
+/* Reshapes the step's loop to another shape of the same size, if all its accesses allow that. */
 static bool change_shape(Step *step, const Shape *shape) {
   Access order = contiguous_access(shape), changed;
   int count = step->term_count + step->store_count;
@@ -30,7 +30,8 @@ static void reorder(Step *step, Order order) {
   step->reduced = reduced;
 }
 
-/* Reorders the guest's axes so that it walks a value just as the host does, if that is a change. */
+/* Permutes the guest's axes so that its access `own` has the strides of the host's access. Returns
+ * false if the accesses are equal already, or no permutation works. */
 static bool follow(Step *guest, const Access *own, const Step *host, const Access *hosts) {
   if (guest->shape.ndim != host->shape.ndim || accesses_equal(own, hosts))
     return false;
@@ -51,7 +52,8 @@ static bool follow(Step *guest, const Access *own, const Step *host, const Acces
   return true;
 }
 
-/* Follows the host in the guest's first load of something that the host makes. */
+/* Permutes the guest's axes to match the host's, going by its first load of a value that the host
+ * produces. */
 static bool follow_host(Step *guest, const Step *host, const Step *maker) {
   for (const Term *term = guest->terms; term < guest->terms + guest->term_count; term++) {
     if (term->code != OP_LOAD || term->value->step != maker)
@@ -63,7 +65,7 @@ static bool follow_host(Step *guest, const Step *host, const Step *maker) {
   return false;
 }
 
-/* Has a map that works once for each of the host's rows repeat along them. */
+/* Broadcasts a map that has one point for each of the host's rows to the host's full shape. */
 static bool spread_along_rows(Step *map, const Step *host) {
   Order kept = natural_order(long_axes(&host->shape) & ~host->reduced);
   Shape rows = shape_arrange(&host->shape, kept);

@@ -1,5 +1,5 @@
-/* Changing the shape that a step walks, so that two can become one. A step does the same work
- * afterwards. Of two steps, the host is the earlier and the guest the later. */
+/* Changing a step's loop shape, without changing what it computes, so that two steps can be joined.
+ * The earlier of the two is called the host, and the later the guest. */
 #ifndef TNP_COMPILER_SCHEDULE_ALIGN_H
 #define TNP_COMPILER_SCHEDULE_ALIGN_H
 
@@ -7,11 +7,11 @@
 
 /* align.c */
 
-/* Whether the sizes of the two allow one shape, once these axes of each are unrolled. */
+/* Whether the two could have the same loop size once these axes of each are unrolled. */
 bool sizes_can_align(const Step *host, Axes host_unrolled, const Step *guest, Axes guest_unrolled);
 
-/* Tries to give the drafts `host` and `guest` one shape. `maker` is the step that the first is a
- * draft of. */
+/* Tries to give `host` and `guest`, which are scratch copies, the same shape. `maker` is the
+ * original of `host`. */
 bool align_steps(Step *host, Step *guest, const Step *maker);
 
 /* unroll.c */
@@ -19,8 +19,8 @@ bool align_steps(Step *host, Step *guest, const Step *maker);
 /* The axes that a step could unroll, up to this length. */
 Axes short_axes(const Step *step, int64_t longest);
 
-/* Makes `unrolled` the step without these axes, and with terms and stores for each place along
- * them. Returns false if no kernel could hold that many. */
+/* Makes `unrolled` a copy of the step without these axes, with its terms and stores repeated for
+ * each index along them. Returns false if no kernel could hold that many. */
 bool unroll_step(Compiler *compiler, const Step *step, Axes axes, Step *unrolled);
 
 #endif

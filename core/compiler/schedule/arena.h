@@ -15,8 +15,8 @@ typedef struct Arena {
   int device;
   int64_t bytes;
   tnp_buffer *buffer; /* once linked, if the program keeps it */
-  int slot;           /* or else, where each run puts it */
-  int64_t end;        /* of its part of the workspace, then */
+  int slot;           /* otherwise, the slot that each run points at it in the workspace */
+  int64_t end;        /* with a slot: where its part of the workspace ends */
   int hole_count;
   Hole holes[MAX_HOLES]; /* in no order, and never adjacent */
 } Arena;

@@ -13,7 +13,7 @@ typedef struct Writer {
   OperandList operands;
   int kernel_axis[TNP_MAX_DIMS]; /* for each axis of the step */
   int operand[MAX_OPERANDS];     /* for each of `operands`, counting from 1; 0 until it is added */
-  int instruction[MAX_TERMS];    /* likewise for each term */
+  int instruction[MAX_TERMS];    /* for each term, counting from 1; 0 until it is written */
 } Writer;
 
 static int add_operand(Writer *writer, const OperandUse *use, int64_t offset) {
@@ -37,7 +37,7 @@ static void connect(Writer *writer, Instruction *instruction, const OperandUse *
   if (matmul && value && value->home == matmul->results[0]->home && value->step == writer->step)
     return;
   int index = find_operand(&writer->operands, use);
-  /* A masked load's walk may start outside its array. */
+  /* A masked load's offset may lie outside its array. */
   bool from_start = !value || use->code == OP_LOAD_IF;
   int64_t base = from_start ? 0 : writer->operands.uses[index].access->offset;
   if (!writer->operand[index])

@@ -1,5 +1,6 @@
-/* A scan whose body has become a single map, with its state in place, runs as one kernel. The steps
- * become its last axis, and the state is carried from one to the next without going to memory. */
+/* A scan whose body is a single map, with its state updated in place, runs as one kernel. The
+ * scan's iterations become the kernel's last axis, and the state is carried between them without
+ * going to memory. */
 #include "compiler/schedule/limits.h"
 #include "compiler/schedule/linker.h"
 
@@ -41,7 +42,8 @@ static const Instruction *find_overwrite(const Kernel *kernel, const Instruction
   return NULL;
 }
 
-/* Puts a carry after each load of the state, in its place for all later instructions. */
+/* Inserts an OP_CARRY after each load of the state, and has later instructions use it instead of
+ * the load. */
 static void add_carries(Kernel *loop, const Kernel *body) {
   uint8_t renumbered[MAX_INSTRUCTIONS];
   loop->instruction_count = 0;
@@ -66,7 +68,7 @@ static void add_carries(Kernel *loop, const Kernel *body) {
       loop->instructions[i].carried = renumbered[loop->instructions[i].carried];
 }
 
-/* Moves an operand from a slot of the body to the place outside that the slot stands for. */
+/* Redirects an operand from a slot of the body to the memory that the slot is bound to outside. */
 static void bind_outside(const Linker *linker, const Block *body, Kernel *loop, Operand *operand) {
   const Value *port = body->ports[operand->slot - 1];
   const int steps = loop->ndim - 1;

@@ -5,7 +5,8 @@
 #include "compiler/simplify/builder.h"
 #include "lower/lower.h"
 
-/* Lowering knows nothing of slots, so each stand-in's `buffer` points at its place instead. */
+/* Lowering knows nothing of slots, so each stand-in array's `buffer` points at a SlotOffset, which
+ * `collect` resolves. */
 typedef struct Collector {
   Emitter emitter;
   const Linker *linker;
@@ -70,7 +71,8 @@ static void copy_view(const Linker *linker, View target, View source, bool undoe
 }
 
 void emit_copy(const Linker *linker, Value *target, Value *source) {
-  /* What lies in the gaps may be another input's, or another thread's. */
+  /* The gaps of a strided input may belong to another input or thread, so they must not be
+   * written. */
   linker->compiler->copies_gaps |= target->home->has_gaps;
   Shape flat = shape_of(1, &target->size);
   copy_view(linker, view_of(target, &flat), view_of(source, &flat), false);

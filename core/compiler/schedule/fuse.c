@@ -1,5 +1,5 @@
-/* Fusing elementwise nodes into their consumers. Going backwards, every load of a node's result is
- * known by the time that the node is reached. Either each load is replaced by the computation, or
+/* Fusing elementwise nodes into their consumers. Nodes are visited last to first, so all loads of a
+ * node's result are known when it is reached. Either each load is replaced by the computation, or
  * the node starts a step of its own. */
 #include <limits.h>
 
@@ -18,7 +18,7 @@ typedef struct Use {
   int term;
 } Use;
 
-/* Whether it is made from the kernel's position alone, as the mask of a box is. */
+/* Whether the node depends only on the loop index, as a padding mask does. */
 static bool only_counts(const Node *node) {
   if (node->code != OP_BITWISE_AND)
     return is_counter(node->code);
@@ -61,7 +61,7 @@ static int recompute_cost(const Node *node) {
     if (moving_axes(&operand->access) != long_axes(&node->shape) || node->shape.ndim == 0)
       continue;
     if (producer && producer->kind == NODE_MATMUL)
-      cost += EXPENSIVE; /* an epilogue stores the result in place of the product, for nothing */
+      cost += EXPENSIVE; /* stored by the matmul's epilogue instead of the product, it is free */
     else
       cost += producer && producer->kind == NODE_MAP ? producer->recompute_cost : 1;
   }
@@ -141,7 +141,8 @@ static int add_input_term(Compiler *compiler, Step *step, const Node *node, int 
   return index >= 0 ? index : step_add_term(compiler, step, &term);
 }
 
-/* Turns a load into the computation of its value, from operands that are walked like this. */
+/* Replaces a load by the computation of its value. `accesses` are those of the producer's
+ * operands. */
 static void compute_term(Compiler *compiler, Step *step, int index, const Access *accesses) {
   const Node *node = step->terms[index].value->producer;
   step->terms[index].code = node->code;
@@ -151,7 +152,7 @@ static void compute_term(Compiler *compiler, Step *step, int index, const Access
   }
 }
 
-/* Tells the values that the terms from `first` on read about those reads. */
+/* Records the reads made by the terms from `first` on, in each value's `readers` and `uses`. */
 static void note_uses(Compiler *compiler, Step *step, int first) {
   for (int i = first; i < step->term_count; i++) {
     Value *value = step->terms[i].value;
@@ -164,7 +165,8 @@ static void note_uses(Compiler *compiler, Step *step, int first) {
   }
 }
 
-/* Whether reading `value` as late as `step` would cost a copy of it, made before it changes. */
+/* Whether the operand is overwritten before `step` would read it, so that inlining would force a
+ * copy of it. */
 static bool reads_too_late(const Step *step, const Node *node, int operand, const Access *access) {
   const Value *value = node->operands[operand].base;
   if (value->overwritten_at < node->position || value->overwritten_at > step->position)
@@ -199,8 +201,8 @@ static bool try_inline(Compiler *compiler, const Node *node, const Use *use) {
   return true;
 }
 
-/* Whether a value that a step repeats would be computed again for each repeat. The CPU computes
- * what is constant along a row only once for it. */
+/* Whether inlining would recompute a broadcast value for each repeat. The CPU computes a value that
+ * is constant along a row only once for that row. */
 static bool is_stretched(const Node *node, const Use *use) {
   const Step *step = use->step;
   int64_t size = shape_size(&step->shape);
@@ -227,7 +229,7 @@ static bool worth_inlining(const Node *node) {
     stretched |= is_stretched(node, use);
   }
   if (node->fallible && points < size)
-    return false; /* what is not used must still be checked */
+    return false; /* unused elements must still be checked */
   if (points <= size || only_counts(node))
     return true;
 
@@ -239,7 +241,7 @@ static bool worth_inlining(const Node *node) {
   return uses == 1 || cheap;
 }
 
-/* Returns whether nothing is left that loads the node's result. */
+/* Returns whether every load of the node's result was replaced. */
 static bool inline_node(Compiler *compiler, const Node *node) {
   if (node->kind != NODE_MAP || !worth_inlining(node))
     return false;
@@ -249,7 +251,7 @@ static bool inline_node(Compiler *compiler, const Node *node) {
   return true;
 }
 
-/* How a step that starts from the node walks its result. */
+/* The access with which a step rooted at this node stores its result. */
 static Access result_access(const Node *node) {
   if (node->kind == NODE_UPDATE)
     return *node->target;

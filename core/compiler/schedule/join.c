@@ -1,5 +1,6 @@
-/* Two steps that walk one shape become one if, at each point, the guest needs only what the host
- * makes at that point. The guest's loads of that are then replaced by the host's terms. */
+/* Two steps with the same loop shape can be joined if, at each point, the later one (the guest)
+ * needs only what the earlier one (the host) computes at that point. The guest's loads of those
+ * values are then replaced by the host's terms. */
 #include "compiler/schedule/join.h"
 
 #include "compiler/schedule/align.h"
@@ -9,10 +10,10 @@ enum { IMPOSSIBLE = -1, ALWAYS_SHORT = 4 };
 
 typedef struct Attempt {
   Compiler *compiler;
-  const Step *maker;        /* the host itself, which the values that it makes point to */
-  const Step *host, *guest; /* drafts, of one shape */
+  const Step *maker;        /* the original of `host`, which its values' `step` points to */
+  const Step *host, *guest; /* scratch copies, with the same shape */
   Step *joined;
-  int host_copies[MAX_TERMS], guest_copies[MAX_TERMS]; /* of each term, counting from 1 */
+  int host_copies[MAX_TERMS], guest_copies[MAX_TERMS]; /* indices in `joined`, plus 1 */
 } Attempt;
 
 /* Recursion is bounded by the size of a kernel, here and below. */
@@ -35,7 +36,7 @@ static bool misses_host(const Attempt *attempt, const Value *value, const Access
   return true;
 }
 
-/* The term for a load of something that the host makes. */
+/* The term that replaces a guest's load of a value that the host produces, or IMPOSSIBLE. */
 static int forward_load(Attempt *attempt, const Term *load) {
   const Step *host = attempt->host;
   const Store *store = step_find_store(host, load->value, &load->access);
@@ -76,7 +77,8 @@ static int copy_guest_term(Attempt *attempt, int index) {
   return attempt->guest_copies[index] - 1;
 }
 
-/* Whether anything but the two steps needs it. Their own reads are not counted meanwhile. */
+/* Whether anything but the two steps needs the value. join_steps has subtracted their own reads
+ * from `readers`. */
 static bool is_needed(const Value *value) { return value->readers > 0 || value_escapes(value); }
 
 /* The value that the guest makes by updating `value`, or NULL. */
@@ -87,7 +89,8 @@ static Value *find_successor(const Step *guest, const Value *value) {
   return NULL;
 }
 
-/* What a stored value starts from, once the host's updates and the guest's are one. */
+/* A stored value's `initial` after the join: if it updates a value of the host's, that value's
+ * `initial`. */
 static Value *initial_when_joined(const Value *value, const Step *maker) {
   Value *initial = value->initial;
   return initial && initial->step == maker ? initial->initial : initial;
@@ -158,7 +161,7 @@ static bool keeps_checks(const Attempt *attempt) {
   return true;
 }
 
-/* Leaves the result in the joiner's last draft. */
+/* Leaves the result in joiner->joined. */
 static bool try_join(Joiner *joiner, const Step *host, Axes host_unrolled, const Step *guest,
                      Axes guest_unrolled) {
   Compiler *compiler = joiner->compiler;
@@ -177,7 +180,7 @@ static bool try_join(Joiner *joiner, const Step *host, Axes host_unrolled, const
          updates_stay_in_place(joined, host);
 }
 
-/* How two steps walk the values that pass from one to the other. */
+/* How the axes of two steps correspond in the values that the host passes to the guest. */
 typedef struct Links {
   bool exist;
   Axes host_axes, guest_axes; /* those that have a counterpart in the other, in every link */
@@ -225,7 +228,7 @@ static bool are_siblings(const Step *host, const Step *guest) {
   return false;
 }
 
-/* Such as the components of a vector, but not the axis that holds the work. */
+/* The short axes, such as the components of a vector. The longest axis is never one of them. */
 static Axes component_axes(const Step *step) {
   int longest = 0;
   for (int axis = 1; axis < step->shape.ndim; axis++)
@@ -235,12 +238,13 @@ static Axes component_axes(const Step *step) {
   return short_axes(step, limit < ALWAYS_SHORT ? limit : ALWAYS_SHORT) & ~(1U << longest);
 }
 
-/* Unrolls as little as it can: nothing, then the axes that the steps walk differently, then every
- * axis of components. */
+/* Tries to join with as little unrolling as possible: none, then the axes that the steps access
+ * differently, then all component axes. */
 static bool find_way_to_join(Joiner *joiner, const Step *host, const Step *guest) {
   Links links = find_links(host, guest);
   if (!links.exist) {
-    /* A matmul or a reduction has its own best order, which unrelated work should not keep. */
+    /* A matmul or a reduction has its own best loop order, which should not be forced on unrelated
+     * work. */
     bool both_maps = step_is_map(host) && step_is_map(guest);
     return (both_maps || are_siblings(host, guest)) && try_join(joiner, host, 0, guest, 0);
   }

@@ -4,7 +4,8 @@
 
 #include "compiler/schedule/step.h"
 
-/* An attempt works on drafts, so that one that fails changes nothing. Their memory is reused. */
+/* A join is tried on scratch copies of the steps, so that a failed one changes nothing. Their
+ * memory is reused. */
 typedef struct Joiner {
   Compiler *compiler;
   Step host, guest, joined;

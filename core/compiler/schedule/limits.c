@@ -7,13 +7,13 @@ enum {
   MATMUL_OPERANDS = 3,
   IOTA_INSTRUCTIONS = 3, /* with the constant and the addition for an offset */
 
-  /* One worker takes a whole row of a row program, so there must be rows for all, or little work.
-   */
+  /* One worker takes a whole row of a row program, so there must be enough rows to occupy every
+   * worker, or the rows must be short. */
   MANY_ROWS_ON_CPU = 16,
   MANY_ROWS_ON_GPU = 64,
   SHORT_ROW = 16384,
-  MAX_REDUCTIONS = 16,         /* a back end may compute everything again for each */
-  SMALL_STRIDED_PROGRAM = 1024 /* points, for rows that run across memory */
+  MAX_REDUCTIONS = 16,         /* a back end may recompute the row for each reduction */
+  SMALL_STRIDED_PROGRAM = 1024 /* the most points allowed when rows are strided */
 };
 
 bool operand_use_of_term(const Step *step, const Term *term, OperandUse *use) {
@@ -73,7 +73,8 @@ int step_instruction_count(const Step *step) {
   return count;
 }
 
-/* A kernel has one label for all its bad positions. An epilogue has only plain instructions. */
+/* A kernel has a single label for its position errors, so its gathers must share one. A matmul's
+ * epilogue cannot have gathers, masked loads or checks. */
 static bool has_suitable_terms(const Step *step) {
   const char *label = NULL;
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++) {
@@ -88,7 +89,7 @@ static bool has_suitable_terms(const Step *step) {
   return true;
 }
 
-/* The shortest distance that an access moves along these axes, or 0 if it does not. */
+/* The smallest stride other than 0 along these axes, or 0 if there is none. */
 static int64_t shortest_stride(const Access *access, Axes axes) {
   int64_t shortest = 0;
   for (int axis = 0; axis < TNP_MAX_DIMS; axis++) {

@@ -1,10 +1,10 @@
-/* What one kernel can hold, and which forms pay on which device. */
+/* What one kernel can hold, and which kernel forms are worthwhile on each device. */
 #ifndef TNP_COMPILER_SCHEDULE_LIMITS_H
 #define TNP_COMPILER_SCHEDULE_LIMITS_H
 
 #include "compiler/schedule/step.h"
 
-/* What an instruction asks of an operand. Uses that differ only in their offset share one. */
+/* How an instruction uses an operand. Uses that differ only in their offset share one operand. */
 typedef struct OperandUse {
   int code;     /* the instruction's; OP_IOTA for every counter */
   Value *value; /* NULL for a counter */
@@ -24,10 +24,11 @@ OperandUse operand_use_of_store(const Store *store);
 /* The index of the operand that serves the use, or -1. */
 int find_operand(const OperandList *list, const OperandUse *use);
 
-/* Those of its terms and stores. Returns false if a kernel has no room for them. */
+/* Lists the operands of the step's terms and stores. Returns false if there are too many for a
+ * kernel. */
 bool step_list_operands(const Step *step, OperandList *list);
 
-/* At most this many. */
+/* An upper bound. */
 int step_instruction_count(const Step *step);
 
 /* Whether it can be one kernel, and one that its device runs well. */

@@ -1,6 +1,6 @@
-/* Turning planned blocks into procedures, with real memory and plans that the devices have made
- * ready. Whatever is acquired goes into the program at once, so that freeing it undoes everything.
- */
+/* Turning scheduled blocks into procedures: allocating their memory, and having the devices prepare
+ * their plans. Each resource is recorded in the program as soon as it is acquired, so freeing the
+ * program cleans up after a failure. */
 #include "base/memory.h"
 #include "compiler/schedule/arena.h"
 #include "compiler/schedule/linker.h"
@@ -233,7 +233,8 @@ static Workspace *workspace_on(const Linker *linker, int device) {
   return &program->workspaces[program->workspace_count - 1];
 }
 
-/* Bodies run one at a time, so each needs only to stay clear of the blocks around it. */
+/* Sibling bodies never run at the same time, so an arena need only avoid those of the enclosing
+ * blocks. */
 static int64_t end_of_outer_arenas(const Block *block, int device) {
   for (const Block *outer = block->parent; outer; outer = outer->parent)
     for (int i = 0; i < outer->arena_count; i++)

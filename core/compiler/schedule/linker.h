@@ -11,7 +11,7 @@ typedef struct Linker {
   Procedure *procedure;
 } Linker;
 
-/* Where the element at `offset` of a value is. A constant gets its memory when first asked. */
+/* The address of a value's element at `offset`. A constant's memory is allocated on first use. */
 SlotOffset place_of(const Linker *linker, Value *value, int64_t offset);
 
 /* Appends a kernel to the procedure, merging its axes. */
@@ -38,8 +38,8 @@ void write_kernel(const Linker *linker, const Step *step, Kernel *kernel);
 void emit_lowered(const Linker *linker, const Node *node);
 void emit_copy(const Linker *linker, Value *target, Value *source);
 
-/* Saves the elements of the caller's array that the value's step is about to change, and has a
- * failure put them back. */
+/* Emits kernels that save the elements of the caller's array that the value's step is about to
+ * change, and that restore them if the run fails. */
 void emit_undo(const Linker *linker, Value *value);
 
 /* emit_loop.c: a scan as one kernel. Returns false if its scheduled body does not allow that. */

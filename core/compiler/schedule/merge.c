@@ -1,6 +1,7 @@
 /* Merging steps: maps into kernels with several outputs, into the epilogues of matmuls, and with
- * reductions into row programs. Each step in turn looks for an earlier one to join, either by
- * moving up to it or by drawing it down. Both moves keep the steps in a valid order. */
+ * reductions into row programs. Each step in turn (the guest) looks for an earlier one (the host)
+ * to join. Either the guest moves up to the host's position or the host moves down, whichever keeps
+ * the order valid. */
 #include "compiler/schedule/join.h"
 
 typedef struct Merger {
@@ -16,8 +17,8 @@ static bool writes_for_caller(const Step *step) {
   return false;
 }
 
-/* Whether the guest's operands are ready by the host, and what it would like to overwrite is done
- * with. */
+/* Whether the guest can run at the host's position: its operands are ready by then, and nothing
+ * later reads what it overwrites in place. */
 static bool can_move_up(const Block *block, const Step *guest, const Step *host) {
   for (int i = 0, count = step_read_count(guest); i < count; i++) {
     const Value *value = step_read(guest, i);
@@ -33,7 +34,8 @@ static bool can_move_up(const Block *block, const Step *guest, const Step *host)
   return block->last_fallible < host->position || !writes_for_caller(guest);
 }
 
-/* Whether nothing in between needs the host's results, or would like to overwrite its operands. */
+/* Whether the host can run at the guest's position: no step in between reads its results or
+ * overwrites its operands. */
 static bool can_move_down(const Block *block, const Step *host, const Step *guest) {
   for (int i = 0, count = step_write_count(host); i < count; i++)
     if (step_write(host, i) && step_write(host, i)->last_read > host->position)
@@ -116,7 +118,7 @@ static Step *settle(Merger *merger, Step *step) {
   Step *merged = find_host(merger, step, ANY_NEARBY, false);
   if (!merged)
     merged = find_host(merger, step, ANY_NEARBY, true);
-  /* The merged step may be fed by more reductions, as that of a * sum(b) + sum(c) is. */
+  /* More reductions may feed the merged step, as in a * sum(b) + sum(c). */
   return merged ? merge_repeatedly(merger, merged, ALL_THAT_FEED_IT, false) : step;
 }
 

@@ -1,13 +1,14 @@
-/* Planning memory. Going backwards, a value offers its memory to one that dies in making it, so
- * that whole runs of values are computed in place: in an output, in the input that they are written
- * back to, or in one piece of the arena. Going forwards, those pieces are then laid out. */
+/* Planning memory. A backward pass lets each value share memory with an operand whose last use is
+ * to compute it. Whole chains of values are then computed in place: in an output, in the input that
+ * they are written back to, or in one piece of the arena. A forward pass then assigns those pieces
+ * their offsets. */
 #include <limits.h>
 
 #include "base/error.h"
 #include "compiler/schedule/arena.h"
 #include "compiler/schedule/step.h"
 
-/* Whether the step could write `result` over `value` as it goes. */
+/* Whether the step can write `result` in place over `value`. */
 static bool can_overwrite(const Step *step, const Value *result, const Value *value) {
   if (value->size != result->size || value->device != result->device ||
       type_info[value->dtype].size != type_info[result->dtype].size)
@@ -39,8 +40,8 @@ static bool can_fail_after(const Block *block, const Value *value, const Value *
   return step->position < block->last_fallible + !checks_first;
 }
 
-/* Whether writing the value over the input would destroy nothing that is still needed, by the
- * program or, should that fail, by its caller. */
+/* Whether the value can be written over the input: the program must be done reading the input, and
+ * the caller must still find it intact if the run fails. */
 static bool can_live_in(const Block *block, const Value *value, const Value *input) {
   const Step *step = value->step;
   bool must_survive_failure = !block->parent && input->device == CPU;
@@ -135,7 +136,8 @@ static void find_last_reads(const Block *block) {
   }
 }
 
-/* Notes whether saving what the value's write overwrites would be cheap beside a copy of it all. */
+/* Sets `patches` if saving the elements that the write changes is much cheaper than copying the
+ * whole array. */
 static void find_patched_input(Value *value) {
   enum { KERNEL_COST = 512, SAVING_RATIO = 8 };
   Value *initial = value->initial;
@@ -155,7 +157,8 @@ static void find_patched_input(Value *value) {
   value->patches = initial->kind == VALUE_INPUT ? initial : initial->patches;
 }
 
-/* If it is written in place too soon to be safe, so in effect are the writes that it builds on. */
+/* If the value is written in place while the run can still fail, marks it for rollback, along with
+ * the earlier updates that it builds on. */
 static void mark_undone(const Block *block, Value *value) {
   if (!value->patches || value->home != value->patches ||
       !can_fail_after(block, value, value->patches))

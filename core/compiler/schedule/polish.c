@@ -1,4 +1,4 @@
-/* The last changes to merged steps, each of which looks at one step alone. */
+/* Final changes to the merged steps. Each looks at a single step. */
 #include "compiler/schedule/align.h"
 #include "compiler/schedule/limits.h"
 
@@ -17,7 +17,7 @@ static bool crosses_in_one_stride(const Step *step, const Access *access, int ax
   return access->strides[axis - 1] == access->strides[axis] * step->shape.lengths[axis];
 }
 
-/* Whether the kernel can treat an axis and the one before it as one. */
+/* Whether the kernel can merge this axis with the one before it. */
 static bool joins_previous_axis(const Step *step, int axis) {
   for (const Term *term = step->terms; term < step->terms + step->term_count; term++)
     if ((term_reads(term) || is_counter(term->code)) &&

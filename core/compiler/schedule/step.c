@@ -102,7 +102,7 @@ static bool misses_stores(const Step *step, const Value *result, const Access *a
   return true;
 }
 
-/* Whether a back end is sure to have finished with an element by the time that it stores it. */
+/* Whether every back end is sure to finish reading an element before it stores over it. */
 static bool loads_before_storing(const Step *step, const Access *access) {
   if (!step->reduced)
     return !step_is_plain_gather(step);

@@ -1,4 +1,4 @@
-/* Building steps, and what the passes ask about them. */
+/* Building steps, and the queries on them that the passes share. */
 #ifndef TNP_COMPILER_SCHEDULE_STEP_H
 #define TNP_COMPILER_SCHEDULE_STEP_H
 
@@ -7,7 +7,8 @@
 /* A kernel of at most this many points costs more to start than to run. */
 enum { SMALL_KERNEL = 128 };
 
-/* No step that fits a kernel has more terms, as at most every other one is a source. */
+/* A bound on the terms of a step that fits a kernel: each term is an instruction, or the
+ * TERM_SOURCE of one. */
 enum { MAX_TERMS = 2 * MAX_INSTRUCTIONS };
 
 static inline int term_input_count(const Term *term) {
@@ -33,7 +34,7 @@ void step_add_store(Compiler *compiler, Step *step, Store store);
 void step_restart(Step *step, const Step *model);
 void step_copy(Compiler *compiler, Step *step, const Step *model);
 
-/* The index of a term that has the same elements as `wanted`, however it gets them, or -1. */
+/* The index of a term with the same elements as `wanted`, whether loaded or computed, or -1. */
 int step_find_term(const Step *step, const Term *wanted);
 
 /* A store of `value`, or NULL: with this access, or with any if that is NULL. */
@@ -45,7 +46,7 @@ static inline bool step_is_matmul(const Step *step) {
   return step->node && step->node->kind == NODE_MATMUL;
 }
 
-/* Whether it is one gather from positions in memory, for which back ends have a family. */
+/* Whether the step is a single gather with loaded positions, which runs as FAMILY_GATHER. */
 bool step_is_plain_gather(const Step *step);
 
 /* Whether it reduces, and does more than store one reduction at its end. */
@@ -53,23 +54,23 @@ bool step_is_row_program(const Step *step);
 
 bool step_can_fail(const Step *step);
 
-/* Whether the step can store `result` in the memory of `value`, as far as its terms go. */
+/* Whether the step's loads allow it to store `result` in place over `value`. */
 bool step_can_store_over(const Step *step, const Value *result, const Value *value);
 
-/* The values in memory that a step writes, and those that it reads, constants and its own product
- * apart. Some entries are NULL, and some repeat. */
+/* Iterate over the values that a step writes to memory, and those that it reads. The reads exclude
+ * constants and the step's own results. Entries may be NULL or repeated. */
 int step_write_count(const Step *step);
 Value *step_write(const Step *step, int index);
 int step_read_count(const Step *step);
 Value *step_read(const Step *step, int index);
 
-/* Makes the step the latest reader of all that it reads, unless there is a later one. */
+/* Raises the `last_read` of each value that the step reads to the step's position. */
 void step_note_reads(const Step *step);
 
-/* Adds `change` to the `readers` of what its terms read and of what its stores start from. */
+/* Adds `change` to the `readers` count of each value that the step loads or updates. */
 void step_count_readers(const Step *step, int change);
 
-/* The shape of the elements that a scatter's positions name. */
+/* The shape of the elements that a scatter writes. */
 Shape scattered_shape(const Node *scatter);
 
 void find_last_fallible(Block *block);

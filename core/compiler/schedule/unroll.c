@@ -1,5 +1,5 @@
-/* Unrolling a step's short axes. A step over n 3-vectors becomes a step over n, with three terms
- * for each that differs between the components, and one for each that does not. */
+/* Unrolling a step's short axes. A step over n 3-vectors becomes a step over n points. Each term
+ * that differs between the components becomes three terms, and the others stay single. */
 #include "compiler/schedule/align.h"
 
 typedef struct Unroller {
@@ -7,8 +7,8 @@ typedef struct Unroller {
   const Step *step;
   Step *unrolled;
   Order kept;
-  int64_t place[TNP_MAX_DIMS]; /* along the unrolled axes; 0 along the others */
-  int copies[MAX_TERMS];       /* of the terms at this place, counting from 1 */
+  int64_t place[TNP_MAX_DIMS]; /* the current index along each unrolled axis; 0 for the others */
+  int copies[MAX_TERMS];       /* each term's copy for the current index, plus 1 */
 } Unroller;
 
 Axes short_axes(const Step *step, int64_t longest) {

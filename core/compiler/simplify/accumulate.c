@@ -1,7 +1,7 @@
-/* The gradient of a slice is zeros with a patch in them, and such arrays are then added up. Adding
- * just the patch, in place, makes that cost as much as the slices and not the whole array for each.
+/* The gradient of a slice is an array of zeros with a patch in it, and autodiff adds up many of
+ * these. Adding only the patch, in place, costs the size of the slice and not of the whole array.
  *
- * The catch is that adding the zeros would also turn -0 into 0. So each total remembers the only
+ * The catch is that adding the zeros would also have turned -0 into 0. So each total tracks the one
  * part of it that may still hold a -0. */
 #include <string.h>
 

@@ -1,5 +1,5 @@
-/* Adding nodes to blocks. Common subexpressions and loop invariants are dealt with on the way in.
- */
+/* Adding nodes to blocks. Common subexpressions are shared and loop invariants hoisted as each node
+ * is added. */
 #include <string.h>
 
 #include "compiler/hash_table.h"
@@ -76,7 +76,7 @@ Value *add_result(Compiler *compiler, Node *node, tnp_dtype dtype, int device, i
   return result;
 }
 
-/* What a capture stands for. */
+/* The outermost value that a captured input stands for. */
 static const Value *origin(const Value *value) {
   while (value && value->outer && value->outer->capture == value)
     value = value->outer;
@@ -136,7 +136,8 @@ static bool same_node(const void *item, const void *wanted) {
   return true;
 }
 
-/* Work leaves a loop, but not a branch, and not if it could fail in a loop that never runs. */
+/* A node is hoisted out of loops, but not out of branches. One that can fail stays, since its loop
+ * might never run. */
 static Block *outermost_block(Block *block, const Node *draft, const Value *initial) {
   int depth = initial && initial->block ? initial->block->depth : 0;
   for (int i = 0; i < draft->operand_count; i++) {

@@ -1,15 +1,15 @@
-/* What the simplifier builds blocks with. A view may refer to a value of any enclosing block; it is
- * captured when a node comes to use it. */
+/* The functions with which the simplifier builds blocks. A view may refer to a value of any
+ * enclosing block; the value is captured when a node uses it. */
 #ifndef TNP_COMPILER_SIMPLIFY_BUILDER_H
 #define TNP_COMPILER_SIMPLIFY_BUILDER_H
 
 #include "compiler/compiler.h"
 
-/* view.c */
+/* value_views.c */
 
 View view_of(Value *base, const Shape *shape);
 
-/* All of its base, in order. */
+/* Whether the view covers all of its base, in order. */
 bool view_is_whole(const View *view);
 bool views_equal(const View *a, const View *b);
 View view_broadcast(const View *view, const Shape *shape);
@@ -46,19 +46,20 @@ bool fold(Compiler *compiler, const tnp_operation *operation, const View *operan
 Block *open_block(Compiler *compiler, bool repeats);
 Value *add_input(Compiler *compiler, Block *block, tnp_dtype dtype, int device, int64_t size);
 
-/* The value as `block` sees it. */
+/* The value as `block` sees it: a value of an enclosing block is captured as an input. */
 Value *localise(Compiler *compiler, Block *block, Value *value);
 
-/* A node like `draft` for `block`, which does not list it yet. Its results are to be added. */
+/* Makes a node from `draft`, for `block`. The caller adds its results, and appends it to the
+ * block. */
 Node *new_node(Compiler *compiler, Block *block, const Node *draft);
 void append_node(Compiler *compiler, Node *node);
 
-/* Both at once, in the current block. */
+/* new_node and append_node, in the current block. */
 Node *add_node(Compiler *compiler, const Node *draft);
 Value *add_result(Compiler *compiler, Node *node, tnp_dtype dtype, int device, int64_t size);
 
-/* The result of a node like `draft` that has no effects: an earlier one's if there is one, and
- * computed outside every loop that it does not depend on. `initial` may be NULL. */
+/* Adds a node without side effects, and returns its result. An identical earlier node is reused,
+ * and the node is hoisted out of every loop that it does not depend on. `initial` may be NULL. */
 View add_pure(Compiler *compiler, const Node *draft, tnp_dtype dtype, const Shape *shape,
               Value *initial);
 
@@ -68,13 +69,14 @@ View add_reshape(Compiler *compiler, const View *view, const Shape *shape);
 View make_contiguous(Compiler *compiler, const View *view);
 View move_to(Compiler *compiler, const View *view, int device);
 
-/* The view as a whole value, for a node to start from and change. */
+/* The view as a whole value, copied if need be, for use as the `initial` of an update. */
 Value *make_initial(Compiler *compiler, const View *view);
 
-/* Has the current block leave the view in its next slot. Returns NULL if the view is empty. */
+/* Makes the view the current block's next output. Returns NULL if the view is empty. */
 Value *add_output(Compiler *compiler, const View *view);
 
-/* Has the current block leave the view in `input`. Returns NULL if it is there already. */
+/* Writes the view back to `input` at the end of the current block. Returns NULL if it is there
+ * already. */
 Value *add_write_back(Compiler *compiler, Value *input, const View *view);
 
 /* rewrite.c. The operands are on `device`, and the result is not empty. */
@@ -82,10 +84,12 @@ Value *add_write_back(Compiler *compiler, Value *input, const View *view);
 View build_elementwise(Compiler *compiler, Opcode code, tnp_dtype dtype, int device,
                        const Shape *shape, const View *operands);
 
-/* The operand of the elementwise node that computed the view, as seen through that view. */
+/* If an elementwise node with this code computed the view, gives its operand, seen through the same
+ * view. */
 bool look_through(const View *view, Opcode code, View *operand);
 
-/* The same elements, from nodes that fuse into their consumer if there are such. */
+/* The same elements in a form that can fuse into a consumer, if there is one; otherwise the view
+ * itself. */
 View prefer_fusible(Compiler *compiler, const View *view);
 
 /* indirect.c */
@@ -93,13 +97,13 @@ View prefer_fusible(Compiler *compiler, const View *view);
 /* A gather or a masked load, whose `draft` has the two operands in its shape. */
 View add_indirect(Compiler *compiler, const Node *draft);
 
-/* `source` stands still along the axis that the positions index. */
+/* `source` must have a stride of 0 along the axis that the positions index. */
 View gather_along(Compiler *compiler, const View *positions, const View *source, int64_t extent,
                   int64_t step, const char *label);
 
 /* pieces.c */
 
-/* The value that has these pieces, computed by masked loads from them. */
+/* Builds the joined or padded array as masked loads from its pieces. */
 View build_from_pieces(Compiler *compiler, const struct Pieces *pieces);
 
 /* simplify.c and control.c */

@@ -7,7 +7,7 @@
 #include "compiler/simplify/builder.h"
 
 enum {
-  MAX_COMPARED_BYTES = 4096, /* larger constants are only the same if their data is */
+  MAX_COMPARED_BYTES = 4096, /* larger constants are compared by address only */
   MAX_FOLDED_RESULT = 1024,  /* elements */
   MAX_FOLDED_OPERAND = 1 << 14,
   MAX_FOLDED_BYTES = 16 << 20 /* in one program */

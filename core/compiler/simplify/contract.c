@@ -1,5 +1,5 @@
-/* Reductions and matrix products. Along an axis where their operands only repeat, they are computed
- * once and the result repeats. */
+/* Reductions and matrix products. Along an axis where the operands are only broadcast, the result
+ * is computed once and broadcast too. */
 #include "compiler/simplify/work.h"
 
 /* A stack of matrix products, remembered in case it is summed. The factors have its stack axes. */
@@ -16,8 +16,8 @@ View start_from_zero(Compiler *compiler, const View *sum) {
   return build_elementwise(compiler, OP_ADD, dtype, device, &sum->shape, operands);
 }
 
-/* A large outer product that has only to be stored is faster as a matmul on the CPU, so it is built
- * both ways for its consumers to choose. */
+/* On the CPU, a large outer product is faster as a matmul if it is only stored, but elementwise if
+ * it can fuse. So both forms are built, and consumers choose. */
 static View build_product(Compiler *compiler, const Node *matmul, tnp_dtype dtype) {
   enum { SMALL_PRODUCT = 512 };
   const Shape *shape = &matmul->shape;
@@ -112,8 +112,8 @@ static View fold_into_inner(Compiler *compiler, const View *factor, Axes summed,
   return add_reshape(compiler, &arranged, &shape);
 }
 
-/* The gradient of a matrix that a whole stack shares is a sum of products over the stack. That is
- * one product with a longer inner axis, and the stack need never be stored. */
+/* The gradient of a matrix shared by a whole stack is a sum of products over the stack. That equals
+ * one product with a longer inner axis, which avoids storing the stack. */
 static bool sum_products(Compiler *compiler, const View *source, Axes summed, View *result) {
   const SummedProduct *product = source->base->product;
   if (!product || !views_equal(&product->result, source))

@@ -1,9 +1,9 @@
-/* Translating control flow. A body writes straight into the results of its node: a loop's state
- * lives there from the start and is written back at each step, and a stacked result is an output
- * that advances by a row. Whatever else a body uses, it captures. */
+/* Translating control flow. A body writes straight into the results of its node. A loop's state is
+ * stored in its result from the start, and written back at each iteration. A stacked result is an
+ * output that advances by one row each iteration. Any other value that a body uses is captured. */
 #include "compiler/simplify/builder.h"
 
-enum { NOT_CARRIED = -1, UNCHANGED = -2 /* state that a loop only hands on */ };
+enum { NOT_CARRIED = -1, UNCHANGED = -2 /* state that a loop passes through unmodified */ };
 
 typedef struct Control {
   const tnp_operation *operation;
@@ -16,7 +16,7 @@ typedef struct Control {
   Node *node;
 } Control;
 
-/* The node joins its block after the bodies, which may hoist work in front of it. */
+/* Creates the node, but does not append it yet: its bodies may hoist work to before it. */
 static void begin_node(Compiler *compiler, Control *control, View *predicate) {
   Node draft = {.kind = NODE_CONTROL,
                 .code = control->operation->code,
@@ -54,7 +54,8 @@ static void close_body(Compiler *compiler, const Control *control, int index) {
   compiler->block = compiler->block->parent;
 }
 
-/* Has the open body leave `view` in `result`, or in each step's row of it. */
+/* Makes `view` an output of the open body, stored in `result` or, for a stacked result, in its
+ * current row. */
 static Value *deliver(Compiler *compiler, const View *view, Value *result) {
   if (result->size == 0)
     return NULL;
@@ -99,8 +100,8 @@ static void translate_body(Compiler *compiler, const Control *control, int index
   close_body(compiler, control, index);
 }
 
-/* An operand that one branch hands back unchanged is carried like a loop's state. That branch then
- * has nothing to copy, and the other can change it in place. */
+/* An operand that one branch returns unchanged is carried like a loop's state. That branch then has
+ * nothing to copy, and the other can change it in place. */
 static void carry_unchanged_operands(Compiler *compiler, const Control *control) {
   bool *taken = NEW(compiler, bool, control->operand_count);
   for (int branch = 0; branch < 2; branch++) {
@@ -135,7 +136,7 @@ static void translate_cond(Compiler *compiler, Control *control) {
   append_node(compiler, control->node);
 }
 
-/* The test's verdict is one more result of the node, after the state. */
+/* The loop's condition is an extra result of the node, after the state. */
 static void translate_while(Compiler *compiler, Control *control) {
   const tnp_graph *test = control->operation->bodies[0];
   begin_node(compiler, control, NULL);
@@ -150,7 +151,8 @@ static void translate_while(Compiler *compiler, Control *control) {
 
 static View first_row(const View *stack) { return view_select(stack, ~(Axes)1); }
 
-/* The stack on the device of its row, with each row contiguous unless they are all the same. */
+/* Moves a stack to the device on which the body uses it, and makes each row contiguous, unless the
+ * stack is one row broadcast. */
 static View prepare_stack(Compiler *compiler, const View *operand, int device) {
   View stack = move_to(compiler, operand, device), row = first_row(&stack);
   if (stack.access.strides[0] == 0 || access_is_contiguous(&row.access, &row.shape))

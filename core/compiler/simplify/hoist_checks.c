@@ -1,6 +1,6 @@
-/* A program that fails on the CPU leaves its caller's arrays as they were. So if anything after a
+/* A program that fails on the CPU must leave its caller's arrays unchanged. So if anything after a
  * write can fail, the write must go to a copy, or save what it overwrites. Where it is cheap, this
- * pass has such failures happen before the first write instead. */
+ * pass avoids both by moving the checks before the first write. */
 #include "compiler/simplify/builder.h"
 
 /* A check must be this much smaller than the arrays whose copies it may save. */
@@ -26,7 +26,8 @@ static int64_t indexed_extent(const Node *node) {
   return node->code == OP_GATHER ? node->parameters.extent : 0;
 }
 
-/* Gathering from a repeated constant checks positions and does nothing else. */
+/* Checks a node's positions ahead of it, by a gather from a broadcast constant whose result is
+ * unused. */
 static void check_positions_early(Compiler *compiler, Node *node, int64_t largest) {
   int64_t extent = indexed_extent(node);
   if (extent == 0)

@@ -1,5 +1,5 @@
-/* An array that is joined or padded from others need not be made: a kernel that reads it can choose
- * among masked loads from the pieces. That makes a stencil of rolls one pass over memory. */
+/* A concatenated or padded array need not be stored: a kernel that reads it can select among masked
+ * loads from the pieces. That makes a stencil of rolls one pass over memory. */
 #include <string.h>
 
 #include "compiler/simplify/work.h"
@@ -24,7 +24,8 @@ typedef struct Pieces {
   Piece list[MAX_PIECES];
 } Pieces;
 
-/* Where a view starts along each axis of its base, if it is a plain box of that. */
+/* Finds where a view starts along each axis of its base. Returns false unless it is a slice with
+ * steps of 1. */
 static bool find_corner(const View *view, const Shape *whole, int64_t *corner) {
   if (view->shape.ndim != whole->ndim)
     return false;
@@ -41,7 +42,8 @@ static bool find_corner(const View *view, const Shape *whole, int64_t *corner) {
   return true;
 }
 
-/* Moves a piece by `shift` and adds what then lies in the box. False if there is no room. */
+/* Shifts a piece, clips it to the box, and adds what is left. Returns false if there are too many
+ * pieces. */
 static bool add_piece(Pieces *pieces, Piece piece, const int64_t *shift, const Interval *box) {
   piece.view.shape = pieces->shape;
   for (int axis = 0; axis < pieces->shape.ndim; axis++) {
@@ -62,7 +64,7 @@ static bool add_piece(Pieces *pieces, Piece piece, const int64_t *shift, const I
   return true;
 }
 
-/* Puts a part at `start`. One that is itself in pieces contributes those. */
+/* Adds a part at `start`. If the part is itself made of pieces, adds those instead. */
 static bool add_part(Pieces *pieces, const View *part, const int64_t *start) {
   Piece whole = {.view = *part};
   Interval box[TNP_MAX_DIMS] = {0};
@@ -82,7 +84,7 @@ static bool add_part(Pieces *pieces, const View *part, const int64_t *start) {
   return true;
 }
 
-/* Whether a point lies in the box. Returns false if every point does. */
+/* Builds the mask that is true inside the box. Returns false if the box is the whole shape. */
 static bool build_mask(Compiler *compiler, const Shape *shape, const Interval *box, int device,
                        View *mask) {
   bool found = false;
@@ -169,7 +171,7 @@ View offer_joined_pieces(Compiler *compiler, const Work *work, const View *joine
   return saves_a_copy ? offer(compiler, &pieces, joined) : *joined;
 }
 
-/* Padding is an update of an array that is filled with a literal, over most of it. */
+/* Recognises padding: an update that covers at least half of an array filled with one constant. */
 View offer_padded_pieces(Compiler *compiler, const Work *work, const View *padded) {
   const View *border = &work->operands[0];
   View whole = view_of(border->base, &work->shape);

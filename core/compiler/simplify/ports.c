@@ -34,8 +34,8 @@ static View *add_inputs(Compiler *compiler, Block *root) {
   return inputs;
 }
 
-/* A strided input is written as an update of its span. That comes after all else, when nothing is
- * left to read the old elements, so it can be made in place. */
+/* A write to a strided input becomes an update of the memory that it spans. It comes last, when
+ * nothing is left to read the old elements, so that it can be done in place. */
 static void write_back_strided(Compiler *compiler, const tnp_graph *graph, const View *inputs,
                                const View *views) {
   View *patches = NEW(compiler, View, graph->input_count);

@@ -1,9 +1,9 @@
-/* Dead code. One marking covers every block, so it also finds a loop's unused results, and state
- * that feeds nothing but itself. */
+/* Dead code elimination. One marking pass covers every block, so it also finds a loop's unused
+ * results, and state that feeds nothing but itself. */
 #include "compiler/runtime/program.h"
 #include "compiler/simplify/builder.h"
 
-/* `pending` is a stack of the values whose own needs are still to be marked. */
+/* `pending` is a stack of live values whose dependencies are not yet marked. */
 static void mark(Value **pending, Value *value) {
   if (!value || value->live)
     return;
@@ -62,7 +62,8 @@ static void sweep_ports(Block *block) {
   }
 }
 
-/* Makes what the bodies read into operands, so that the later passes see it. */
+/* Lists the values that the bodies capture as operands of the node, so that later passes see those
+ * reads. */
 static void list_captures(Compiler *compiler, Node *node) {
   View *operands = NULL;
   int count = 0;

@@ -1,4 +1,5 @@
-/* Elementwise operations, and the identities that hold for every NaN, infinity and signed zero. */
+/* Building elementwise nodes, with only those algebraic identities that hold for every NaN,
+ * infinity and signed zero. */
 #include <math.h>
 #include <string.h>
 
@@ -9,10 +10,10 @@ typedef struct Elementwise {
   tnp_dtype dtype;
   int device;
   const Shape *shape;
-  View operands[3]; /* those that it lacks repeat the first */
+  View operands[3]; /* unused entries repeat the first */
 } Elementwise;
 
-/* The number that a real constant repeats, or NaN. */
+/* The value of a view of one real constant, or NaN for any other view. */
 static double number_in(const View *view) {
   const void *literal = view_literal(view);
   if (!literal)
@@ -41,7 +42,7 @@ bool look_through(const View *view, Opcode code, View *operand) {
                         &operand->access);
 }
 
-/* The operand that the operation comes down to, if any. */
+/* The operand that the operation reduces to, as x * 1 reduces to x, or NULL. */
 static const View *find_identity(Elementwise *work) {
   View *x = &work->operands[0], *y = &work->operands[1], *z = &work->operands[2];
   switch (work->code) {
@@ -91,8 +92,9 @@ static void choose_cheaper_operation(Compiler *compiler, Elementwise *work) {
   }
 }
 
-/* The axes to compute along: none where every operand repeats, and the rest in the order of the
- * full-sized operands' memory if they agree on one, so that a transposition is put off. */
+/* Chooses the loop axes and their order. Axes along which every operand is broadcast are left out.
+ * The rest follow the memory order of the full-sized operands, if those agree, which defers any
+ * transposition. */
 static Order choose_order(const View *operands, int count) {
   Axes axes = 0;
   for (int i = 0; i < count; i++)

@@ -13,7 +13,7 @@ static View combine(Compiler *compiler, Opcode code, const View *a, const View *
                            (View[]){*a, *b});
 }
 
-/* Slice number `index`, in C order, of these axes. It repeats along them. */
+/* The slice at a C-order `index` over these axes, broadcast along them. */
 static View slice_of(const View *view, Axes axes, int64_t index) {
   View slice = *view;
   for (int axis = view->shape.ndim - 1; axis >= 0; axis--) {
@@ -69,7 +69,7 @@ bool unroll_reduction(Compiler *compiler, Opcode code, const View *source, Axes 
   return true;
 }
 
-/* Whether a factor would have to be stored for a matmul, when it could be fused. */
+/* Whether a factor could be fused, where a matmul would need it stored. */
 static bool is_fusible(const View *factor) {
   const Node *producer = factor->base->producer;
   return producer && (producer->kind == NODE_MAP || producer->kind == NODE_UPDATE);
@@ -100,7 +100,7 @@ static bool is_worth_unrolling(const Node *matmul, int64_t inner) {
                             : is_gathered(left) || is_gathered(right);
 }
 
-/* One column of the left factor or one row of the right, repeated to the product's shape. */
+/* One column of the left factor or one row of the right, broadcast to the product's shape. */
 static View factor_slice(Compiler *compiler, const Node *matmul, int side, int64_t index,
                          tnp_dtype dtype) {
   const Shape *shape = &matmul->shape;

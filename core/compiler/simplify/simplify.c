@@ -57,7 +57,8 @@ static View build_update(Compiler *compiler, const Work *work) {
   return offer_padded_pieces(compiler, work, &updated);
 }
 
-/* As a run of updates, each part is computed straight into its place. */
+/* A concatenation becomes a chain of updates, so that each part is computed straight into its
+ * place. */
 static View build_concatenation(Compiler *compiler, const Work *work) {
   int axis = work->operation->axis;
   View result = view_of(NULL, &work->shape);
@@ -89,7 +90,7 @@ static View build_scatter(Compiler *compiler, const Work *work) {
   return add_pure(compiler, &draft, work->dtype, &work->shape, initial);
 }
 
-/* A copy of a small part is worth keeping: it leaves the whole free to be updated in place. */
+/* A copy of part of an array is not optimised away, since it lets the whole be updated in place. */
 static bool copies_a_part(const Work *work) {
   const View *source = &work->operands[0];
   return work->operation->code == OP_CAST && source->base->dtype == work->dtype &&

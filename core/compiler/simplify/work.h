@@ -19,15 +19,15 @@ Node draft_node(const Work *work, NodeKind kind);
 /* The operation as it would run eagerly. */
 View build_lowered(Compiler *compiler, const Work *work);
 
-/* The base of `target`, in the work's shape, with the patch broadcast into that view of it.
- * If there is no base, the other elements are left for later updates. */
+/* Broadcasts `patch` into the view `target`, and returns the updated base, in the work's shape. If
+ * `target` has no base, later updates fill the other elements. */
 View add_update(Compiler *compiler, const Work *work, const View *target, View patch);
 
 View build_gather(Compiler *compiler, const Work *work);
 View build_check(Compiler *compiler, const Work *work);
 
-/* Note how the result of a concatenation or an update could also be made by masked loads, and
- * return the form that suits consumers that need it in memory. */
+/* These record how the result of a concatenation or an update could be built from masked loads, for
+ * consumers that can fuse them. They return the best form for consumers that need it in memory. */
 View offer_joined_pieces(Compiler *compiler, const Work *work, const View *joined);
 View offer_padded_pieces(Compiler *compiler, const Work *work, const View *padded);
 
@@ -38,7 +38,7 @@ bool unroll_reduction(Compiler *compiler, Opcode code, const View *source, Axes 
 /* Likewise for the inner axis of a product, whose factors have the result's stack axes. */
 bool unroll_product(Compiler *compiler, const Node *matmul, tnp_dtype dtype, View *result);
 
-/* A sum starts from 0, so that a sum of -0 alone is 0. */
+/* Adds 0, because a sum starts from 0: the sum of just -0 is 0. */
 View start_from_zero(Compiler *compiler, const View *sum);
 
 View build_addition(Compiler *compiler, const Work *work);
