@@ -1,7 +1,7 @@
-// What comes first in every shader, and what the math library may count on.
+// The start of every shader. It comes before the math library, which uses Value and the hidden zeros.
 
-// The bits of an element of any type, from word x up. Integers narrower than a word are extended
-// to it. Drivers inline every call, and drop the words that a type does not use.
+// The bits of an element of any type, starting in word x. Narrow integers are extended to a whole word. Drivers inline
+// every call, and drop the words that a type does not use.
 #define Value uvec4
 
 #define FOR(i, count) [[unroll]] for (uint i = 0u; i < (count); i++)
@@ -12,9 +12,10 @@ layout(binding = PARAMETER_BINDING, std140) uniform Parameters {
 };
 #define P(word) parameters[word / 4][word % 4]
 
-// Some drivers fold x * 0 and x + 0 whatever they are told, which loses NaN and the sign of zero.
+// Zeros that the driver cannot see. Some drivers fold x * 0 and x + 0 despite the float controls, which loses NaN and
+// the sign of zero.
 uint hidden_zero() { return P(0); }
-uint other_hidden_zero() { return P(1); } // or two would cancel
+uint other_hidden_zero() { return P(1); } // two uses of the same one could cancel
 
 // A kernel may be spread over several dispatches, to keep each short.
 #define GROUP (gl_WorkGroupID.x + P(2))

@@ -3,16 +3,16 @@
 //
 //   ROLE    own side  tile                    factor
 //   OUTPUT  queries   weights                 v
-//   BY_Q    queries   gradient by the scores  k
-//   BY_K    keys      gradient by the scores  q
+//   BY_Q    queries   the scores' gradient    k
+//   BY_K    keys      the scores' gradient    q
 //   BY_V    keys      weights                 g
 //
 // The queries of all the heads that share a head of keys are the ROWS of one matrix. The output's softmax is
-// taken online. Its keys may be shared among PARTS workgroups, for attention_parts.glsl to join.
+// computed online. Its keys may be split among PARTS workgroups, whose results attention_parts.glsl joins.
 //
 //   SLAB                 how many of the result's RESULT_WIDTH columns a workgroup has
 //   CAUSAL               1 or 0
-//   QUERIES, HEADS, KEY_HEADS, TILES, SLABS, PARTS  divisors
+//   QUERIES, HEADS, KEY_HEADS, TILES, SLABS, PARTS  divisors (see parts/workgroup.glsl)
 #define OUTPUT 0
 #define BY_Q 1
 #define BY_K 2
@@ -27,14 +27,14 @@ const Real LOWEST = -3.4028234e38;
 #endif
 #define HIDDEN Real(uintBitsToFloat(0xFF800000u)) // -inf
 
-// An invocation has 4 neighbouring rows of the own side, by 4 of the other side that are TEAM apart.
+// An invocation computes 4 by 4 scores: 4 consecutive rows of its own side, by 4 of the other side, TEAM apart.
 const bool OWNS_KEYS = ROLE >= BY_K;
 const uint TEAM = SIDE / 4u, CHUNK = 16u, CHUNK_PITCH = CHUNK / 4u + 1u, SUM_QUADS = SLAB / SIDE;
 #define DOWN (THREAD / TEAM)
 #define ACROSS (THREAD % TEAM)
 
 shared Quad staged[max(2u * SIDE * CHUNK_PITCH, CHUNK * SLAB / 4u)];
-shared Quad tile[SIDE][TEAM + 1u]; // by the other side, with the own side along each quad
+shared Quad tile[SIDE][TEAM + 1u]; // indexed by the other side; a quad is 4 rows of the own side
 
 uint matrix, key_count;
 Quad sums[4][SUM_QUADS];
@@ -122,9 +122,9 @@ void add_tile_times_factor(const Quad own_tile[4], const uint first, const uint 
 }
 
 #if ROLE == OUTPUT
-Quad peaks, totals; // of the own rows; each invocation has a part of the totals
+Quad peaks, totals; // each row's running maximum, and this invocation's part of its sum
 
-// The greatest, or the sum, over the invocations that have the same rows.
+// The maximum, or the sum, over the invocations that have the same rows.
 Quad across_team(const Quad own, const bool adds) {
   tile[ACROSS][DOWN] = own;
   barrier();

@@ -1,4 +1,4 @@
-// Joins the attention over several parts of the keys. Each part counts by its share of the row's sum.
+// Joins attention results for several parts of the keys, weighting each by its share of the softmax's sum.
 //
 //   RESULT_WIDTH  a divisor
 void main() {

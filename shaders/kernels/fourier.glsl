@@ -4,7 +4,7 @@
 // i * SIGNAL_STEPS.x + s * SIGNAL_STEPS.y of the signal, and likewise of the spectrum.
 //
 //   PASSES      the calls of `pass`
-//   HALVED      a real signal's even and odd elements are taken as one of half the length
+//   HALVED      a real signal's even and odd elements are packed as a complex signal of half the length
 //   TWIST       if defined, the period of the twiddle factors between the two transforms
 //   CONJUGATED  the sign bit, if the exponent's sign is positive
 //   INNER, SUB_LINES  divisors
@@ -56,8 +56,8 @@ void butterfly(inout Complex x[LARGEST_RADIX], const uint radix) {
   }
 }
 
-// Joins each `radix` transforms of length `done` into one. Points wait in registers across a barrier,
-// which spares a second copy of the lines.
+// Combines each `radix` transforms of length `done` into one. Points are held in registers across a barrier, which
+// avoids a second copy of the lines in shared memory.
 void pass(const uint radix, const uint done) {
   const uint per_line = LENGTH / radix, count = LINES * per_line, rounds = (count + THREADS - 1u) / THREADS;
   Complex held[(POINTS / 2u + THREADS) / THREADS][LARGEST_RADIX];

@@ -34,7 +34,7 @@ const uvec2 UNIT = uvec2(UNIT_ROWS, UNIT_COLUMNS), QUARTER = uvec2(TILE_ROWS, TI
 const uvec2 UNITS_OF_QUARTER = QUARTER / UNIT;
 const uint UNIT_QUADS = UNIT.x * UNIT.y / 4u, ROW_QUADS = UNIT.y / 4u;
 
-// Which invocation holds which sum is the driver's secret, so sums reach the epilogue through here.
+// The layout of a cooperative matrix is opaque, so the sums reach the epilogue through shared memory.
 shared vec4 finished[4u * UNIT_QUADS];
 
 void finish_unit(const uint matrix, const uvec2 corner) {

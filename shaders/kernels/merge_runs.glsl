@@ -1,5 +1,5 @@
-// One level of a tree that combines the updates of each run of equal positions into the run's first.
-// This level takes up to RADIX of those that the level before left, which are GAP apart.
+// One level of a tree reduction that merges each run of equal positions into the run's first update.
+// It combines up to RADIX partial results of the previous level, which are GAP apart.
 //
 //   find_row  the row's index in the updates and in the sorted positions
 //   LENGTH    a divisor

@@ -20,7 +20,7 @@ void main() {
 
   [[dont_unroll]] for (uint start = 0u; start < LENGTH; start += LANES * ITEMS) {
     uint first = start + LANE * ITEMS;
-    // What lies past the end is read again from the start, and counts for nothing.
+    // Lanes past the end load from the start of the row, and use the identity instead.
     Value running[ITEMS + 1u];
     running[0] = IDENTITY;
     FOR(i, PACKS) {

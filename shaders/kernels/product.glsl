@@ -1,5 +1,5 @@
 // A workgroup computes one tile of a product, taking the inner axis DEPTH at a time. The next panels
-// are on their way from memory while the present ones are multiplied.
+// are prefetched while the current ones are multiplied.
 //
 //   QUADS_DOWN, QUADS_ACROSS  how many blocks of 4 by 4 sums an invocation keeps in registers
 //   ACCUMULATE                adds a product to a sum
@@ -67,7 +67,7 @@ void main() {
   }
 
 #if LONG_EPILOGUE
-  // The sums file past the first quad. Indexing by a variable would move them out of registers.
+  // Shift each quad down to sums[0] in turn. Indexing by a variable would spill the sums from registers.
   [[dont_unroll]] for (uint quad = 0u; quad < QUAD_COUNT; quad++) {
     finish_quad(matrix, corner + quad_start(quad), sums[0]);
     FOR(i, QUAD_COUNT - 1u) sums[i] = sums[i + 1u];

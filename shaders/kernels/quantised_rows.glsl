@@ -1,5 +1,5 @@
-// A few rows times quantised weights, which is bound by reading those. LANES invocations share a row of the
-// weights, and each takes 16 bytes at a time. Those always lie within one group.
+// A few rows times quantised weights, bound by the weights' bandwidth. LANES invocations share a row of the
+// weights, and each takes 16 bytes at a time. The 16 bytes always lie within one quantisation group.
 //
 //   ROWS         of x
 //   BITS         8 or 4
@@ -22,7 +22,7 @@ void main() {
   for (uint at = THREAD % LANES; at < ROW_PACKS; at += LANES) {
     uvec4 words = pack_of_weights(16u * (first + at));
     float scale = from_bits(load_scales(quotient(first + at, GROUP_PACKS)).x);
-    // With 4 bits, the earlier groups have two weights in each byte, and the high halves come after the low.
+    // With 4 bits, a byte holds two weights: a group's low nibbles come first, and then its high nibbles.
     uint column = 16u * (at + (BITS == 4 ? quotient(at, GROUP_PACKS) * GROUP_PACKS.x : 0u));
     FOR(row, ROWS) {
       vec4 terms = vec4(0.0);

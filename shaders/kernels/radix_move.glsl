@@ -1,5 +1,5 @@
-// Moves each element to its place in the order of one digit, keeping the order of equals. `counts`
-// has been summed along its tiles. A tile is first ordered in shared memory, so that stores coalesce.
+// One pass of a stable radix sort: moves each element to its place by one digit. `counts` has been prefix-summed along
+// its tiles. A tile is first sorted in shared memory, so that stores coalesce.
 //
 //   SQUAD      invocations that rank a run of the tile together: at most 32, and within a subgroup
 //   TO_RESULT  whether this pass writes the kernel's result, and not planes
@@ -14,9 +14,9 @@ Value add_words(const Value x, const Value y) { return x + y; }
 
 const uint SQUADS = THREADS / SQUAD, OWN_DIGITS = DIGITS / THREADS;
 
-// For each squad and digit: which members have it now, and how many have had it.
+// For each squad and digit: a mask of the invocations that hold it now, and a count of those seen so far.
 shared uint members[SQUADS * DIGITS], tallies[SQUADS * DIGITS];
-// From a place in the ordered tile to one in the row.
+// For each digit, what to add to a place in the sorted tile to get the place in the row.
 shared uint shifts[DIGITS];
 
 void wait_for_squad() {
@@ -82,7 +82,7 @@ void main() {
     Value x = element_at(row, min(at, LENGTH - 1u));
     FOR(word, ITEM_WORDS) words[word][i] = x[word];
     if (GIVES_POSITIONS != 0) words[PLANES - 1u][i] = index_at(row, min(at, LENGTH - 1u));
-    // What lies past the end stays last.
+    // Padding past the end of the row gets the highest digit, so that it stays last.
     slots[i] = squad * DIGITS + (at < LENGTH ? digit_of(x) : DIGITS - 1u);
   }
   FOR(i, SQUADS * OWN_DIGITS) members[i * THREADS + THREAD] = tallies[i * THREADS + THREAD] = 0u;

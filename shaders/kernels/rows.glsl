@@ -22,7 +22,7 @@ const uint PACK_LENGTH = ADJACENT ? WIDTH : 1u, CHUNK_LENGTH = LANES * PACK_LENG
 #define CHUNK_START (start + chunk * CHUNK_LENGTH)
 #endif
 
-// A chunk past the end loads the first pack again, since a branch would hold up the later loads.
+// A chunk past the end loads the first pack again, since a branch would stall the later loads.
 #define ENTER_CHUNK                                                                                \
   uint element = CHUNK_START + LANE * PACK_LENGTH;                                                 \
   const bool present = EVEN || HOLDS_ROW != 0 && chunk + 1u < CHUNKS || element < end;             \
@@ -30,7 +30,7 @@ const uint PACK_LENGTH = ADJACENT ? WIDTH : 1u, CHUNK_LENGTH = LANES * PACK_LENG
   const uint count = RAGGED ? min(end - element, WIDTH) : WIDTH;                                   \
   live = present && has_row();
 
-// What a subgroup can do in one instruction. They all take the same types, to fit ACROSS_ROW.
+// Native subgroup reductions. They share one signature, for ACROSS_ROW.
 #if SUBGROUP > 1
 Value subgroup_sum(const Value x) { return pack(subgroupAdd(uintBitsToFloat(x.x))); }
 Value subgroup_greatest(const Value x) { return pack(subgroupMax(x.x)); }

@@ -1,10 +1,10 @@
-// Only the points of one row can reach the same element, so one invocation takes them in order.
+// A scatter. Only the points of one row can collide, so one invocation applies a row's updates in order.
 //
 //   find_row, find_element  indices in the target, the updates and the positions
-//   EXTENT                  how many positions there are
-//   WINDOW_FIRST, WINDOW    those that this dispatch's binding holds, STEP elements apart
-//   SORTED_LENGTH           if defined, positions are sorted in runs of this divisor, each point is a
-//                           row, and the first of equal positions stands for them all
+//   EXTENT                  the length of the indexed axis
+//   WINDOW_FIRST, WINDOW    the positions that this dispatch's binding holds, STEP elements apart
+//   SORTED_LENGTH           if defined, a divisor: positions are sorted in runs of this length. Each point is
+//                           then a row, and the first of equal positions holds their merged update
 void main() {
   uint row = GROUP * THREADS + THREAD;
   if (row >= ROW_COUNT) return;

@@ -1,5 +1,5 @@
-// An elementwise kernel with loads that are contiguous down its last two axes, and stores that are
-// contiguous across. Those loads pass through shared memory a tile at a time, so both coalesce.
+// An elementwise kernel with loads that are contiguous along its second-last axis, and stores that are
+// contiguous along the last. The loads are transposed in shared memory, a tile at a time, so both coalesce.
 //
 //   HEIGHT, BREADTH           the lengths of the two axes
 //   TILES_DOWN, TILES_ACROSS  divisors

@@ -2,7 +2,7 @@
 // 2/pi that can affect the result, in integers. Each function takes x > 0.5, and gives the nearest
 // number of quarter turns modulo 4 and what is left over, in quarter turns.
 
-// After two words of zeros, for angles too small to skip any bits.
+// The bits of 2/pi, after two words of zeros for angles too small to skip any bits.
 const uint TWO_OVER_PI[40] = uint[](
     0u, 0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u,
     0xFE5163ABu, 0xDEBBC561u, 0xB7246E3Au, 0x424DD2E0u, 0x06492EEAu, 0x09D1921Cu, 0xFE1DEB1Cu,

@@ -9,7 +9,7 @@ bool is_finite(const Real x) { return below(size_bits(x), INFINITY_BITS); }
 Real negated(const Real x) { return from_bits(to_bits(x) ^ TOP(SIGN_BIT)); }
 Real unsigned_part(const Real x) { return from_bits(size_bits(x)); }
 
-// x, past recognition. Without float controls a driver may take x - x for 0, even at an infinity.
+// x, hidden from the optimiser. Without float controls a driver may fold x - x to 0, even for an infinity.
 Real disguised(const Real x) {
   return KEEPS_SPECIALS ? x : from_bits(to_bits(x) ^ SMALL(other_hidden_zero()));
 }
@@ -22,7 +22,7 @@ Real with_sign(const Real x, const Real signed) {
   return from_bits(size_bits(x) | to_bits(signed) & TOP(SIGN_BIT));
 }
 
-// An unsigned integer that orders as x does, with both zeros alike.
+// An unsigned integer with the same order as x, in which -0 equals 0.
 BITS rank_of(const Real x) { return negate_if(has_sign(x), size_bits(x)) ^ TOP(SIGN_BIT); }
 
 bool are_ordered(const Real x, const Real y) { return !is_nan(x) && !is_nan(y); }
@@ -81,7 +81,7 @@ precise Real round_down(const Real x) {
   return has_sign(x) && to_bits(whole) != to_bits(x) ? whole - 1.0 : whole;
 }
 
-// Not roundEven, which on some processors lavapipe has round a double's half towards zero.
+// Avoids roundEven: on some processors, lavapipe rounds a double's halfway cases towards zero.
 precise Real round_to_even(const Real x) {
   if (exponent_field(x) - BIAS >= FRACTION_BITS) return x;
   Real whole = round_to_zero(unsigned_part(x)), rest = unsigned_part(x) - whole;
@@ -89,8 +89,8 @@ precise Real round_to_even(const Real x) {
   return with_sign(rest > 0.5 || rest == 0.5 && is_odd ? whole + 1.0 : whole, x);
 }
 
-// Pairs hold a number to twice the precision, as a rounded value and its error. None of this counts
-// on fma, which a driver may split.
+// Double-word arithmetic: a pair holds a rounded value and its error, for twice the precision. None of it relies on
+// fma, which a driver may split.
 precise Real2 exact_sum(const Real x, const Real y) {
   Real sum = x + y, part = sum - x;
   return Real2(sum, (x - (sum - part)) + (y - part));
@@ -113,9 +113,8 @@ precise Real2 pair_product(const Real2 x, const Real2 y) {
   return Real2(product.x, product.y + (x.x * y.y + x.y * y.x));
 }
 
-// One Newton step towards estimate * factor = target. A GPU's division and square root may be a few
-// ULP off, even where the true result is whole. The step falls just short, so that an estimate that
-// was correctly rounded stays so.
+// One Newton step towards estimate * factor = target. A GPU's division and square root may be a few ULP off, even where
+// the true result is whole. The step is slightly damped, so that a correctly rounded estimate does not change.
 precise Real refined(const Real estimate, const Real factor, const Real target, const Real slope) {
   Real high = upper_half(estimate), low = estimate - high;
   Real factor_high = upper_half(factor), factor_low = factor - factor_high;

@@ -1,4 +1,4 @@
-// Complex numbers, which order by their real parts and then their imaginary ones.
+// Complex numbers. They are ordered by real part, then by imaginary part.
 
 bool has_nan(const Real2 x) { return is_nan(x.x) || is_nan(x.y); }
 bool is_equal(const Real2 x, const Real2 y) { return is_equal(x.x, y.x) && is_equal(x.y, y.y); }
@@ -11,7 +11,7 @@ precise Real2 product_of(const Real2 x, const Real2 y) {
   return Real2(x.x * y.x - x.y * y.y, x.x * y.y + x.y * y.x);
 }
 
-// Smith's method, which does not overflow on the way.
+// Smith's method, which avoids intermediate overflow.
 precise Real2 quotient_of(Real2 x, Real2 y) {
   if (is_zero(y.x) && is_zero(y.y)) return x * INFINITY;
   if (below(size_bits(y.x), size_bits(y.y))) {
@@ -76,7 +76,7 @@ Real2 hyperbolic(const Real2 z, const bool even) {
     Real2 both = Real2(hyperbolic_sine(z.x), hyperbolic_cosine(z.x));
     result = circular * (even ? both.yx : both);
   }
-  // A zero stays one even beside an infinity or a NaN.
+  // A zero part stays zero, even when multiplied by an infinity or a NaN.
   if (is_nan(result.x) && is_zero(z.x) && !even) result.x = z.x;
   if (is_nan(result.y) && (is_zero(z.y) || is_zero(z.x) && even)) result.y = 0.0;
   return result;
@@ -94,7 +94,7 @@ Real2 hyperbolic_tangent(const Real2 z) {
   return Real2(sine * sqrt(1.0 + sine * sine), circular.x * circular.y) / divisor;
 }
 
-// Kahan's formulas, which respect the sign of zero on the cuts. Gives the real part of arcsin z,
+// Kahan's formulas, which respect signed zeros on branch cuts. Gives the real part of arcsin z,
 // then that of arccos z, then the imaginary part of arcsin z, of which arccos z has the opposite.
 void inverse_circular(const Real2 z, out Real sine, out Real cosine, out Real imaginary) {
   if (has_huge_part(z)) {

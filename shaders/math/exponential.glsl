@@ -1,4 +1,4 @@
-// Exponentials, logarithms and what is made of them. Polynomials are Taylor's unless noted.
+// Exponentials, logarithms and the functions built on them. Polynomials are Taylor series unless noted.
 
 #define LN2_PAIR Real2(LN2, BY_WIDTH(-1.9046543e-9lf, 2.31904681384629962e-17lf))
 
@@ -20,8 +20,8 @@ Real exponential_series(const Real z) {
 
 Real exponential_tail(const Real z) { return z * z * exponential_series(z); }
 
-// Splits x into twos * ln(2) and a rest. The leading part of ln(2) is short, so that its product
-// is exact.
+// Range reduction: splits x into twos * ln(2) and a remainder. The leading part of ln(2) has few bits, so that its
+// product is exact.
 precise Real2 remove_twos(const Real x, out int twos) {
   Real bounded = clamp(x, -EXP_LIMIT, EXP_LIMIT), count = roundEven(bounded * LOG2E);
   twos = int(count);
@@ -37,7 +37,7 @@ precise Real exponential(const Real x, const int shift) {
   return mix(scaled_within_reach(fma(z, fma(z, exponential_series(z), 1.0), 1.0), twos + shift), x, is_nan(x));
 }
 
-// Close enough to correctly rounded that a result which can be exact is.
+// exp of a pair. It is so nearly correctly rounded that a representable result comes out exact.
 precise Real exponential(const Real2 x) {
   int twos;
   Real2 rest = remove_twos(x.x, twos);
@@ -64,7 +64,7 @@ precise Real exponential_minus_one(const Real x) {
   return (POWER_OF_TWO(twos) - 1.0) + POWER_OF_TWO(twos) * p;
 }
 
-// 1/5 + z/7 + z^2/9 + ... for |z| < 0.172: the end of the series of both arctanh and arctan.
+// 1/5 + z/7 + z^2/9 + ... for |z| < 0.172: the tail of the series of both arctanh and arctan.
 Real odd_series(const Real z) {
 #if WIDE
   Real p = 1.0lf / 43.0lf;

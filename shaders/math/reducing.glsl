@@ -1,11 +1,11 @@
-// The states of reductions and prefix scans. An element enters as a state, states combine, and one
-// is finished into a result. Most operations need none of these: their state is the element.
+// The states (accumulators) of reductions and prefix scans. `enter` turns an element into a state, `combine` merges two
+// states, and `finish` turns one into a result. For most operations the state is just the element.
 
 Value unchanged(const Value x) { return x; }
 Value unchanged(const Value x, const uint index) { return x; }
 Value second_of(const Value x, const Value y) { return y; }
 
-// A float32's extreme is that of an unsigned key, which takes one instruction to find. NaN wins.
+// A float32 maximum or minimum is found on unsigned keys, with one integer instruction. A NaN wins.
 uint flipped(const uint bits) { return bits ^ (uint(int(bits) >> 31) | SIGN_BIT); }
 uint unflipped(const uint key) { return key ^ (uint(int(~key) >> 31) | SIGN_BIT); }
 
@@ -14,8 +14,8 @@ Value enter_min_float32(const Value x, const uint index) { return pack(mix(~flip
 Value finish_max_float32(const Value key) { return pack(key.x == ~0u ? 0x7FC00000u : unflipped(key.x)); }
 Value finish_min_float32(const Value key) { return pack(key.x == ~0u ? 0x7FC00000u : unflipped(~key.x)); }
 
-// A product is taken in parts, and a part could overflow where the running product does not. So its
-// state is a mantissa, and in the word after that an exponent with room to spare.
+// A product is computed in parts, and a part could overflow where the running product does not. So its state is a
+// mantissa, followed by a word with a wide exponent.
 #define SCALED_PRODUCT(type, Real, bits, exponent)                                                 \
   Value enter_product_##type(const Value x, const uint index) {                                    \
     Real value = from_bits(x.bits);                                                                \
@@ -35,7 +35,7 @@ Value finish_min_float32(const Value key) { return pack(key.x == ~0u ? 0x7FC0000
 SCALED_PRODUCT(float32, float, x, y)
 SCALED_PRODUCT(float64, double, xy, z)
 
-// Multiplying a complex infinity by 1 would make a NaN.
+// Skips the identity, since multiplying a complex infinity by 1 would make a NaN.
 Value combine_product_complex64(const Value x, const Value y) {
   const uvec2 one = uvec2(0x3F800000u, 0u);
   return x.xy == one ? y : y.xy == one ? x : multiply_complex64(x, y);

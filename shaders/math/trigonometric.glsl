@@ -52,7 +52,7 @@ Real angle_of(const Real y, const Real x) {
   bool steep = below(size_bits(x), size_bits(y));
   Real shorter = unsigned_part(steep ? x : y), longer = unsigned_part(steep ? y : x);
   if (exponent_field(longer) == 0) {
-    // Two subnormals have the ratio of their bits, which no driver flushes.
+    // The ratio of two subnormals is that of their bits as integers, which no driver flushes.
     shorter = whole_to_real(to_bits(shorter));
     longer = whole_to_real(to_bits(longer));
   }
@@ -64,5 +64,5 @@ Real angle_of(const Real y, const Real x) {
   return with_sign(has_sign(x) ? PI - angle : angle, y);
 }
 
-// Of a right triangle whose hypotenuse is 1.
+// sqrt(1 - x^2), without cancellation.
 precise Real other_leg(const Real x) { return square_root((1.0 - x) * (1.0 + x)); }

@@ -3,11 +3,11 @@
 // An array has two views: of single items of `size` bytes, and of packs of `width` items, which
 // have `bytes`. Index 0 is `origin` items past the array's address or the start of its binding.
 
-// UNIT is the `bytes` that hold item `i`.
+// UNIT is the lvalue, `bytes` wide, that holds item `i`.
 #if HAS_ADDRESSES
 #define VIEW(view, Unit, bytes, access, slot)                                                      \
   layout(buffer_reference, std430, buffer_reference_align = bytes) access buffer view { Unit unit; };
-// Adding a 32-bit offset to one base is what GPUs' load instructions do themselves.
+// A base plus a 32-bit offset matches the addressing mode of GPUs' load instructions.
 #define UNIT(view, address, i, size, bytes) view(packUint2x32(address) + uint64_t((i) * size)).unit
 #else
 #define VIEW(view, Unit, bytes, access, slot)                                                      \
@@ -33,7 +33,7 @@
 #define WRITE_1(view, address, i, size, bits) UNIT(view, address, i, size, 1) = uint8_t(bits.x)
 #define WRITE_2(view, address, i, size, bits) UNIT(view, address, i, size, 2) = uint16_t(bits.x)
 #else
-// Neighbours share a word, so a store changes its part of that atomically.
+// Without 8- and 16-bit storage, neighbouring items share a word, so a store changes its part atomically.
 #define VIEW_1 VIEW_4
 #define VIEW_2 VIEW_4
 #define WORD_AT(view, address, byte) UNIT(view, address, (byte) / 4u, 4, 4)

@@ -1,10 +1,10 @@
-// Bad positions and failed checks. The first since the host last looked is kept for it to raise.
+// Bad positions and failed checks. The first one is recorded, and the host raises it at its next wait.
 //
 //   FAULT  a word of the Fault in core/backends/vulkan/runtime/queue.h
 //   LABEL  the first of eight parameters that name the user's function
 
 void report(const uvec2 position, const uvec2 extent) {
-  // The record is in the host's memory, where an atomic for every bad position would be very slow.
+  // The record is in host memory, so test it first: an atomic for every bad position would be very slow.
   if (!live || FAULT(12) != 0u || atomicCompSwap(FAULT(12), 0u, 1u) != 0u) return;
   FOR(i, 8u) FAULT(i) = P((LABEL + i));
   FOR(i, 2u) {
@@ -13,7 +13,7 @@ void report(const uvec2 position, const uvec2 extent) {
   }
 }
 
-// Sets `index` to where a position lies, counting from 0, and tells whether that is in range.
+// Converts a position to an `index` from 0, and returns whether it is in range. A bad one is reported.
 bool find_position(const Value position, const uvec2 extent, out uvec2 index) {
   index = is_negative(position.xy) ? plus(position.xy, extent) : minus(position.xy, uvec2(1u, 0u));
   if (!below(index, extent)) report(position.xy, extent);
@@ -32,7 +32,7 @@ Value forward_position(const Value position, const Value extent) {
   return find_position(position, extent.xy, index) ? pack(plus(index, uvec2(1u, 0u))) : Value(0u);
 }
 
-// A failed check is told from a bad position by its extent of 0.
+// An extent of 0 marks the fault as a failed check.
 Value checked(const Value holds, const uint reason) {
   if (holds.x == 0u) report(uvec2(reason, 0u), uvec2(0u));
   return holds;

@@ -5,7 +5,7 @@
 #define SHARED_SLOTS THREADS
 #include "parts/sharing.glsl"
 
-// Gives the earlier lanes' values combined. Every invocation of the workgroup must call it.
+// An exclusive scan: returns the earlier lanes' values combined. The whole workgroup must call it.
 Value scan_lanes(Value x, out Value total) {
   const uint team_size = min(LANES, SUBGROUP), teams = LANES / team_size;
   uint member = THREAD % team_size;

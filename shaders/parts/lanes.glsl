@@ -17,5 +17,5 @@ uint nominal_row() {
 
 bool has_row() { return ROWS_PER_GROUP == 1u || nominal_row() < ROW_COUNT; }
 
-// Invocations past the last row go through the first one again, and store nothing.
+// Invocations past the last row repeat the first row, and store nothing.
 uint own_row() { return has_row() ? nominal_row() : 0u; }

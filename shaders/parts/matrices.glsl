@@ -1,7 +1,7 @@
 // Fetching a product's factors from strided matrices, as parts/panel.glsl asks.
 //
 //   find_matrix  a matrix's index in the result, a and b
-//   EVEN_INNER   whether panels end where the inner axis does
+//   EVEN_INNER   whether the inner axis is a multiple of DEPTH
 
 // For a factor whose quads are whole, aligned and contiguous.
 #define FETCH_PACKS(name, which, along_inner, side_length, side_step, inner_step)                  \

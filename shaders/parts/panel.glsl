@@ -6,7 +6,7 @@
 //               along the side. Past the inner axis they are zeros, and past the side anything
 //   PANEL_WIDEN  converts an element to the type of the sums
 
-// In shared memory quads always lie along the side. Padding keeps transposing stores from colliding.
+// In shared memory, quads always lie along the side. Padding avoids bank conflicts in transposing stores.
 const uint OWN(pitch) = PANEL_SIDE / 4u + (PANEL_ALONG_INNER ? 1u : 0u);
 const uint OWN(quad_count) = PANEL_SIDE * DEPTH / 4u;
 const uint OWN(rounds) = (OWN(quad_count) + THREADS - 1u) / THREADS;

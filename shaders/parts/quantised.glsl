@@ -1,5 +1,5 @@
 // A product with quantised weights, which are widened as they are fetched. This gives kernels/product.glsl
-// its fetches. The packing is in binding/composites.h.
+// its fetches. The packing is in core/binding/composites.h.
 //
 //   BITS          8 or 4
 //   GROUP_LENGTH  a divisor

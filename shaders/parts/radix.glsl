@@ -1,6 +1,6 @@
 // What the two kernels of a radix sort's pass share. A workgroup has one tile of one row.
 //
-// Between passes a row lies in planes: one for each word of its elements, and then one for their
+// Between passes a row is stored as planes: one array for each word of its elements, then one for their
 // indices if those are wanted. `counts` is (rows, digits, tiles).
 //
 //   FROM_SOURCE  whether this pass reads the kernel's source, and not planes

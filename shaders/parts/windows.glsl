@@ -1,5 +1,5 @@
 // A convolution as a product whose factors are fetched straight from the images, with no matrix of
-// patches. This gives kernels/product.glsl its fetches. The arrays are in binding/composites.h.
+// patches. This gives kernels/product.glsl its fetches. The arrays are in core/binding/composites.h.
 //
 //   WANTED    rows             inner              columns
 //   features  windows          taps and inputs    outputs
@@ -7,7 +7,7 @@
 //   filters   taps and inputs  windows            outputs
 //
 // A matrix is a set, a group and, for the filters, a PART of the windows. Pairs are (down, across).
-// Lengths are divisors, but for IMAGES.
+// All lengths except IMAGES are divisors: see parts/workgroup.glsl.
 
 struct Matrix {
   uint set, group, first_window;
@@ -18,7 +18,7 @@ Matrix matrix_at(uint index) {
   return Matrix(set, group, index * INNER_LENGTH);
 }
 
-// Splits off a point of a plane, leaving which plane it is in.
+// Takes the last two coordinates off an index, as split_off does one.
 uvec2 split_point(inout uint index, const uvec3 height, const uvec3 breadth) {
   uint across = split_off(index, breadth);
   return uvec2(split_off(index, height), across);
@@ -41,7 +41,7 @@ bool find_feature(const Matrix matrix, const uint window, const uint channel, ou
   return window < windows && channel < OUTPUTS.x;
 }
 
-// The feature that reads a pixel through a tap.
+// The feature that was computed from this pixel through this tap.
 bool find_reader(const Matrix matrix, uint pixel, uint tap, out uint index) {
   uint channel = split_off(tap, OUTPUTS);
   uvec2 corner = split_point(pixel, HEIGHT, BREADTH) + BEFORE;

@@ -24,7 +24,8 @@ static void set_mode_if(SourceText *source, bool wanted, SpvCapability capabilit
                  capability, mode, wide ? 64 : 32);
 }
 
-/* glslang keeps each mode for one width only, so a kernel with both has it for float64. */
+/* glslang can set each mode for only one float width, so a kernel that uses both sets it for
+ * float64. */
 static void append_float_controls(SourceText *source, const Traits *traits, bool wide) {
   bool specials = traits->keeps_specials[wide];
   set_mode_if(source, specials, SpvCapabilitySignedZeroInfNanPreserve,

@@ -4,8 +4,8 @@
 
 #include "backends/vulkan/runtime/gpu.h"
 
-/* The lines that come first: extensions, float controls and what the device has. With the kernel's
- * text and the files of shaders/, they decide the whole shader. */
+/* The shader's first lines: extensions, float controls and the device's features. The shader
+ * depends only on these, the kernel's text and the files of shaders/. */
 void append_heading(SourceText *source, const Traits *traits, const char *kernel_text);
 
 /* The prelude, the part of the math library that the kernel uses, and then its own text. */

@@ -28,7 +28,7 @@ Variation variation_of(const Kernel *kernel) {
       axes = moving_axes_of(kernel, instruction->operand);
     for (int k = 0; k < inputs_of(instruction->code); k++)
       axes |= variation.axes[instruction->inputs[k]];
-    /* Rows that are side by side in a pack are reduced apart, even if they are alike. */
+    /* Each row of a pack is reduced separately, even if the rows' inputs are the same. */
     variation.axes[i] = is_reduction(instruction->code) ? ~row_axes(kernel) : axes;
   }
   return variation;
@@ -44,7 +44,8 @@ static bool is_whole_pack(const Builder *builder, const Kernel *kernel, const In
   return whole && is_aligned(builder, operand, pack.width);
 }
 
-/* The lanes past the end of a ragged pack hold anything, so nothing that can fail may see them. */
+/* Whether the kernel can use this pack. Lanes past the end of a partial pack hold garbage, so they
+ * must not reach an instruction that can fail. */
 static bool suits(const Builder *builder, const Kernel *kernel, const Variation *variation,
                   Pack pack) {
   bool moves = false;
@@ -74,7 +75,7 @@ Pack widest_pack(const Builder *builder, const Kernel *kernel, int axis) {
   return pack;
 }
 
-/* Sets `computed[i]` unless value i is only moved from memory. */
+/* Sets `computed[i]` unless value i is only a copy of memory or of a constant. */
 static void find_computed(const Kernel *kernel, bool *computed) {
   for (int i = 0; i < kernel->instruction_count; i++) {
     const Instruction *at = &kernel->instructions[i];
@@ -200,7 +201,8 @@ static void write_store(Body *body, int instruction, const Instruction *store) {
                value.text, store->operand, index.text);
 }
 
-/* Cutting a kernel moves the address of a counter as if it had int64 elements. */
+/* A counter's address holds its first count times 8: cutting a kernel shifts it like an int64
+ * array. */
 static Snippet count_of(Body *body, int value, const Instruction *counter) {
   const Operand *operand = operand_of(body, counter);
   int64_t first = (intptr_t)operand->at.address / 8;

@@ -1,7 +1,7 @@
 /* A kernel's instructions as GLSL statements.
  *
- * Value i is the variable v<i>. One that differs between the lanes of a pack is an array of WIDTH.
- * Operand k's index at the present point is in a variable such as at<k>. */
+ * Value i is the variable v<i>, or an array of WIDTH if it differs between the lanes of a pack.
+ * Operand k's index at the current point is in a variable such as at<k>. */
 #ifndef TNP_VULKAN_GENERATOR_BODY_H
 #define TNP_VULKAN_GENERATOR_BODY_H
 
@@ -10,8 +10,8 @@
 
 /* Instructions that only this back end uses. */
 enum {
-  OP_ATTAINS = OP_STORE + 1, /* (value, its row's maximum or minimum), of complex128 */
-  OP_FORWARD /* (position, extent): counted from the start; a bad one fails, and is 0 */
+  OP_ATTAINS = OP_STORE + 1, /* (value, row's max or min): whether they match, for complex128 */
+  OP_FORWARD /* (position, extent): resolves a negative position; a bad one fails, giving 0 */
 };
 
 static inline int inputs_of(int code) { return code > OP_STORE ? 2 : input_count(code); }
@@ -24,16 +24,16 @@ static inline bool can_fail(int code) {
  * after 65,535 iterations in all, so a kernel with such loops must give each only a few points. */
 bool may_loop(const Instruction *instruction);
 
-/* `width` neighbouring points along an axis, which one invocation takes together. */
+/* `width` consecutive points along an axis, which one invocation handles as a vector. */
 typedef struct Pack {
   int axis, width;
 } Pack;
 
-/* The widest pack along this axis that every access can load or store whole. The axis itself may
- * have any length. */
+/* The widest pack along this axis for which every access is one aligned vector load or store. The
+ * axis's length need not be a multiple of it. */
 Pack widest_pack(const Builder *builder, const Kernel *kernel, int axis);
 
-/* A bit for each axis along which each value varies. */
+/* For each value, a bit for each axis along which it varies. */
 typedef struct Variation {
   uint32_t axes[MAX_INSTRUCTIONS];
 } Variation;
@@ -48,21 +48,21 @@ typedef struct Body {
   Shader *shader;
   Pack pack;
   Variation variation;
-  uint32_t held_axes; /* a value that varies along one of these is kept for each chunk of its row */
-  const char *place;  /* the prefix of the operands' indices */
+  uint32_t held_axes; /* values that vary along these stay in registers, one for each chunk */
+  const char *place;  /* the prefix of the operands' index variables */
 } Body;
 
-/* Defines WIDTH, and binds the operands that the instructions use, naming each by its number. Loads
- * of operands in `given` are the caller's to write. */
+/* Defines WIDTH, and binds the operands that the instructions use, naming each by its number. The
+ * caller writes the loads of the operands in the mask `given`. */
 void body_begin(Body *body, Shader *shader, Pack pack, uint32_t given);
 
-/* Declares <place><k> for each operand: <base><k>, if there is a base, plus the displacement that
- * the coordinates of the axes [first, end) give. */
+/* Declares the index variable <place><k> for each operand k. Its value is <base><k>, or 0 if `base`
+ * is NULL, plus coordinate times stride for the axes [first, end). */
 void body_locate(Body *body, const char *place, const char *base, int first, int end);
 
 bool is_packed(const Body *body, int value);
 
-/* The value in the lane `lane`. */
+/* The GLSL for a value. That of a packed one is indexed by the GLSL variable `lane`. */
 Snippet value_name(const Body *body, int value);
 
 void body_declare(Body *body, int value);

@@ -21,7 +21,7 @@ Snippet wrapper_for(tnp_dtype dtype) {
   return snippet("wrap_%s", type_info[dtype].name);
 }
 
-/* The next type on the way of a cast, for which shaders/math/cast.glsl has a conversion. */
+/* The next intermediate type of a cast. shaders/math/cast.glsl has a function for each such hop. */
 static tnp_dtype next_stop(tnp_dtype from, tnp_dtype to) {
   tnp_dtype real_from = type_info[from].part, real_to = type_info[to].part;
   if (type_is(from, NARROW))
@@ -63,7 +63,7 @@ static Reducer plain_reducer(const char *combine, tnp_dtype dtype) {
   return reducer;
 }
 
-/* Sets both parts of a complex one. */
+/* For a complex state, sets both parts. */
 static void set_identity(Reducer *reducer, double number) {
   tnp_dtype part = type_info[reducer->state].part;
   for (int at = 0; at < type_info[reducer->state].size; at += type_info[part].size)

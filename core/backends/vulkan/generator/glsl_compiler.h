@@ -7,8 +7,8 @@
 
 extern const int glsl_compiler_version;
 
-/* Compiles a compute shader for Vulkan 1.1. Free the words with heap_free. If the source is at
- * fault, the error gives its first mistake, with the line. */
+/* Compiles a compute shader for Vulkan 1.1. Free the words with heap_free. If the source has
+ * errors, the message gives the first, with its line. */
 tnp_status glsl_compile(const char *source, tnp_shader *module);
 
 tnp_status glsl_preprocess(const char *source, SourceText *result);

@@ -5,8 +5,8 @@
 
 #include "backends/vulkan/generator/source_text.h"
 
-/* Appends each definition that `user` names, and those that they name in turn, in the library's
- * order. */
+/* Appends each definition that the GLSL text `user` names, and those that they name in turn, in the
+ * library's order. */
 tnp_status append_library_for(SourceText *text, const char *user);
 
 #endif

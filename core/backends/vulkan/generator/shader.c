@@ -91,7 +91,7 @@ Snippet value_parameter(Shader *shader, const void *bits, size_t bytes) {
   return snippet("Value(%s, %s)", low.text, pair_parameter(shader, words[2], words[3]).text);
 }
 
-/* Granlund and Montgomery's method. */
+/* Division by multiplication: Granlund and Montgomery's method. */
 Snippet divisor_parameter(Shader *shader, int64_t divisor) {
   int64_t power = power_of_two_from(divisor);
   int word = add_word(shader, divisor);
@@ -118,7 +118,7 @@ void define_flag(Shader *shader, const char *name, bool flag) {
   shader_print(shader, "#define %s %s\n", name, flag ? "true" : "false");
 }
 
-/* The words for its address and its origin are filled in as the step is recorded. */
+/* The parameters for its address and origin are filled in when the step is recorded. */
 static BufferBinding *add_binding(Shader *shader, BufferBinding binding, Snippet *address) {
   bool has_address = shader->builder->gpu->traits.addresses;
   binding.address_word = has_address ? shader->step.word_count : 0;
@@ -141,7 +141,7 @@ void bind_array(Shader *shader, const char *name, const Operand *operand, Interv
                                                        .low = elements.low * size,
                                                        .high = elements.high * size},
                                        &address);
-  /* A masked load that is never made still needs to be bound to something. */
+  /* A masked load whose mask is never true still needs a valid binding. */
   if (elements.low == elements.high)
     *binding = (BufferBinding){
         .slot = FAULT_SLOT, .item_size = 4, .high = 4, .address_word = binding->address_word};
@@ -177,8 +177,8 @@ void bind_operand(Shader *shader, const char *name, int operand, int use, int wi
 void bind_faults(Shader *shader) {
   Snippet address;
   shader_print(shader, "VIEW_4(Faults, coherent, %d)\n", shader->step.binding_count);
-  /* Its writes are atomic and need no barrier, but a validation layer that sees them asks for one.
-   */
+  /* Its writes are atomic and need no barrier. But the validation layer sees writes through
+   * descriptors, and would ask for one. */
   BufferBinding binding = {.slot = FAULT_SLOT, .item_size = 4, .high = sizeof(Fault)};
   binding.written = !shader->builder->gpu->traits.addresses;
   add_binding(shader, binding, &address);

@@ -1,8 +1,8 @@
 /* Writing the GLSL of one dispatch, together with the parameters and bindings that it reads.
  *
  * A kernel's text is some #defines, its arrays, a template from shaders/kernels and the functions
- * that the template calls. The text is also the key of the pipeline, so put in it what changes the
- * code, and leave long lengths and scalars to parameters. */
+ * that the template calls. The text is also the pipeline's cache key. So put in it only what
+ * changes the code, and pass large lengths and scalars as parameters. */
 #ifndef TNP_VULKAN_GENERATOR_SHADER_H
 #define TNP_VULKAN_GENERATOR_SHADER_H
 
@@ -17,13 +17,15 @@ typedef struct Shader {
   uint32_t parameters[MAX_PARAMETER_WORDS];
 } Shader;
 
-/* How a shader uses an array. A value that is COMPUTED, and not just moved, may be a new NaN. */
+/* How a shader uses an array. COMPUTED_VALUES means that the stored values are not just copies, so
+ * they may be NaNs whose payload must be cleared. */
 enum { READS = 1, WRITES = 2, COMPUTED_VALUES = 4, WRITES_COMPUTED = WRITES | COMPUTED_VALUES };
 
 /* The workgroup size that suits most kernels on this device. */
 int usual_threads(const Gpu *gpu);
 
-/* One shader is written at a time. `with_subgroups` needs whole subgroups of threads. */
+/* A Gpu writes one shader at a time. With `with_subgroups`, `threads` must be a multiple of the
+ * subgroup size. */
 void shader_begin(Shader *shader, Builder *builder, const Kernel *kernel, int threads,
                   bool with_subgroups);
 
@@ -33,41 +35,42 @@ tnp_status shader_finish(Shader *shader, int64_t groups, double work);
 PRINTF_LIKE(2) void shader_print(Shader *shader, const char *format, ...);
 void shader_include(Shader *shader, const char *file);
 
-/* Each of these gives the GLSL for a value that is passed as parameters. */
+/* Each of these adds a run-time parameter, and returns the GLSL that reads it. */
 Snippet parameter(Shader *shader, int64_t word);
 Snippet pair_parameter(Shader *shader, int64_t first, int64_t second);
 Snippet long_parameter(Shader *shader, int64_t number); /* as two words */
 Snippet value_parameter(Shader *shader, const void *bits, size_t bytes);
 Snippet divisor_parameter(Shader *shader, int64_t divisor); /* see parts/workgroup.glsl */
 
-/* A stride or an offset: in the text if it is short, and otherwise a parameter. */
+/* A stride or an offset: a literal if it is small, and otherwise a parameter. */
 Snippet distance(Shader *shader, int64_t elements);
 
 void define_as(Shader *shader, const char *name, Snippet text);
 void define_number(Shader *shader, const char *name, int64_t number); /* which #if can read */
 void define_flag(Shader *shader, const char *name, bool flag);        /* a bool, which #if cannot */
 
-/* Gives the shader `load_NAME` and `store_NAME`, for single items and for packs of `width`. The
- * operand's first element is index 0. `elements` are those that may be touched. */
+/* Defines `load_NAME` and `store_NAME` in the shader, for single items and for packs of `width`.
+ * The operand's first element is index 0. `elements` is the range that may be accessed. */
 void bind_array(Shader *shader, const char *name, const Operand *operand, Interval elements,
                 int use, int width);
 
 /* The same for one of the kernel's operands. */
 void bind_operand(Shader *shader, const char *name, int operand, int use, int width);
 
-/* Gives the shader parts/faults.glsl. */
+/* Binds the fault record, and includes parts/faults.glsl. */
 void bind_faults(Shader *shader);
 
-/* Whether an operand's first element starts a pack of this width. */
+/* Whether an operand's first element is aligned for packs of this width. */
 bool is_aligned(const Builder *builder, const Operand *operand, int width);
 
-/* Declares the coordinates c<axis> of the point that comes `index`th over the axes [first, end). */
+/* Declares the coordinates c<axis> for the axes [first, end), from a flat C-order `index`. */
 void declare_coordinates(Shader *shader, const char *index, int first, int end);
 
-/* Appends " + c<axis> * stride" for each of these axes along which the operand moves. */
+/* Appends " + c<axis> * stride" for each of these axes whose stride may not be 0. */
 void print_displacement(Shader *shader, int operand, int first, int end);
 
-/* Defines `uvec4 NAME(uint index)`: how far that point is into each of the first four operands. */
+/* Defines `uvec4 NAME(uint index)`, which maps a flat index over the axes [first, end) to an
+ * element offset in each of the first four operands. */
 void define_walk(Shader *shader, const char *name, int first, int end);
 
 #endif

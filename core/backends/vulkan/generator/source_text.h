@@ -1,4 +1,4 @@
-/* Text that grows as it is written. Running out of memory is noted, and checked once at the end. */
+/* A growable string. An allocation failure sets `failed`, which is checked once at the end. */
 #ifndef TNP_VULKAN_GENERATOR_SOURCE_TEXT_H
 #define TNP_VULKAN_GENERATOR_SOURCE_TEXT_H
 
@@ -23,7 +23,7 @@ static inline tnp_status source_status(const SourceText *text) {
   return text->failed ? TNP_OUT_OF_MEMORY : TNP_OK;
 }
 
-/* A name or a short expression, held by value so that it can be an argument of another. */
+/* A name or a short expression, returned by value so that calls can nest without allocating. */
 typedef struct Snippet {
   char text[160];
 } Snippet;

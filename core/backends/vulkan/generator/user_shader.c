@@ -34,7 +34,7 @@ typedef struct Id {
   int64_t binding, set;
   uint32_t array_stride;
   uint32_t readonly_members;
-  uint32_t last_member, last_offset; /* of the member that lies furthest into a struct */
+  uint32_t last_member, last_offset; /* of the struct member with the highest offset */
   bool readonly, is_buffer_block;
 } Id;
 
@@ -124,7 +124,7 @@ static double constant_value(const Inspection *inspection, uint32_t id) {
   return spirv_opcode(at) == SpvOpConstant || spirv_opcode(at) == SpvOpSpecConstant ? at[3] : 1;
 }
 
-/* If the id is a type, the least that a value of it can occupy. */
+/* For a type, the smallest number of bytes that a value of it can occupy. */
 static double size_of(const Inspection *inspection, const Id *id) {
   const Id *ids = inspection->ids;
   const uint32_t *at = id->definition;

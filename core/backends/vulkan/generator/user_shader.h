@@ -4,7 +4,7 @@
 
 #include "backends/vulkan/runtime/gpu.h"
 
-/* The values of an operation before this one count its workgroups. */
+/* An operation's first three `values` are its workgroup counts. The push constants follow. */
 enum { FIRST_PUSH_VALUE = 3 };
 
 /* Fails unless the module is valid, suits the device, and matches the kernel's operands. */

@@ -57,7 +57,7 @@ static AttentionTiling choose_tiles(const Gpu *gpu, const Kernel *kernel, Role r
     return tiling;
   tiling.side = SMALL_SIDE;
   tiling.slab = smaller(round_up(tiling.width, SMALL_SIDE), tiling.slab);
-  /* Decoding has too few queries to fill a device, so it shares out the keys. */
+  /* Decoding has too few queries to occupy a device, so the keys are split among workgroups too. */
   if (role == OUTPUT && tiling.own <= SMALL_SIDE)
     tiling.parts = smaller(smaller(divide_up(BUSY_GROUPS, group_count(shape, &tiling)), MOST_PARTS),
                            divide_up(shape->keys, 2 * (int64_t)SMALL_SIDE));
@@ -106,7 +106,7 @@ static void bind_inputs(Shader *shader, Role role) {
   bind_whole(shader, "offsets", next, READS, 1);
 }
 
-/* The output has its log sums as a second result. */
+/* For the role OUTPUT, results[1] receives the log sums. */
 static tnp_status add_role(Builder *builder, const Kernel *kernel, Role role,
                            const AttentionTiling *tiling, const Operand *results) {
   const tnp_attention *shape = &kernel->composite.attention;

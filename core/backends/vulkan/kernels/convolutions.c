@@ -48,7 +48,7 @@ static void define_geometry(Shader *shader, const tnp_convolution *geometry) {
   define_number(shader, "WANTS_IMAGES", geometry->wanted == TNP_IMAGES);
 }
 
-/* A quad is always four neighbouring channels. */
+/* A quad is always four consecutive channels. */
 static void define_fetch(Shader *shader, const Kernel *kernel, int factor) {
   const tnp_convolution *geometry = &kernel->composite.convolution;
   int64_t wanted = geometry->wanted;
@@ -75,7 +75,8 @@ static tnp_status add_shader(Builder *builder, const Kernel *kernel, const Kerne
   return tiles_finish(&shader, &tiling);
 }
 
-/* The gradient by the filters has few sums, each over every window, so it is taken in parts. */
+/* The filters' gradient has few elements, each a sum over every window, so those sums are split
+ * into parts. */
 tnp_status add_convolution(Builder *builder, const Kernel *kernel) {
   enum { DEEPEST_PANEL = 16 };
   Kernel product = product_for(kernel);
@@ -94,7 +95,7 @@ tnp_status add_convolution(Builder *builder, const Kernel *kernel) {
   parts.operands[0] = temporary(builder, &parts, INNER, sum_type(&product));
   TRY(add_shader(builder, kernel, &parts));
 
-  /* The sum takes the parts along one more axis, before the product's own. */
+  /* add_sum_of_parts expects the parts along an extra axis, before the product's own. */
   prepend_axis(&parts, 1);
   swap_axes(&parts, 0, PART + 1);
   return add_sum_of_parts(builder, &product, parts.operands[0], parts.shape[0]);

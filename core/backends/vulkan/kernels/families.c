@@ -5,7 +5,8 @@
 
 enum { DOUBLES = 1 << TNP_FLOAT64 | 1 << TNP_COMPLEX128 };
 
-/* Moving and choosing work on bits, and so do casts between floats. */
+/* Whether the kernel needs float64 arithmetic. Moves, selects and casts between floats work on
+ * bits, and do not. */
 static bool computes_on_doubles(const Kernel *kernel) {
   Family family = kernel->family;
   bool computes = kernel->code == OP_SCATTER_ADD || family == FAMILY_PREFIX_SCAN ||
@@ -24,7 +25,8 @@ static bool computes_on_doubles(const Kernel *kernel) {
   return false;
 }
 
-/* A composite is never cut along its arrays. Its definition, which runs instead, can be. */
+/* A composite's kernel cannot be cut to fit bindings. If an array is too large, its definition in
+ * primitives runs instead. */
 static bool has_composite(const Gpu *gpu, const Kernel *kernel) {
   for (int i = 0; i < kernel->operand_count; i++)
     if (!operand_fits(gpu, kernel, i))
@@ -72,7 +74,7 @@ static bool overlap_in_step(const Kernel *kernel, int first, int second) {
   return a_low < apart + b_high && apart + b_low < a_high;
 }
 
-/* Has what is both loaded and stored go through one operand, so that drivers see the dependence. */
+/* Makes loads and stores of the same memory use one operand, so that drivers see the dependence. */
 static void join_loads_to_stores(Kernel *kernel) {
   uint32_t written = kernel_writes(kernel),
            candidates = kernel->family == FAMILY_MATMUL ? written & ~1U : written;
@@ -115,7 +117,8 @@ tnp_status steps_add_kernel(Gpu *gpu, StepList *list, const Kernel *kernel,
   if (missing)
     return FAIL(TNP_INVALID, "%s lacks %s", gpu->device.name, missing);
 
-  /* From here on, the address of an operand that only counts holds where its count starts. */
+  /* From here on, a counter operand's address holds its first count, scaled like an int64
+   * offset. */
   Kernel own = *kernel;
   for (uint32_t counters = kernel_counters(kernel); counters; counters &= counters - 1) {
     Operand *counter = &own.operands[__builtin_ctz(counters)];

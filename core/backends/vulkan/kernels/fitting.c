@@ -25,8 +25,8 @@ int64_t length_that_fits(const Gpu *gpu, const Operand *operand, int64_t stride)
                 gpu->traits.binding_bytes / 2 / (llabs(stride) * type_info[operand->dtype].size));
 }
 
-/* How many elements apart one point's accesses of an operand may lie. Cutting does not lessen it.
- */
+/* How many elements apart the accesses of an operand at one point can be. Cutting the kernel does
+ * not reduce this. */
 static int64_t spread_of(const Kernel *kernel, int index) {
   const Operand *operand = &kernel->operands[index];
   int64_t least = INT64_MAX, most = INT64_MIN, gathered = 0;

@@ -13,7 +13,7 @@ typedef struct FourierStep {
   int64_t given, kept;
   int64_t length, sub_lines;
   int64_t signal_steps[2], spectrum_steps[2];
-  int64_t twist; /* or 0 */
+  int64_t twist; /* the period of the twiddle factors to apply, or 0 */
   bool halved;
   double scale;
 } FourierStep;
@@ -132,8 +132,8 @@ tnp_status add_fourier(Builder *builder, const Kernel *kernel) {
   if (whole.length * fewest_lines <= longest_line(builder->gpu, kernel))
     return add_transform(builder, kernel, &whole);
 
-  /* As a matrix: transform its columns, twist, and then transform its rows into a transposed
-   * result. */
+  /* The four-step FFT: view the signal as a matrix, transform its columns, multiply by twiddle
+   * factors, then transform its rows into a transposed result. */
   Operand middle =
       flat_temporary(builder, geometry->outer * length * geometry->inner, complex_type(kernel));
   TRY(add_transform(builder, kernel,

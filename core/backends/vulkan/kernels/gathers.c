@@ -1,5 +1,5 @@
-/* A gather is a map. Where a position stands for a whole row, its loads are packs like any other.
- */
+/* A gather runs as a map. When one position selects a whole row, the row is loaded in packs as in
+ * any other map. */
 #include "backends/vulkan/kernels/kernels.h"
 
 enum { RESULT, SOURCE, POSITIONS };
@@ -17,7 +17,8 @@ static int push_gather(Kernel *map, const Kernel *kernel, int position, int64_t 
   return push_access(map, OP_GATHER, source, position);
 }
 
-/* Takes the elements at `count` of the positions, and leaves the rest of the result as it is. */
+/* For a source larger than a binding: gathers only from the `count` source positions after `first`,
+ * and leaves the rest of the result as it is. */
 static tnp_status add_window(Builder *builder, const Kernel *kernel, int64_t first, int64_t count) {
   Kernel map = blank_kernel(FAMILY_MAP, kernel, kernel->ndim);
   int earlier = push_load(&map, kernel->operands[RESULT]),

@@ -1,5 +1,5 @@
-/* The families of kernels. Each adds the steps that run a kernel, and most do that by rewriting it
- * into simpler or smaller ones, until each is one shader. */
+/* One function for each kernel family, which adds the steps (dispatches) that run a kernel. Most
+ * rewrite the kernel into simpler or smaller ones, until each is a single shader. */
 #ifndef TNP_VULKAN_KERNELS_KERNELS_H
 #define TNP_VULKAN_KERNELS_KERNELS_H
 
@@ -21,8 +21,9 @@ tnp_status add_attention(Builder *builder, const Kernel *kernel); /* or its grad
 tnp_status add_linear(Builder *builder, const Kernel *kernel);
 tnp_status add_user_shader(Builder *builder, const Kernel *kernel);
 
-/* Runs a map or a row program an instruction at a time, through temporaries. It is the plain path
- * for one that has too many arrays for the device, or that cannot be cut to fit its bindings. */
+/* Runs a map or a row program one instruction at a time, through temporaries. This is the fallback
+ * for a kernel that has too many arrays for the device, or that cannot be cut to fit its
+ * bindings. */
 tnp_status add_unfused(Builder *builder, const Kernel *kernel);
 
 tnp_status add_copying(Builder *builder, const Kernel *like, Operand target, Operand source);

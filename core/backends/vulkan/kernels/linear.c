@@ -1,4 +1,4 @@
-/* Products with narrow or quantised weights. Narrow ones are a plain product's operand. */
+/* Products with narrow or quantised weights. Narrow weights need only the ordinary matmul. */
 #include "backends/vulkan/kernels/quads.h"
 #include "backends/vulkan/kernels/tiles.h"
 
@@ -29,7 +29,7 @@ static Kernel product_for(const Kernel *kernel) {
   return product;
 }
 
-/* Shaders count the weights in 31 bits, and a quantised sum is never split. */
+/* Shaders index the weights with 31 bits, and a quantised product's inner axis is never split. */
 bool can_multiply_weights(const Kernel *kernel) {
   const tnp_linear *shape = &kernel->composite.linear;
   return kernel->operands[0].dtype == TNP_FLOAT32 &&

@@ -37,8 +37,8 @@ static tnp_status add_straight(Builder *builder, Kernel *kernel) {
                        points * work_per_point(kernel));
 }
 
-/* The loads that go through shared memory, since they are contiguous along `axis` and not the last.
- */
+/* The loads that are transposed through shared memory, because they are contiguous along `axis`
+ * instead of the last axis. */
 typedef struct Staging {
   int axis;
   uint32_t operands;

@@ -1,5 +1,5 @@
-/* Running sums and products. A long row is taken in blocks: first each block's total, then a scan
- * of those, and then each block from the state that the scan gives it. */
+/* Prefix sums and products. A long row is split into blocks and takes three passes: each block's
+ * total, a scan of the totals, and a scan of each block starting from the total before it. */
 #include "backends/vulkan/kernels/row_layout.h"
 
 enum { FEWEST_ITEMS = 4, PACKS_PER_LANE = 2, MOST_TEAMS = 16 };
@@ -11,8 +11,8 @@ typedef struct Scan {
   bool gives_states;
 } Scan;
 
-/* A row whose elements are not neighbours gets one lane, and its neighbours take the rows beside
- * it. */
+/* A row whose elements are not adjacent in memory gets one lane, so that neighbouring invocations
+ * read neighbouring rows. */
 static int lanes_for(const Gpu *gpu, const Kernel *kernel, int items) {
   int last = kernel->ndim - 1;
   if (!rows_are_adjacent(kernel, &kernel->operands[1], last) || kernel->shape[last] <= 2 * items)
@@ -78,7 +78,7 @@ static tnp_status add_short_rows(Builder *builder, const Kernel *kernel, const S
 
 static tnp_status add_scan(Builder *builder, const Kernel *kernel, const Scan *scan);
 
-/* The state of each row before each block, the last and shorter one included. */
+/* Computes the state that each block starts from, including a shorter last block. */
 static tnp_status add_carries(Builder *builder, const Kernel *blocks, const Scan *scan,
                               Operand *carries) {
   int last = blocks->ndim - 1;
@@ -115,7 +115,7 @@ static tnp_status add_in_blocks(Builder *builder, const Kernel *kernel, const Sc
   return tail.shape[last + 1] > 0 ? add_short_rows(builder, &tail, scan) : TNP_OK;
 }
 
-/* For a row whose neighbours are too far apart to share a binding. */
+/* For a row whose stride is so large that a block of it would not fit a binding. */
 static tnp_status add_through_copies(Builder *builder, const Kernel *kernel, const Scan *scan) {
   Kernel packed = *kernel;
   for (int i = 0; i < 2; i++)

@@ -1,5 +1,5 @@
-/* Matrix products. Wide ones go through tiles. One with a vector, a narrow matrix or little work is
- * a row program of products and a sum, whose lanes follow the matrix's layout. */
+/* Matrix products. Large ones are tiled. A product with a vector, with a skinny matrix, or with
+ * little work runs as a row program (multiply, then sum) whose lanes follow the matrix's layout. */
 #include <stdlib.h>
 
 #include "backends/vulkan/kernels/row_layout.h"
@@ -7,10 +7,11 @@
 
 enum { NARROW_SIDE = 8, SHALLOW_INNER = 4, LITTLE_WORK = 1 << 21, FEW_TILES = 16 };
 
-/* The most that is added to an epilogue: loads, casts, a product, a sum and the result's store. */
+/* The most instructions that this file adds to an epilogue: loads, casts, a product, a sum and the
+ * result's store. */
 enum { ADDED_INSTRUCTIONS = 10 };
 
-/* The terms of the sums: the product of the factors, or the first alone. */
+/* Adds the term to be summed: the product of the two factors, or just the first factor. */
 static int push_term(Kernel *rows, bool multiplies) {
   tnp_dtype dtype = sum_type(rows);
   int factors[2];
@@ -57,7 +58,8 @@ tnp_status add_sum_of_parts(Builder *builder, const Kernel *kernel, Operand part
   return add_rows(builder, &sum);
 }
 
-/* Long sums of few results are left to a reduction, which can share a row among workgroups. */
+/* Runs the product as a row program or, for a few long sums, as a reduction, which can split a row
+ * among workgroups. */
 static tnp_status add_dot_products(Builder *builder, const Kernel *kernel) {
   int inner = kernel->ndim - 1;
   Kernel rows = as_row_program(kernel, true);
@@ -81,8 +83,7 @@ static tnp_status add_dot_products(Builder *builder, const Kernel *kernel) {
   return add_rows(builder, &rows);
 }
 
-/* Which of the kernel's axes a factor's side is: the rows for the first, the columns for the
- * second. */
+/* The kernel's axis for a factor's side: the rows for factor 1, the columns for factor 2. */
 static int side_axis(const Kernel *kernel, int factor) { return kernel->ndim - 4 + factor; }
 
 static bool lies_along_inner(const Kernel *kernel, int factor) {
@@ -97,7 +98,8 @@ static bool loads_in_packs(const Builder *builder, const Kernel *kernel, int fac
   return kernel->shape[axis] % width == 0 && widest_pack(builder, &load, axis).width >= width;
 }
 
-/* Four subgroups, each with up to 4 by 4 of the device's own products. */
+/* Chooses a tiling for cooperative matrices, if they apply: four subgroups, each with up to 4 by 4
+ * of the device's matrix tiles. */
 static bool choose_matrix_units(const Builder *builder, const Kernel *kernel, Tiling *tiling) {
   enum { SUBGROUPS = 4, HALVES_IN_PACK = 8, BUSY_TILES = 64 };
   const Traits *traits = &builder->gpu->traits;
@@ -202,7 +204,7 @@ static bool suits_tiles(const Gpu *gpu, const Kernel *kernel) {
          (!little || on_units);
 }
 
-/* The kernel's epilogue stores its result. */
+/* The kernel's epilogue must store its result. */
 static tnp_status add_product(Builder *builder, const Kernel *kernel) {
   const Gpu *gpu = builder->gpu;
   int inner = kernel->ndim - 1;

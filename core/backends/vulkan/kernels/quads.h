@@ -1,4 +1,5 @@
-/* The generator's side of shaders/parts/quads.glsl. */
+/* The generator's side of shaders/parts/quads.glsl. A quad is four consecutive elements of a
+ * row. */
 #ifndef TNP_VULKAN_KERNELS_QUADS_H
 #define TNP_VULKAN_KERNELS_QUADS_H
 
@@ -21,7 +22,8 @@ static inline bool has_whole_quads(const Builder *builder, const Operand *array,
   return width % 4 == 0 && type_info[array->dtype].size <= 4 && is_aligned(builder, array, 4);
 }
 
-/* Gives the shader `NAME_quad`, for rows of `width` elements, which `width_name` is defined as. */
+/* Defines `NAME_quad` in the shader, for rows of `width` elements. `width_name` is the shader's
+ * macro for that width. */
 static inline void bind_quads(Shader *shader, const char *name, const Operand *array,
                               tnp_dtype real, int64_t width, const char *width_name) {
   bool packs = has_whole_quads(shader->builder, array, width);

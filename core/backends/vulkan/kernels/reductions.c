@@ -1,8 +1,9 @@
-/* Reductions and row programs. A long row of a reduction is split into parts, whose states another
- * pass reduces. A row program's rows stay whole. */
+/* Reductions and row programs. A reduction splits a long row into parts, and a second pass combines
+ * their partial states. A row program never splits a row. */
 #include "backends/vulkan/kernels/row_layout.h"
 
-/* Of all the passes of one lane, and of those that may loop: see may_loop. */
+/* Limits on one lane's loop iterations over all passes, and on the slow instructions that it runs:
+ * see may_loop. */
 enum { MOST_STEPS = 1 << 14, MOST_LOOPING_STEPS = 128 };
 
 static bool searches_complex128(const Kernel *kernel, const Instruction *at) {
@@ -33,7 +34,7 @@ tnp_status add_rows(Builder *builder, const Kernel *kernel) {
   return add_in_pieces(builder, kernel, outer_ndim_of(kernel), MOST_POINTS, add_whole_rows, NULL);
 }
 
-/* From here on a reduction is a row program that ends by reducing, and storing the result. */
+/* From here on, a reduction is a row program whose last two instructions reduce and store. */
 static Operand *result_of(Kernel *kernel) {
   return &kernel->operands[kernel->instructions[kernel->instruction_count - 1].operand];
 }
@@ -45,7 +46,7 @@ static void store_states_in(Kernel *kernel, Operand states) {
 
 static tnp_status add_pass(Builder *builder, Kernel *kernel, RowPart part);
 
-/* Room for `count` states of each row. The nth of every row lie together. */
+/* A temporary for `count` partial states of each row, laid out as (count, rows). */
 static Operand take_states(Builder *builder, const Kernel *kernel, tnp_dtype state, int64_t count) {
   int outer = outer_ndim_of(kernel);
   Operand states = flat_temporary(builder, count * points_over(kernel, 0, outer), state);
@@ -105,7 +106,7 @@ static tnp_status add_fitting(Builder *builder, Kernel *kernel, RowPart part) {
   int64_t part_length = part_length_for(kernel, &layout);
   if (part_length >= length)
     return add_row_shader(builder, kernel, &layout, &part);
-  /* The states need a binding too, and the parts an axis. */
+  /* Splitting needs a binding that holds the states, and a spare axis for the parts. */
   int64_t state_bytes = points_over(kernel, 0, outer) * divide_up(length, part_length) *
                         type_info[part.reducer.state].size;
   if (state_bytes > builder->gpu->traits.binding_bytes || kernel->ndim == MAX_KERNEL_DIMS)
@@ -146,7 +147,7 @@ static tnp_status add_values(Builder *builder, const Kernel *kernel, Operand *va
   return add_map(builder, &map);
 }
 
-/* Finds each row's extreme, and then its first occurrence. */
+/* argmax or argmin of complex128: finds each row's extreme, and then its first occurrence. */
 static tnp_status add_wide_search(Builder *builder, const Kernel *kernel, int code, Operand result,
                                   Operand values) {
   Operand extremes = temporary(builder, kernel, outer_ndim_of(kernel), TNP_COMPLEX128);

@@ -37,16 +37,18 @@ static inline void push_store(Kernel *kernel, Operand operand, int value) {
 
 void swap_axes(Kernel *kernel, int a, int b);
 
-/* Adds a first axis, along which no operand moves yet. */
+/* Inserts a new first axis, with a stride of 0 for every operand. */
 void prepend_axis(Kernel *kernel, int64_t length);
 
 /* The points [start, start + length) along an axis. */
 Kernel piece_of(const Kernel *kernel, int axis, int64_t start, int64_t length);
 
-/* Side 0 or 1 of a cut at a power of two. */
+/* The first (`side` 0) or second (`side` 1) part of the kernel, cut at a power of two along an
+ * axis. */
 Kernel half_of(const Kernel *kernel, int axis, int side);
 
-/* The whole runs of `length` along an axis, counted by a new first axis. */
+/* Splits an axis into blocks of `length`, indexed by a new first axis. A shorter last block is left
+ * out. */
 Kernel folded(const Kernel *kernel, int axis, int64_t length);
 
 #endif

@@ -8,7 +8,7 @@ enum { BUSY_GROUPS = 256, BUSY_INVOCATIONS = 1 << 14 };
 
 enum { USUAL_STEPS = 4, FEWEST_ADJACENT_LANES = 8, FEWEST_ABREAST = 4, MOST_ABREAST = 32 };
 
-/* A lane adds its elements one after another, so the most also bounds the rounding error. */
+/* A lane adds its elements sequentially, so MOST_PART_STEPS also bounds the rounding error. */
 enum {
   SHORTEST_PART_STEPS = 16,
   STEPS_WORTH_SPLITTING = 64,
@@ -30,7 +30,7 @@ static const Operand *largest_input(const Kernel *kernel) {
   return largest;
 }
 
-/* The outer axis along which the operand's elements are closest, or -1 if it moves along none. */
+/* The outer axis with the operand's smallest stride other than 0, or -1 if there is none. */
 static int closest_axis(const Kernel *kernel, const Operand *operand, int outer_ndim) {
   int closest = -1;
   for (int axis = 0; axis < outer_ndim; axis++)

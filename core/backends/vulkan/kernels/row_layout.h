@@ -8,12 +8,12 @@ typedef struct RowLayout {
   bool general, adjacent;
   int threads, lanes;
   Pack pack;
-  int64_t row_count; /* where a pack of rows is one */
+  int64_t row_count; /* counting a pack of rows as one */
   int64_t steps;     /* packs that each lane takes in a pass */
   int64_t groups;
 } RowLayout;
 
-/* For rows of this length. It may reorder the kernel's outer axes. */
+/* Chooses a layout for rows of this length. It may reorder the kernel's outer axes. */
 RowLayout lay_out_rows(const Builder *builder, Kernel *kernel, int64_t length);
 
 /* How many elements of a row a lane takes at each step. */
@@ -24,11 +24,11 @@ static inline int pack_length(const RowLayout *layout) {
 /* Whether an operand's elements lie closer together along its rows than across them. */
 bool rows_are_adjacent(const Kernel *kernel, const Operand *operand, int outer_ndim);
 
-/* How long the parts should be that rows are split into, for several workgroups to share. It is the
- * whole length if they need not be. */
+/* The length of the parts into which to split each row, so that several workgroups share it.
+ * Returns the whole length if rows need no splitting. */
 int64_t part_length_for(const Kernel *kernel, const RowLayout *layout);
 
-/* What a reduction that is one of several passes does differently. */
+/* The settings for one pass of a multi-pass reduction. */
 typedef struct RowPart {
   Reducer reducer;
   int64_t length;      /* if not 0, the first axis counts parts of the row, each this long */

@@ -1,5 +1,6 @@
-/* The shader of a row program. It crosses each row once for each round of reductions, and once more
- * if it then has a value to store at every element. */
+/* The shader of a row program. Reductions that do not depend on each other form a round. The shader
+ * makes one pass over the row for each round, and one more if it then stores a value at every
+ * element. */
 #include <string.h>
 
 #include "backends/vulkan/kernels/row_layout.h"
@@ -17,7 +18,7 @@ typedef struct RowWriter {
   const Kernel *kernel;
   const RowLayout *layout;
   const RowPart *part;
-  int rounds[MAX_INSTRUCTIONS]; /* of reductions, that each value waits for */
+  int rounds[MAX_INSTRUCTIONS]; /* how many rounds of reductions each value waits for */
   int last_round, storing_pass;
   bool held[MAX_INSTRUCTIONS]; /* made in an earlier pass, and still in registers */
 } RowWriter;
@@ -60,7 +61,7 @@ static void find_needed(const RowWriter *writer, int pass, bool *needed) {
   }
 }
 
-/* Whether a lane's share of the row, with what later passes want of it, fits in registers. */
+/* Whether a lane's part of the row, with the values that later passes reuse, fits in registers. */
 static bool can_hold_row(RowWriter writer) {
   const RowLayout *layout = writer.layout;
   int64_t words = 0, instructions = 0, elements = layout->steps * layout->pack.width;
@@ -168,8 +169,8 @@ static void write_pass(RowWriter *writer, int pass) {
   for_each_reduction(writer, pass, finish_total);
 }
 
-/* The values that are the same all along a row, and that this round of reductions makes possible.
- */
+/* Writes the values that are constant along a row and become available after this round of
+ * reductions. */
 static void write_row_values(RowWriter *writer, int round) {
   for (int i = 0; i < writer->kernel->instruction_count; i++) {
     int code = writer->kernel->instructions[i].code;

@@ -1,6 +1,7 @@
-/* Scatters need no atomics, and give the same result every time. Only points that differ along axes
- * where the target does not move can collide; those make up a row. An invocation takes a short row
- * in order. A long one is sorted by position, and each run of equal positions merged first. */
+/* Scatters use no atomics, so their results are deterministic. Two points can collide only if they
+ * differ just along axes where the target's stride is 0. Each such set of points is a row. One
+ * invocation applies a short row in order. A long row is first sorted by position, and each run of
+ * equal positions is merged. */
 #include <string.h>
 
 #include "backends/vulkan/kernels/kernels.h"
@@ -8,7 +9,8 @@
 enum { TARGET, UPDATES, POSITIONS };
 enum { SHORT_ROW = 256, ENOUGH_ROWS = 2048, SORTED_POINTS = 1 << 23, RUN_RADIX = 256 };
 
-/* The positions [first, first + kernel.extent) of `extent`, which is what one binding can reach. */
+/* The part of the target that one binding holds: the positions [first, first + kernel.extent), out
+ * of `extent`. */
 typedef struct Window {
   int64_t extent, first;
   int outer_ndim;
@@ -65,7 +67,8 @@ static tnp_status add_windows(Builder *builder, const Kernel *kernel, int outer_
   return TNP_OK;
 }
 
-/* `sorted` is a scatter whose rows are its last axis, in the order of their positions. */
+/* Merges each run of equal positions. `sorted` is a scatter whose rows are its last axis, sorted by
+ * position. */
 static tnp_status add_merging(Builder *builder, const Kernel *sorted) {
   int last = sorted->ndim - 1, threads = usual_threads(builder->gpu);
   int64_t points = points_over(sorted, 0, sorted->ndim);
@@ -175,7 +178,8 @@ static tnp_status add_halves(Builder *builder, const Kernel *kernel, int outer, 
   return TNP_OK;
 }
 
-/* Rows are cut only along their first axis, and the halves taken in turn, which keeps C order. */
+/* A row is cut only along its first axis, and the halves run in turn, so updates stay in C
+ * order. */
 static tnp_status add_colliding(Builder *builder, const Kernel *kernel, int outer) {
   const Gpu *gpu = builder->gpu;
   int64_t length = points_over(kernel, outer, kernel->ndim);

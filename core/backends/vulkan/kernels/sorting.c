@@ -1,5 +1,5 @@
-/* Stable sorts. A short row is sorted in shared memory, and a long one by radix, a byte of its keys
- * at a time: count each tile's digits, sum the counts along the row, and move the elements. */
+/* Stable sorts. A short row is sorted in shared memory. A long one gets a radix sort, one byte of
+ * the key for each pass: count each tile's digits, prefix-sum the counts, and move the elements. */
 #include "backends/vulkan/kernels/kernels.h"
 
 enum { DIGITS = 256, ITEMS = 8, WIDEST_SQUAD = 32, MOST_SQUADS = 8 };
@@ -13,7 +13,7 @@ static int plane_count(const Kernel *kernel) {
   return words_of(sorted_type(kernel)) + (kernel->code == OP_ARGSORT);
 }
 
-/* A complex key has one more byte, for where its NaNs are. */
+/* A complex key has an extra byte that says which of its parts are NaN. */
 static int whole_key_bytes(tnp_dtype dtype) {
   return type_info[dtype].size + type_is(dtype, COMPLEXES);
 }
@@ -112,8 +112,8 @@ static tnp_status add_radix_sort(Builder *builder, const Kernel *kernel, int key
       .kernel = kernel, .key_bytes = key_bytes, .rows = points_over(kernel, 0, kernel->ndim - 1)};
   sort.squad =
       traits->subgroup_size > 1 ? (int)smaller(traits->subgroup_size, WIDEST_SQUAD) : WIDEST_SQUAD;
-  /* Each squad has two words of shared memory for each digit, and half as much again is for the
-   * rest. */
+  /* Each squad needs two words of shared memory for each digit. A third word allows for everything
+   * else. */
   int squads = traits->shared_bytes >= 3 * 4 * DIGITS * MOST_SQUADS ? MOST_SQUADS : MOST_SQUADS / 2;
   sort.threads = (int)smaller(usual_threads(builder->gpu), squads * sort.squad);
   sort.tiles = divide_up(row_length(kernel), sort.threads * ITEMS);

@@ -2,10 +2,12 @@
 
 enum { QUAD = 4, SHORTEST_SIDE = 32, LONGEST_SIDE = 128, BUSY_TILES = 128 };
 
-/* Sums run one after another within a part, so its length also bounds the rounding error. */
+/* Within a part the terms are added sequentially, so LONGEST_PART also bounds the rounding
+ * error. */
 enum { SHORTEST_SPLIT_INNER = 4096, SHORTEST_PART = 512, LONGEST_PART = 16384 };
 
-/* The work of an epilogue that is worth compiling once for each quad. */
+/* An epilogue with at most this much work is unrolled for each quad. A longer one runs in a
+ * loop. */
 enum { SHORT_EPILOGUE_WORK = 5 * ELEMENT_WORK };
 
 static int quads_along(int side) { return side == LONGEST_SIDE ? 2 : 1; }

@@ -13,27 +13,29 @@ static inline tnp_dtype sum_type(const Kernel *kernel) {
   return type_info[kernel->operands[0].dtype].computes_in;
 }
 
-/* The largest tiles that the matrices fill, and of which there are enough to fill the device. */
+/* The largest tile that the matrices fill, and that still gives enough tiles to occupy the
+ * device. */
 Tiling choose_tiling(const Gpu *gpu, const Kernel *kernel);
 int64_t tile_count(const Kernel *kernel, const Tiling *tiling);
 
-/* How much of the inner axis one workgroup should take. It is split if it is long or tiles are few.
- */
+/* How much of the inner axis one workgroup should take. The axis is split if it is long, or if
+ * there are few tiles. */
 int64_t inner_length_for(const Gpu *gpu, const Kernel *kernel);
 
 /* Adds to the epilogue a store of the result, unless it has one. */
 void ensure_result_stored(Kernel *kernel);
 
-/* Starts the shader, as far as its epilogue. The caller then gives it the factors' fetches. */
+/* Begins the shader and writes its epilogue. The caller then defines how each factor is fetched. */
 void tiles_begin(Shader *shader, Builder *builder, const Kernel *kernel, const Tiling *tiling);
 
-/* Says which way the quads of factor 1 or 2 lie. */
+/* Tells the shader whether factor 1 or 2 is loaded four elements at a time along the inner axis, or
+ * across it. */
 void define_factor(Shader *shader, int factor, bool along_inner);
 
 tnp_status tiles_finish(Shader *shader, const Tiling *tiling);
 
-/* Ends a product whose inner axis was split. `parts` has the sums of each part, along its first
- * axis. */
+/* Finishes a product whose inner axis was split, by summing `parts` along its first axis and
+ * running the epilogue. */
 tnp_status add_sum_of_parts(Builder *builder, const Kernel *kernel, Operand parts, int64_t count);
 
 #endif

@@ -1,8 +1,7 @@
 /* A fused kernel as one small kernel for each instruction. */
 #include "backends/vulkan/kernels/kernels.h"
 
-/* Temporaries are not reused, so a kernel is cut until they have about this many elements in all.
- */
+/* Temporaries are not reused, so a kernel is cut until they total about this many elements. */
 enum { TEMPORARY_ELEMENTS = 1 << 24 };
 
 typedef struct Unfusing {
@@ -77,7 +76,9 @@ static tnp_status add_value(Unfusing *unfusing, int value) {
   return add_map(unfusing->builder, &single);
 }
 
-/* A load is used where it lies, unless it is stored as it is: another store may come first. */
+/* Whether a value needs a temporary. A load is normally read in place, but not if it feeds a store
+ * directly, since an earlier store could overwrite it. A constant needs one only as a gather's
+ * position. */
 static bool needs_home(const Kernel *kernel, int value) {
   int code = kernel->instructions[value].code;
   if (code != OP_LOAD && code != OP_CONSTANT)
@@ -108,8 +109,7 @@ static tnp_status add_piece(Builder *builder, const Kernel *kernel) {
   return TNP_OK;
 }
 
-/* Only the number of points matters here: the small kernels are cut to fit bindings by themselves.
- */
+/* Cuts only to bound the temporaries. Each small kernel is cut to fit its bindings later. */
 tnp_status add_unfused(Builder *builder, const Kernel *kernel) {
   int axis = 0, outer = outer_ndim_of(kernel);
   while (axis < outer && kernel->shape[axis] == 1)

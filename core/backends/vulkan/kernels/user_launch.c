@@ -42,7 +42,7 @@ tnp_status add_user_shader(Builder *builder, const Kernel *kernel) {
       return FAIL(TNP_INVALID, "binding %d has %lld bytes, but %s allows a shader's array %lld", i,
                   (long long)binding->high, gpu->device.name,
                   (long long)gpu->traits.descriptor_bytes);
-    /* An empty array has no memory, but a binding must be somewhere. It is never touched. */
+    /* An empty array has no memory, but its binding must be valid. It is never accessed. */
     if (binding->high == 0)
       binding->slot = FAULT_SLOT;
     step.work += 4.0 * (double)binding->high;

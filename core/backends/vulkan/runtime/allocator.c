@@ -47,7 +47,8 @@ static void unlist_free(Memory *memory, MemoryRange *range) {
   counter_add(TNP_POOLED_BYTES, -(int64_t)range->size);
 }
 
-/* Within its own class a range may be too small, so only a few are tried before a larger class. */
+/* A free range in the request's own size class may be too small, so only a few are tried before a
+ * larger class. */
 static MemoryRange *find_free(Memory *memory, MemoryUse use, VkDeviceSize size) {
   MemoryRange **own = size_class(memory, use, size), *candidate = *own;
   for (int i = 0; candidate && i < FIT_ATTEMPTS; i++, candidate = candidate->next)
@@ -61,8 +62,9 @@ static MemoryRange *find_free(Memory *memory, MemoryUse use, VkDeviceSize size) 
   return candidate;
 }
 
-/* The properties to ask for in turn, ending with 0. Vulkan promises every buffer a local type and a
- * mappable one. An integrated GPU's local heap may be a small part of what it can reach. */
+/* The memory properties to try in turn, ending with 0. Vulkan guarantees every buffer a
+ * device-local type and a mappable one. An integrated GPU's local heap may be a small part of the
+ * memory that it can use. */
 static const VkMemoryPropertyFlags *preferences(const Gpu *gpu, MemoryUse use) {
   static const VkMemoryPropertyFlags unified[] = {LOCAL | MAPPABLE | CACHED, LOCAL, MAPPABLE, 0};
   static const VkMemoryPropertyFlags by_use[MEMORY_USE_COUNT][4] = {
@@ -73,7 +75,8 @@ static const VkMemoryPropertyFlags *preferences(const Gpu *gpu, MemoryUse use) {
   return use == FOR_ARRAYS && gpu->traits.unified ? unified : by_use[use];
 }
 
-/* Many drivers grant more than a heap holds, and fail only when the memory is used. */
+/* Checks the heap's size itself, because many drivers overcommit and fail only when the memory is
+ * used. */
 static int find_type(const Memory *memory, const VkMemoryRequirements *needs,
                      VkMemoryPropertyFlags wanted) {
   for (uint32_t i = 0; i < memory->properties.memoryTypeCount; i++) {
@@ -110,7 +113,8 @@ static tnp_status back_block(Gpu *gpu, MemoryBlock *block, VkMemoryPropertyFlags
   block->address =
       gpu->traits.addresses ? gpu->vk.vkGetBufferDeviceAddressKHR(gpu->handle, &which) : 0;
   block->coherent = wanted & COHERENT;
-  /* The host reads uncached memory far more slowly than the device copies it. */
+  /* Arrays are mapped only in cached memory: reading uncached memory from the host is far slower
+   * than a staging copy. */
   if (block->use != FOR_ARRAYS || wanted & CACHED)
     TRY_VULKAN(gpu, vkMapMemory, memory, 0, VK_WHOLE_SIZE, 0, (void **)&block->mapped);
   return TNP_OK;
@@ -293,7 +297,7 @@ tnp_status memory_trim(Gpu *gpu) {
   return TNP_OK;
 }
 
-/* Empty blocks that are all too small would otherwise pile up as sizes grow. */
+/* Whether much memory lies in empty blocks, which pile up as requests outgrow them. */
 static bool hoards(const Memory *memory, MemoryUse use) {
   VkDeviceSize idle = 0;
   for (const MemoryBlock *block = memory->blocks; block; block = block->next)

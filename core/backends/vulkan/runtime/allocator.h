@@ -1,7 +1,7 @@
-/* Device memory. A few large blocks, each with one buffer over all of it, are divided into ranges.
+/* Device memory: a few large blocks, each covered by one VkBuffer, are divided into ranges.
  *
- * A range may be given back and taken again while queued work still uses it: the device then reuses
- * it in order, behind a barrier. Only the host must wait before it touches one. */
+ * A range may be freed and reallocated while queued work still uses it, because the device runs
+ * work in order, with barriers. Only the host must wait before it touches a range. */
 #ifndef TNP_VULKAN_RUNTIME_ALLOCATOR_H
 #define TNP_VULKAN_RUNTIME_ALLOCATOR_H
 
@@ -28,7 +28,7 @@ typedef struct MemoryRange {
   bool free;
   struct MemoryRange *before, *after; /* its neighbours in the block */
   struct MemoryRange *previous,
-      *next; /* when free, in its size class; else `next` is its owner's */
+      *next; /* its free list; while in use, `next` is for its owner's use */
 } MemoryRange;
 
 struct MemoryBlock {
@@ -41,7 +41,7 @@ struct MemoryBlock {
   VkDeviceAddress address;  /* if the device has addresses */
   char *mapped;             /* NULL unless the host can reach it */
   bool coherent;            /* if not, the host must invalidate what it is about to read */
-  uint64_t last_submission; /* the last that may use a range that has been given back */
+  uint64_t last_submission; /* the last submission that may use one of its freed ranges */
   MemoryRange *first;
   MemoryBlock *next;
 };
@@ -63,7 +63,8 @@ void memory_open(Gpu *gpu);
 /* Never submits or waits, so it is safe while recording. */
 tnp_status range_take(Gpu *gpu, MemoryUse use, VkDeviceSize size, MemoryRange **range);
 
-/* Also waits for the device and frees idle blocks, rather than hoard them or fail. */
+/* Like range_take, but waits for the device and frees empty blocks if they pile up or memory runs
+ * out. */
 tnp_status range_take_reclaiming(Gpu *gpu, MemoryUse use, VkDeviceSize size, MemoryRange **range);
 
 void range_give(Gpu *gpu, MemoryRange *range);

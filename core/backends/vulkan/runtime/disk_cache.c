@@ -7,7 +7,8 @@
 #include "base/filesystem.h"
 #include "base/memory.h"
 
-/* A key picks one of this many names, and replaces what is there. That bounds the cache's size. */
+/* A key hashes to one of this many file names, and replaces what is there. That bounds the cache's
+ * size. */
 enum { FILE_NAMES = 1 << 14, PART_COUNT = 3, LARGEST_FILE = 1 << 26 };
 
 /* The parts follow, in CacheEntry's order. */

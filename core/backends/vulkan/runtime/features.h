@@ -1,4 +1,4 @@
-/* The optional features that tnp uses, in sets that it takes whole or not at all. */
+/* The optional features that tnp uses, in sets that are enabled all together or not at all. */
 #ifndef TNP_VULKAN_RUNTIME_FEATURES_H
 #define TNP_VULKAN_RUNTIME_FEATURES_H
 
@@ -39,11 +39,11 @@ typedef struct Features {
 #endif
 } Features;
 
-/* Chains the structs of the chosen sets to `core`, each asking for just what tnp needs. The chain
- * can be handed to a device, or be overwritten with what it has. */
+/* Chains the structs of the chosen sets to `core`, each requesting only what tnp needs. The chain
+ * can be passed to vkCreateDevice, or to vkGetPhysicalDeviceFeatures2 to be filled in. */
 void features_chain(Features *features, const bool chosen[FEATURE_SET_COUNT]);
 
-/* For a set that has structs. */
+/* Whether a filled-in chain has the set. Always false for a set that is only extensions. */
 bool features_have(const Features *features, FeatureSet set);
 
 /* Makes a logical device with the features that the traits name. */

@@ -21,7 +21,7 @@ struct Gpu {
   VkPhysicalDevice physical;
   Traits traits;
   Mutex lock;
-  bool forked; /* then the driver's threads are gone, and the lock may be held for good */
+  bool forked; /* in a forked child: the driver's threads are gone, and the lock may be stuck */
   bool opened;
   bool lost;
 
@@ -31,7 +31,7 @@ struct Gpu {
   Pipelines pipelines;
   Queue queue;
   StepList eager_steps;
-  SourceText kernel_text; /* that the generator is writing */
+  SourceText kernel_text; /* the shader that the generator is writing */
 };
 
 extern const Backend vulkan_backend;

@@ -154,7 +154,7 @@ static void save_entry(Gpu *gpu, VkPipelineCache cache, CacheEntry entry) {
   heap_free(data);
 }
 
-/* Saves what the driver made of the entry, if that is new. */
+/* Creates the pipeline, and saves the driver's cache data to disk if the entry had none. */
 static tnp_status add_from_entry(Gpu *gpu, Request *request, const CacheEntry *entry,
                                  VkPipeline *pipeline) {
   VkPipelineCacheCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
@@ -204,7 +204,8 @@ static tnp_status add_from_text(Gpu *gpu, Request *request, VkPipeline *pipeline
   return status;
 }
 
-/* Its family's operation, or the first few that it computes. */
+/* Names the kernel for an error message: its family's operation, or the first few that it
+ * computes. */
 static Snippet operations_of(const Kernel *kernel) {
   if (kernel->family == FAMILY_COMPOSITE)
     return snippet("%s", composite_names[kernel->composite.kind]);

@@ -8,7 +8,8 @@
 
 enum { STAGED_BYTES_PER_SUBMISSION = 1 << 24 };
 
-/* A small program is done sooner than a sleeping thread would wake. */
+/* A wait polls for this long before it sleeps, since a small program finishes sooner than a thread
+ * wakes. */
 enum { POLLING_NANOSECONDS = 50000 };
 
 tnp_status queue_open(Gpu *gpu) {
@@ -39,7 +40,8 @@ static VkFence fence_of(const Queue *queue, uint64_t submission) {
   return queue->fences[submission % SUBMISSIONS_IN_FLIGHT];
 }
 
-/* Once queued work has been dropped, arrays hold who knows what. */
+/* If queued work is dropped, the contents of arrays are undefined, so the device is treated as
+ * lost. */
 static tnp_status lose_unless(Gpu *gpu, bool succeeded) {
   return succeeded ? TNP_OK : gpu_check(gpu, VK_ERROR_DEVICE_LOST, "");
 }
@@ -147,8 +149,8 @@ static bool is_out_of_memory(VkResult result) {
   return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-/* Running out of memory changes nothing, so the batch can be tried again, now or at the next wait.
- */
+/* A submission that runs out of memory has no effect, so it can be retried, now or at the next
+ * wait. */
 static tnp_status submit_batch(Gpu *gpu, uint64_t submission) {
   Queue *queue = &gpu->queue;
   VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -179,9 +181,9 @@ tnp_status queue_submit(Gpu *gpu) {
   TRY_VULKAN(gpu, vkResetFences, 1, &fence);
   TRY(close_open_recording(gpu));
   TRY(submit_batch(gpu, submission));
-  /* A driver's threads must not be at work while exit destroys its globals. Handlers run last
-   * first, and some of those globals, and of a layer's, are made only as the first commands are
-   * recorded. */
+  /* The driver's threads must be idle before exit destroys its globals. Exit handlers run in
+   * reverse order, and the driver and its layers create some globals only when the first commands
+   * are recorded, so this handler is registered after that. */
   if (submission == 1)
     atexit(gpus_settle);
   counter_add(TNP_GPU_SUBMISSIONS, 1);

@@ -6,12 +6,12 @@
 
 enum { SUBMISSIONS_IN_FLIGHT = 8, BATCH_CAPACITY = 256 };
 
-/* Commands to a submission. Eager work starts early, to keep the device busy; a program's waits for
- * the flush that ends it. */
+/* Commands in a submission. Eager work is submitted early, to keep the device busy. A program's
+ * work normally waits for the flush at its end. */
 enum { SHORT_BATCH = 64, LONG_BATCH = 4096 };
 
-/* The first bad position or failed check since the host last looked: see shaders/parts/faults.glsl.
- */
+/* The first bad position or failed check since the host last read this: see
+ * shaders/parts/faults.glsl. */
 typedef struct Fault {
   char label[32];
   int64_t position; /* or a check's message */
@@ -30,7 +30,7 @@ typedef struct Queue {
   VkCommandBuffer batch[BATCH_CAPACITY];
   int batch_count;
   Load batch_load;
-  Recording *open; /* follows the batch */
+  Recording *open; /* being recorded; it runs after the batch */
 
   Recording *retired; /* waiting for the device to finish with them */
   Recording *spare_recordings;
@@ -46,7 +46,7 @@ static inline uint64_t queue_last_submission(const Queue *queue) {
   return queue->submitted + (queue->open || queue->batch_count > 0);
 }
 
-/* Submits what is queued, if this much more work with it would worry a watchdog. */
+/* Submits what is queued, if adding this much work would risk the driver's watchdog. */
 tnp_status queue_make_room(Gpu *gpu, double work);
 
 /* The recording that takes the next command. Submitting or waiting ends it. */
@@ -58,7 +58,7 @@ tnp_status queue_replay(Gpu *gpu, Recording *recording);
 /* Recycles a recording once the device is done with it. */
 void queue_retire(Gpu *gpu, Recording *recording);
 
-/* Submits once `commands` have gathered, or enough uploads. */
+/* Submits if at least `commands` commands, or enough upload bytes, are queued. */
 tnp_status queue_submit_if_full(Gpu *gpu, int commands);
 
 tnp_status queue_submit(Gpu *gpu);
@@ -67,7 +67,7 @@ tnp_status queue_wait(Gpu *gpu);
 void queue_poll(Gpu *gpu);
 bool queue_is_idle(Gpu *gpu);
 
-/* After a wait: fails, once, if a shader has met a fault. */
+/* Call after a wait. Fails if a shader has recorded a fault, and clears it. */
 tnp_status queue_report_fault(Gpu *gpu);
 
 #endif

@@ -64,7 +64,7 @@ tnp_status recording_begin(Gpu *gpu, bool reusable, Recording **recording) {
                                        reusable ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   TRY(gpu_check(gpu, gpu->vk.vkBeginCommandBuffer(spare->commands, &info), "vkBeginCommandBuffer"));
   gpu->queue.spare_recordings = spare->next;
-  /* Nothing is known of what was submitted before it. */
+  /* The tracker knows nothing of earlier command buffers, so start with a barrier. */
   barrier(gpu, spare, WORK_STAGES, WORK_READS | WORK_WRITES);
   *recording = spare;
   return TNP_OK;
@@ -205,7 +205,8 @@ static tnp_status dispatch(Gpu *gpu, Recording *recording, const GpuStep *step, 
   return TNP_OK;
 }
 
-/* A shader's view of its parameters is always the longest, so that much must follow them. */
+/* The parameter descriptor always covers MAX_PARAMETER_BYTES, so that much must be left in the
+ * range. */
 static tnp_status take_parameters(Gpu *gpu, Recording *recording, int word_count,
                                   uint32_t **parameters) {
   if (!recording->parameters ||
@@ -232,8 +233,8 @@ static BufferPlace resolve(const Gpu *gpu, const BufferBinding *binding, RunPlac
   }
 }
 
-/* Tells the shader where an array is, and returns the aligned start of the bytes that it may touch.
- */
+/* Writes an array's address and origin into the parameters, and returns the aligned start of the
+ * bytes that the shader may access. */
 static BufferPlace aim(const Gpu *gpu, const BufferBinding *binding, BufferPlace first,
                        uint32_t *parameters) {
   BufferPlace start = {first.block, (first.offset + binding->low) & ~(gpu->traits.alignment - 1)};
@@ -266,8 +267,8 @@ static tnp_status record_own_step(Gpu *gpu, Recording *recording, const GpuStep 
   return dispatch(gpu, recording, step, &bound, parameters);
 }
 
-/* A user's shader takes no offsets, so what is not aligned whole words goes through a copy. Its
- * results start as zeros, in case it leaves some unwritten. */
+/* A user's shader cannot be given offsets, so an array that is unaligned, or not whole words, goes
+ * through a copy. Results start as zeros, in case it leaves some unwritten. */
 static tnp_status record_user_step(Gpu *gpu, Recording *recording, const GpuStep *step,
                                    const BufferPlace *places, const uint32_t *parameters) {
   Bound bound;

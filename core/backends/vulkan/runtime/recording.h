@@ -24,7 +24,7 @@ typedef struct Recording {
   MemoryRange *owned;      /* likewise */
   MemoryRange *parameters; /* the owned range that is being filled */
   VkDeviceSize parameter_bytes;
-  VkDescriptorSet parameter_set; /* of that range alone, for steps that have no other descriptor */
+  VkDescriptorSet parameter_set; /* binds only that range, for steps with no other descriptors */
   uint64_t submission;           /* the last one that includes it */
   struct Recording *next;
 } Recording;
@@ -62,11 +62,11 @@ typedef struct RunPlaces {
   const MemoryRange *scratch;
 } RunPlaces;
 
-/* Sets `parameters` to the memory from which the step will read them. */
+/* Records a step, and sets `parameters` to the mapped memory from which it will read them. */
 tnp_status record_step(Gpu *gpu, Recording *recording, const StepList *list, int index,
                        RunPlaces run, uint32_t **parameters);
 
-/* Points a recorded step, whose arrays have addresses, at those of another run. */
+/* Points a recorded step at the arrays of another run. It needs buffer addresses. */
 void retarget_step(const Gpu *gpu, const GpuStep *step, RunPlaces run, uint32_t *parameters);
 
 #endif

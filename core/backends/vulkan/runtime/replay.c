@@ -1,7 +1,7 @@
-/* Where shaders reach arrays by address, a plan is recorded once, and a run only writes its
- * addresses into the recording's parameters. Those must stay put until the run is done, so a plan
- * has one recording for each of its runs that is under way. Other runs are recorded afresh, like
- * eager work. */
+/* On a device with buffer addresses, a plan is recorded once, and each run only writes its
+ * addresses into the recording's parameters. Those must not change until the run ends, so a plan
+ * has one recording for each run in flight. In all other cases a run is recorded afresh, like eager
+ * work. */
 #include "backends/vulkan/runtime/replay.h"
 
 #include "backends/vulkan/runtime/gpu.h"
@@ -26,8 +26,8 @@ struct GpuPlan {
 
   int slot_count;
   bool *used_slots;
-  bool *unaligned_slots; /* in some run so far; the steps load these an item at a time */
-  bool stale;            /* the steps do not know of them all yet */
+  bool *unaligned_slots; /* unaligned in some run so far, so the steps do not use packs on them */
+  bool stale;            /* the steps predate a change to `unaligned_slots` */
 };
 
 static tnp_status queue_steps(Gpu *gpu, const StepList *steps, RunPlaces run, int batch) {
@@ -49,7 +49,7 @@ static tnp_status take_scratch(Gpu *gpu, const StepList *steps, MemoryRange **sc
                                   : TNP_OK;
 }
 
-/* The device goes on using it in order, so it can be given back as soon as its work is queued. */
+/* The device runs work in order, so scratch memory can be freed as soon as its work is queued. */
 static tnp_status give_scratch(Gpu *gpu, MemoryRange *scratch, tnp_status status) {
   if (scratch)
     range_give(gpu, scratch);
@@ -130,8 +130,9 @@ static tnp_status fit_to_slots(Gpu *gpu, GpuPlan *plan, const Location *slots) {
   return plan->stale ? make_steps(gpu, plan) : TNP_OK;
 }
 
-/* One that the device is done with, or one not yet recorded. A plan that is already waiting to be
- * submitted is a loop's body, and gets none: one recording of all its runs is cheaper than many. */
+/* A replay that the device has finished with, or one not yet recorded; else NULL. A plan that is
+ * already waiting to be submitted is a loop's body, and gets none: one recording of all its runs is
+ * cheaper than many. */
 static Replay *idle_replay(Gpu *gpu, GpuPlan *plan) {
   Replay *idle = NULL;
   queue_poll(gpu);

@@ -1,4 +1,4 @@
-/* Running kernels: one at once, or a prepared list many times. */
+/* Running kernels: one eagerly, or a prepared plan many times. */
 #ifndef TNP_VULKAN_RUNTIME_REPLAY_H
 #define TNP_VULKAN_RUNTIME_REPLAY_H
 

@@ -21,7 +21,8 @@ typedef struct BufferBinding {
   uint8_t item_size;
   bool written;
   int64_t low, high;
-  /* Which parameters take its device address, and the index there of its first element; or 0. */
+  /* The indices of the parameters that receive its device address, and the offset of its first
+   * element from that address. 0 means none. */
   int address_word, origin_word;
 } BufferBinding;
 
@@ -49,7 +50,7 @@ typedef struct Builder {
   Gpu *gpu;
   StepList *list;
   const Kernel *whole;         /* as it was given, to name in an error */
-  const bool *unaligned_slots; /* those that may not start on 16 bytes */
+  const bool *unaligned_slots; /* slots whose address may not be 16-byte aligned */
   int64_t scratch_top;         /* restore it to free the temporaries made since */
 } Builder;
 

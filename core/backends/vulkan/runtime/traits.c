@@ -16,8 +16,8 @@ enum {
   INTEL = 0x8086
 };
 
-/* Each takes a slow GPU of its kind a few tenths of a second. Linux resets some after half of one.
- */
+/* Each takes a few tenths of a second on a slow GPU of its kind. Linux resets some GPUs after half
+ * a second. */
 static const double WORK_LIMIT = 0x1p30, DISCRETE_WORK_LIMIT = 0x1p36;
 
 typedef struct Candidate {
@@ -94,7 +94,8 @@ static int subgroup_size_of(const Candidate *candidate) {
 }
 
 #ifdef KNOWS_MATRIX_UNITS
-/* Intel's cards before Xe2, whose subgroups may be of 8, are faster without their matrices. */
+/* Intel's cards before Xe2, recognised by their subgroups of 8, are faster without cooperative
+ * matrices. */
 static bool has_slow_matrices(const Candidate *candidate) {
   VkPhysicalDeviceSubgroupSizeControlPropertiesEXT sizes = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT};
@@ -240,7 +241,7 @@ bool traits_read(VkInstance instance, VkPhysicalDevice physical,
   bool discrete = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   traits->work_limit = discrete && !debug_options.minimal ? DISCRETE_WORK_LIMIT : WORK_LIMIT;
 
-  /* A binding grows to an aligned start and a whole last pack. */
+  /* Leave a margin, since a binding is widened to an aligned start and a whole last pack. */
   uint64_t limit = debug_options.binding_bytes ? debug_options.binding_bytes : INT32_MAX;
   int64_t margin = (int64_t)(2 * traits->alignment);
   traits->descriptor_bytes = (int64_t)least((uint64_t)traits->descriptor_bytes, limit) - margin;

@@ -10,13 +10,13 @@ typedef struct MatrixUnit {
   int rows, columns, depth;
 } MatrixUnit;
 
-/* What tnp may use of a device, after TNP_VULKAN_DEBUG has had its say. */
+/* The limits and features that tnp may use, after any restrictions from TNP_VULKAN_DEBUG. */
 typedef struct Traits {
   uint32_t queue_family;
   VkDeviceSize alignment; /* of bindings, allocations and what the host invalidates */
   VkDeviceSize largest_allocation;
-  int64_t descriptor_bytes; /* the span that one descriptor holds, wherever it starts */
-  int64_t binding_bytes; /* likewise for an array of tnp's own shaders, which may have an address */
+  int64_t descriptor_bytes; /* the most bytes that one descriptor can cover, at any alignment */
+  int64_t binding_bytes;    /* likewise for tnp's own shaders, which may use addresses instead */
   int binding_count;
   uint32_t group_invocations;
   uint32_t group_size[3];
@@ -29,7 +29,7 @@ typedef struct Traits {
   char driver[64];         /* changes whenever its compiled pipelines would */
   bool clean_nans;         /* its arithmetic is known to make NaNs without a payload */
   bool addresses;          /* shaders can reach arrays by address, with no descriptors */
-  int subgroup_size;       /* 1 unless subgroups can shuffle and add, and are sure to be full */
+  int subgroup_size;       /* 1 unless subgroups have shuffle and arithmetic, and are always full */
   MatrixUnit matrix_unit;
   bool limits_loops; /* it may end an invocation after 65,535 iterations, as lavapipe does */
   bool portability_subset;
