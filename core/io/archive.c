@@ -39,7 +39,8 @@ static tnp_status read_directory(tnp_archive *archive) {
     archive->format = TNP_NPZ;
     return npz_read_directory(source, &archive->directory);
   }
-  /* This format has no signature, but text never has a zero where its length's top byte is. */
+  /* safetensors has no signature. But it starts with an 8-byte length whose top byte is zero, which
+   * text never has. */
   if (start[7] == 0 && start[8] && strchr("{ \t\r\n", start[8])) {
     archive->format = TNP_SAFETENSORS;
     return safetensors_read_directory(source, &archive->directory);

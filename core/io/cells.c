@@ -22,13 +22,14 @@ void scanner_start(Scanner *scanner, const tnp_text *text, const tnp_dialect *di
   classes[(uint8_t)dialect->comment[0]] |= COMMENT_START;
   classes['\n'] = classes['\r'] = classes['\0'] = LINE_END;
 
-  /* A newline stands in for a character that is no reason to stop. */
+  /* A newline fills the place of any character that should not stop the scan. */
   const char stops[] = {'.',  dialect->delimiter == ',' ? '\n' : ',', '\n',
                         '\r', dialect->quote ? dialect->quote : '\n', dialect->comment[0],
                         '\0'};
   memcpy(scanner->stops, stops, sizeof stops);
 
-  /* The shortcuts assume that no part of a number has a second meaning. */
+  /* The fast paths assume that no character of a number is also a delimiter, quote or comment
+   * marker. */
   const char marks[] = {dialect->delimiter, dialect->quote, dialect->comment[0]};
   scanner->allows_shortcuts = dialect->decimal != dialect->delimiter;
   for (size_t i = 0; i < sizeof marks; i++)
@@ -77,7 +78,7 @@ static void scan_plain(Scanner *scanner, tnp_cell *cell) {
     if (is(scanner, at, DELIMITER | LINE_END) ||
         (is_marker(scanner, at) && marker_starts_comment(scanner, at)))
       break;
-    /* A run of markers is judged once. */
+    /* A run of markers, such as "###", is tested only once. */
     while (at[1] == at[0])
       at++;
   }

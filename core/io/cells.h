@@ -1,4 +1,4 @@
-/* Splits text into rows and cells. Any text splits somehow, so nothing here can fail. */
+/* Splits text into rows and cells. Every text can be split, so nothing here can fail. */
 #ifndef TNP_IO_CELLS_H
 #define TNP_IO_CELLS_H
 
@@ -7,12 +7,12 @@
 #include "io/number.h"
 #include "io/text.h"
 
-/* A line as it would read if it had no comment. */
+/* How a line would read if its comment markers were ordinary text. */
 typedef struct LiteralRow {
   bool is_known;
   bool fits;               /* it has a cell for each of the table's columns, and no more */
   bool has_number;         /* after the first cell */
-  bool has_misplaced_text; /* in a later column of numbers */
+  bool has_misplaced_text; /* text in a numeric column after the first */
 } LiteralRow;
 
 typedef struct Scanner {
@@ -28,7 +28,7 @@ typedef struct Scanner {
   bool allows_shortcuts;
   const tnp_dialect *dialect;
   size_t comment_length;
-  char stops[7]; /* what ends a plain row: the two decimal marks, then the rest */
+  char stops[7]; /* for strcspn in a plain row: the two decimal marks, then the rest */
   uint8_t classes[256];
 } Scanner;
 
@@ -41,7 +41,7 @@ bool scanner_next_row(Scanner *scanner);
 /* Returns false once the row has no more. The cell's kind is left unset. */
 bool scanner_next_cell(Scanner *scanner, tnp_cell *cell);
 
-/* As scanner_next_row, passing over rows in which no cell is filled. */
+/* As scanner_next_row, skipping rows in which no cell is filled. */
 bool scanner_next_filled_row(Scanner *scanner);
 
 /* Goes back to the first cell of the current row. */
@@ -55,15 +55,15 @@ static inline bool cell_is_filled(const tnp_cell *cell, const tnp_dialect *diale
   return cell->length > 0 || (cell->quoted && dialect->width == 1);
 }
 
-/* Two shortcuts for the usual case. Each either does as scanner_next_cell would, or returns 0 and
- * leaves that to it. */
+/* Two fast paths. Each either gives what scanner_next_cell would, or returns 0 and consumes
+ * nothing. */
 
 /* Takes a whole row and counts its cells, if the first and last are filled and none has a quote or,
  * while the decimal mark is unknown, a point or a comma. */
 int64_t scanner_count_plain_row(Scanner *scanner);
 
-/* Takes a cell that is a plain number, in one pass over it. `only_value` is as number_parse_value.
- */
+/* Takes a cell that is a plain number, in one pass. With `only_value` it uses
+ * number_parse_value. */
 bool scanner_next_plain_number(Scanner *scanner, bool only_value, tnp_cell *cell, Number *number);
 
 #endif

@@ -26,7 +26,8 @@ static size_t error_word_length(const char *at) {
   return at[length] >= 'a' && at[length] <= 'z' ? 0 : length;
 }
 
-/* Unlike "#TODO", or a header such as "#T/K P/MPa". The rest are "not available". */
+/* Whether it is certainly a spreadsheet's error, unlike "#TODO" or a header such as "#T/K P/MPa".
+ * An error ends in ! or ?, or is some language's form of #N/A. */
 static bool is_surely_error(const char *at) {
   size_t length = error_word_length(at);
   bool is_unavailable =
@@ -35,7 +36,8 @@ static bool is_surely_error(const char *at) {
   return length > 0 && (at[length - 1] == '!' || at[length - 1] == '?' || is_unavailable);
 }
 
-/* As in "1,2 # note" and "1,2,# note", but not "Flat # 2". */
+/* Whether the marker is set off by spaces, as in "1,2 # note" and "1,2,# note", but not "Flat #
+ * 2". */
 static bool is_spaced_out(const Scanner *scanner, const char *marker) {
   const char *after = marker + scanner->comment_length;
   bool follows_number =
@@ -44,7 +46,8 @@ static bool is_spaced_out(const Scanner *scanner, const char *marker) {
          (scanner->dialect->trusts_marker || !is_digit(after[1]));
 }
 
-/* Goes by the cell alone. Within a text, as in "Item #" and "C#", only " # " starts a comment. */
+/* Decides from the cell alone. Inside text, as in "Item #" and "C#", only " # " starts a
+ * comment. */
 static bool looks_like_comment(const Scanner *scanner, const char *marker) {
   const tnp_dialect *dialect = scanner->dialect;
   if (marker == scanner->at)
@@ -53,7 +56,7 @@ static bool looks_like_comment(const Scanner *scanner, const char *marker) {
   tnp_cell before = scanner_trim(scanner, scanner->at, marker);
   if (is_spaced_out(scanner, marker))
     return true;
-  /* In "12 #4 High St,5" the row goes on. */
+  /* In "12 #4 High St,5" the marker is part of the cell. */
   bool is_numbering = marker[-1] == ' ' && is_digit(marker[scanner->comment_length]);
   return (!is_numbering || dialect->trusts_marker) && cell_kind(&before, dialect) != TNP_CELL_TEXT;
 }
@@ -78,7 +81,7 @@ static LiteralRow read_literally(const Scanner *scanner) {
   return row;
 }
 
-/* For a line that starts with the marker, and has as many cells as a row. */
+/* Whether a line that starts with the marker, and has as many cells as a row, is data. */
 static bool can_be_row(const Scanner *scanner, const char *marker) {
   const tnp_dialect *dialect = scanner->dialect;
   const LiteralRow *row = &scanner->literal_row;

@@ -6,7 +6,7 @@
 #include "io/source.h"
 #include "ir/types.h"
 
-/* How an array's values lie in a file. */
+/* How an array's values are stored in a file. */
 typedef struct StoredLayout {
   tnp_stored_array array;
   bool big_endian;
@@ -40,7 +40,7 @@ tnp_status layout_add_axis(StoredLayout *layout, int64_t length);
 /* Works out the byte count, and fails unless the values fit in `available` bytes. */
 tnp_status layout_measure(StoredLayout *layout, uint64_t available);
 
-/* Turns the stored bytes into the array's own, in place. */
+/* Converts the stored bytes in place: swaps big-endian values, and makes booleans 0 or 1. */
 void layout_decode(const StoredLayout *layout, void *values);
 
 tnp_status member_set_name(Member *member, const char *name, size_t length);
@@ -56,7 +56,7 @@ typedef struct NpyHeader {
   size_t size;
 } NpyHeader;
 
-/* An array has a header only if its type passes the check. */
+/* Call npy_header only for an array that passes npy_check_type. */
 tnp_status npy_check_type(const tnp_array *array);
 NpyHeader npy_header(const tnp_array *array);
 

@@ -65,7 +65,7 @@ void tnp_image_close(tnp_image *image) {
 tnp_status tnp_image_decode(tnp_image *image, int channels, int64_t *shape,
                             const uint8_t **pixels) {
   enum { WIDEST_PIXEL = 8, SPARE_BYTES = 1 << 16 };
-  /* stb doubles its blocks, which hold the file's data or the unpacked rows. */
+  /* stb grows its blocks by doubling. They hold the file's data or the unpacked rows. */
   size_t unpacked_bytes = image->size.height * (image->size.width + 1) * WIDEST_PIXEL;
   stb_growth_limit = 2 * (unpacked_bytes + image->count) + SPARE_BYTES;
   int width, height, own_channels;

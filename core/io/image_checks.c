@@ -89,8 +89,8 @@ static tnp_status check_huffman_tables(const uint8_t *at, const uint8_t *end) {
   return at == end ? TNP_OK : fail_damaged("a Huffman table has the wrong length");
 }
 
-/* The 0xFF that starts the next segment, or NULL. In a scan's data, one before 0 is a plain byte.
- */
+/* The 0xFF that starts the next segment, or NULL. In a scan's data, 0xFF followed by 0 is a plain
+ * byte. */
 static const uint8_t *find_marker(const uint8_t *at, const uint8_t *end) {
   for (; at < end && (at = memchr(at, 0xFF, end - 1 - at)); at++) {
     if (at[1] != 0 && at[1] != 0xFF && (at[1] < FIRST_RESTART || at[1] > LAST_RESTART))

@@ -1,5 +1,5 @@
-/* What stb does not check: it ignores a PNG's checksums, fills in the missing part of a short JPEG,
- * and believes any size that a header claims. */
+/* Checks that stb does not make: it ignores a PNG's checksums, fills in the missing part of a short
+ * JPEG, and trusts any size that a header claims. */
 #ifndef TNP_IO_IMAGE_CHECKS_H
 #define TNP_IO_IMAGE_CHECKS_H
 

@@ -1,5 +1,5 @@
-/* An .npz file is a ZIP of .npy files. libzip reads it, and this checks what the directory claims.
- */
+/* Reads an .npz file, which is a ZIP of .npy files, with libzip. This checks the sizes that its
+ * directory claims. */
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -84,7 +84,7 @@ tnp_status npz_read_directory(Source *source, Directory *directory) {
 
 void npz_close(Directory *directory) { zip_discard(directory->zip); }
 
-/* libzip compares the checksum only on being asked for more than the member has. */
+/* libzip verifies the checksum only on a read past the end of the member. */
 static tnp_status read_member(Stream *stream, void *destination, size_t count) {
   zip_int64_t done = zip_fread(stream->member, destination, count), surplus = 0;
   if (done == (zip_int64_t)count && count == stream->remaining)
@@ -137,7 +137,7 @@ tnp_status npz_open_member(const Directory *directory, const Member *member, Str
     return FAIL(TNP_INVALID, "it claims %" PRIu64 " bytes, which its %" PRIu64 " cannot hold",
                 entry.size, entry.comp_size);
 
-  /* A small member earns a large allocation only by unpacking to the size that it claims. */
+  /* A highly compressed member is unpacked once as a test, before its claimed size is allocated. */
   if (entry.size > TRUSTED_BYTES && entry.size / TRUSTED_RATIO > entry.comp_size) {
     TRY(open_stream(directory->zip, member, stream));
     TRY(read_and_discard(stream));

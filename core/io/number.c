@@ -90,7 +90,8 @@ static const char *find_separator(const char *at, const char *end, char decimal,
                                            "\xE2\x80\x89"};
   if (*at == '.' || *at == ',')
     return decimal == '.' ? "," : ".";
-  /* Split at its commas, the row "1,5 200,5" must not pass for three numbers. */
+  /* With a comma delimiter, a space is no separator: the row "1,5 200,5" must not read as three
+   * numbers. */
   if (*at == ' ')
     return delimiter == ',' ? NULL : " ";
   for (size_t i = 0; i < COUNT(separators); i++) {
@@ -114,8 +115,8 @@ static size_t take_groups(const char **at, const char *end, const char *separato
   return leading <= 3 && size == 3 && (count == 1 || inner_size == 3 || indian) ? count : 0;
 }
 
-/* Reads an unsigned number that has thousands separators or an unusual exponent, from a plain copy.
- * Its whole part ends at `whole_end`. */
+/* Reads an unsigned number that has thousands separators or an unusual exponent, by copying it
+ * without them. Its whole part ends at `whole_end`. */
 static bool parse_respelled(const char *at, const char *whole_end, const char *end, char decimal,
                             Number *number) {
   char copy[512], *written = copy;

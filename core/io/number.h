@@ -6,7 +6,7 @@
 
 #include "binding/files.h"
 
-/* What a number shows of its file's conventions. */
+/* Flags for Number.traits: evidence of how the file writes decimals and thousands. */
 enum {
   HAS_FRACTION = 1,
   DOUBTFUL_GROUP = 2, /* its one thousands separator could be a decimal mark, as in 1,234 */
@@ -25,8 +25,7 @@ bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *nu
 /* Reads a number with no thousands separator from the start of a text. Returns its end, or NULL. */
 const char *number_parse_plain(const char *at, const char *end, char decimal, Number *number);
 
-/* The same for a decimal point, and quicker unless the number is an integer. Finds only the value.
- */
+/* The same for a decimal point, but it sets only `value`. It is faster, except for integers. */
 const char *number_parse_value(const char *at, const char *end, Number *number);
 
 /* The exact magnitude of a cell that parsed as `number`. Fails unless that is whole and fits. */

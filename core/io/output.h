@@ -1,4 +1,4 @@
-/* What the writers of the formats ask of an output, and of an array. */
+/* Helpers for the writers of .npy, .npz and safetensors files. */
 #ifndef TNP_IO_OUTPUT_H
 #define TNP_IO_OUTPUT_H
 

@@ -22,7 +22,7 @@ static tnp_status check_header_length(uint64_t length) {
   return TNP_OK;
 }
 
-/* Jansson takes no zero in a key, so there it becomes the symbol for one, U+2400. */
+/* Jansson refuses a NUL in a key, so each NUL escape becomes the symbol for one, U+2400. */
 static void replace_zero_escapes(char *text) {
   for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
     if (strncmp(at, "\\u0000", 6) == 0)

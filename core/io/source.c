@@ -70,7 +70,7 @@ Stream source_stream(const Source *source, uint64_t offset, uint64_t size) {
 tnp_status stream_read(Stream *stream, void *destination, size_t count) {
   if (count > stream->remaining)
     return FAIL(TNP_INVALID, "it is truncated: %" PRIu64 " bytes are too few", stream->size);
-  /* A piece is still in the cache when its checksum is taken. */
+  /* Read in pieces, so that each is still in cache when its checksum is taken. */
   for (size_t done = 0; done < count; done += PIECE_BYTES) {
     size_t size = count - done < PIECE_BYTES ? count - done : PIECE_BYTES;
     TRY(stream->read(stream, (uint8_t *)destination + done, size));

@@ -1,4 +1,4 @@
-/* Bytes to read at any offset, from a file or from memory, and runs of them to read in order. */
+/* A Source gives random access to a file or to memory. A Stream reads part of one in order. */
 #ifndef TNP_IO_SOURCE_H
 #define TNP_IO_SOURCE_H
 
@@ -23,7 +23,8 @@ tnp_status source_read(const Source *source, uint64_t offset, void *destination,
 
 #define PICKLE_ADVICE "a Python pickle, which could run code; save it again as .npz or safetensors"
 
-/* Fails with advice if the bytes start a kind of file that people mistake for one of ours. */
+/* Fails with advice if the bytes start a kind of file that is often mistaken for one that tnp
+ * reads. */
 tnp_status refuse_foreign_format(const uint8_t *start, size_t count);
 
 enum { MAX_DEFLATE_RATIO = 1032 }; /* the most that the format can reach */
@@ -36,7 +37,7 @@ struct Stream {
   uint64_t size;
   uint64_t remaining;
   const Source *source;
-  uint64_t end; /* its offset in the source */
+  uint64_t end; /* the offset of its end in the source */
   struct zip_file *member;
 };
 

@@ -20,7 +20,7 @@ static uint8_t *deflate_pixels(const uint8_t *bytes, int count, int *packed_coun
 #define STBI_MALLOC(size) heap_allocate(size, 1)
 #define STBI_REALLOC grow
 #define STBI_FREE heap_free
-#define STBI_ASSERT(condition) ((void)0) /* a damaged file must not end the host */
+#define STBI_ASSERT(condition) ((void)0) /* a damaged file must not abort the host */
 #define STBI_FAILURE_USERMSG
 #define STB_IMAGE_IMPLEMENTATION
 

@@ -12,7 +12,8 @@
 #include <stb_image.h>
 #include <stb_image_write.h>
 
-/* The most that the decoder may grow one block to. It would unpack a PNG's data to any size. */
+/* The largest size to which the decoder may grow a block. Without it, a PNG could unpack to any
+ * size. */
 extern _Thread_local size_t stb_growth_limit;
 
 #endif

@@ -11,7 +11,7 @@
 #include "io/number.h"
 #include "ir/types.h"
 
-/* A cell and where it is. The line is 0 where there is no such cell. */
+/* A cell and its position. `line` is 0 if there is no such cell. */
 typedef struct CellPosition {
   tnp_cell cell;
   int64_t line;
@@ -61,7 +61,8 @@ static tnp_status fail_ragged(const tnp_text *text, const tnp_table *table, tnp_
               shown_length(start, SIZE_MAX), start, remedy);
 }
 
-/* Settles the decimal mark if the cell reads with only one, and notes it if it reads two ways. */
+/* Settles the decimal mark if the cell parses with only one of the two. Records the cell as
+ * doubtful if it parses with both. */
 static void weigh_decimal_marks(tnp_table *table, const CellPosition *place,
                                 CellPosition *doubtful) {
   const tnp_cell *cell = &place->cell;
@@ -220,7 +221,8 @@ static tnp_status read_any_cell(const Reader *reader, Scanner *scanner, CellPosi
 static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition *place,
                             Column *column) {
   Number number;
-  /* Once a column has shown a fraction, a plain number can add nothing to its traits. */
+  /* Once a column has had a fraction, a plain number cannot change its traits, so only the value is
+   * needed. */
   bool only_value = column->traits & HAS_FRACTION && reader->table->dialect.decimal == '.' &&
                     !type_is(reader->dtype, BITS);
   if (!scanner_next_plain_number(scanner, only_value, &place->cell, &number))
@@ -268,7 +270,8 @@ static tnp_status read_rows(const Reader *reader, const tnp_text *text, CellValu
   return TNP_OK;
 }
 
-/* A column of 1.234 and 5,6 more likely holds a slip of the finger than thousands. */
+/* In a column with both 1.234 and 5,6, the point is more likely a typing error than a thousands
+ * separator. */
 static tnp_status check_grouping(const Reader *reader) {
   const CellPosition *doubtful = NULL;
   for (int64_t i = 0; i < reader->table->width; i++) {

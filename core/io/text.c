@@ -108,7 +108,8 @@ static tnp_status convert_all(iconv_t converter, const char *encoding, const tnp
     TRY(reserve(text, input_left + PIECE_BYTES));
     char *output = text->bytes + text->size;
     size_t output_left = room(text);
-    /* A last call with no input releases a letter that was held back for a possible accent. */
+    /* A last call with no input flushes a letter that iconv held back in case an accent
+     * followed. */
     flushed = input_left == 0;
     size_t result = iconv(converter, flushed ? NULL : &input, &input_left, &output, &output_left);
     text->size = output - text->bytes;
@@ -171,7 +172,8 @@ static tnp_status decode(tnp_text *text, const char *encoding) {
   return TNP_OK;
 }
 
-/* Decodes the bytes that were read with this `status`, and hands them over or frees them. */
+/* If `status`, from reading the bytes, is TNP_OK, decodes them into `result`. On any failure it
+ * frees them. */
 static tnp_status finish(tnp_text *text, tnp_status status, const char *encoding,
                          tnp_text **result) {
   if (status == TNP_OK)

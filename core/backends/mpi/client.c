@@ -1,4 +1,4 @@
-/* Finding the ranks that serve, asking things of them, and letting them go. */
+/* The client: finding the ranks that serve, sending them requests, and dismissing them. */
 #include <stdio.h>
 
 #include "backends/mpi/remote.h"
@@ -56,8 +56,8 @@ static bool any_unknown(void) {
 
 static bool is_serving(int rank) { return standstill()[rank].partner == A_REQUEST; }
 
-/* At a standstill, a rank that is not serving cannot begin to until this one does something. So
- * the answer does not depend on timing. */
+/* At a standstill, a rank that is not serving cannot start to until this rank acts. So the answer
+ * does not depend on timing. */
 static tnp_status find_servers(void) {
   if (!any_unknown())
     return TNP_OK;

@@ -1,4 +1,5 @@
-/* The routines behind a world's methods: meet, pack the small arrays, and hand the bytes to MPI. */
+/* The collective and point-to-point routines. Each meets the other ranks (meeting.h), packs its
+ * small arrays together, and hands the bytes to MPI. */
 #include <stdio.h>
 #include <string.h>
 
@@ -7,7 +8,8 @@
 /* From this size on, copying an array into a parcel and out again costs more than a message. */
 enum { LEAST_UNPACKED_BYTES = 128 << 10, PARCEL_ALIGNMENT = 64 };
 
-/* Values of one type. When gathering, the target has room for those of every rank. */
+/* A run of values of one type, sent as a unit. For a gather, the target has room for every
+ * rank's. */
 typedef struct Parcel {
   tnp_dtype dtype;
   size_t bytes;
@@ -16,12 +18,12 @@ typedef struct Parcel {
 } Parcel;
 
 typedef struct Collective {
-  tnp_routine routine; /* first, so that an operation leads back here */
+  tnp_routine routine; /* first, so that an operation's routine can be cast to this */
   void (*move)(const Parcel *parcel, int argument);
 } Collective;
 
 /* MPI's own maximum drops NaN, its sums of short integers may saturate, and it lacks some types.
- * So but for sums of floats, MPI calls back into tnp's loops. */
+ * So, except for sums of floats, MPI calls back into tnp's loops. */
 static struct {
   Opcode code;
   tnp_dtype dtype;
@@ -104,7 +106,7 @@ typedef struct Exchange {
   const tnp_array *const *operands;
   tnp_array *const *results;
   int count;
-  int copies;  /* how many times its operand's size a result has; 0 if there are no results */
+  int copies;  /* a result's size over its operand's; 0 if there are no results */
   char *space; /* for a parcel's source, and from `room` on for its target */
   size_t room;
 } Exchange;
@@ -185,7 +187,8 @@ static tnp_status meet_for(const Exchange *exchange, const tnp_operation *operat
   if (exchange->room == 0 || exchange->space)
     return meet(&call);
 
-  /* The others must hear of it, or they would take this rank's next call for this one. */
+  /* Fail the meeting for the others too, or they would match this call with this rank's next
+   * one. */
   (void)meet(&(Meeting){.activity = "is out of memory", .topic = 1, .partner = call.partner});
   return FAIL(TNP_OUT_OF_MEMORY, "out of memory: cannot pack %zu bytes", exchange->room);
 }

@@ -1,4 +1,5 @@
-/* Ranks compare one digest of the call. Only if that differs do they work out where. */
+/* Ranks compare one digest of the whole call. Only if it differs do they compare term by term, to
+ * explain the mismatch. */
 #include "backends/mpi/meeting.h"
 
 #include <stdio.h>
@@ -41,7 +42,7 @@ typedef struct Statement {
   char text[sizeof(ShapeText) + 64];
 } Statement;
 
-/* The structure has no text. */
+/* A term's digest, and its text for an error message. The structure has no text. */
 static Statement state_term(const Meeting *call, int term) {
   Statement statement = {.digest = term_digest(call, term)};
   if (term == 0) {
@@ -55,7 +56,8 @@ static Statement state_term(const Meeting *call, int term) {
   return statement;
 }
 
-/* Turns this rank's statement, given twice, into those of the two ranks. */
+/* Exchanges statements. On entry both are this rank's; on return they are those of the two
+ * `ranks`. */
 static void hear(const Meeting *call, const int ranks[2], Statement statements[2]) {
   if (call->partner != EVERYONE) {
     MPI_Sendrecv_replace(&statements[ranks[1] == call->partner], sizeof(Statement), MPI_BYTE,
@@ -67,8 +69,8 @@ static void hear(const Meeting *call, const int ranks[2], Statement statements[2
     MPI_Bcast(&statements[i], sizeof(Statement), MPI_BYTE, ranks[i], world.work);
 }
 
-/* Goes through the terms of two ranks' calls, up to the first that differs. Other ranks only
- * listen, and their own calls may be of any length. */
+/* Compares two ranks' calls term by term, and fails with the first difference. Other ranks only
+ * receive, so their own calls may have any number of terms. */
 static tnp_status explain_dispute(const Meeting *call, int first, int second) {
   const int ranks[2] = {first, second};
   Statement said[2];
@@ -95,8 +97,7 @@ static void begin_gathering(uint64_t bits[2], MPI_Request *request) {
   MPI_Iallreduce(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BOR, world.work, request);
 }
 
-/* Lets every request that a deadlock has left open complete. `gathering` may be MPI_REQUEST_NULL.
- */
+/* Completes every request that a deadlock has left open. `gathering` may be MPI_REQUEST_NULL. */
 static void call_off_meetings(MPI_Request gathering) {
   uint64_t unread[2] = {0};
   for (int rank = 0; rank < world.size; rank++)

@@ -1,13 +1,14 @@
-/* Before any data moves, the ranks of a call meet and check that they are making the same one. */
+/* A meeting: before any data moves, the ranks of a call check that they are all making the same
+ * call. */
 #ifndef TNP_MPI_MEETING_H
 #define TNP_MPI_MEETING_H
 
 #include "backends/mpi/waiting.h"
 
 typedef struct Meeting {
-  const char *activity; /* completes "rank 2 ..." */
+  const char *activity; /* for error messages: follows "rank 2 " */
   int partner;          /* a rank, or EVERYONE */
-  /* The ranks must agree on the rest; of the arrays, on their shapes and types. */
+  /* The ranks must agree on the fields below. For the arrays, that means shapes and types. */
   uint64_t topic;
   const tnp_array *const *arrays;
   int array_count;
@@ -17,7 +18,8 @@ typedef struct Meeting {
 /* Succeeds on all ranks of the call or on none. After a failure they can make other calls. */
 tnp_status meet(const Meeting *call);
 
-/* At a deadlock, the part of a rank that was in no meeting in calling off those of the others. */
+/* At a deadlock, a rank that is in no meeting calls this to help cancel the other ranks'
+ * meetings. */
 void help_call_off_meetings(void);
 
 uint64_t digest(uint64_t seed, const void *data, size_t bytes);

@@ -1,5 +1,5 @@
 /* What rank 1 asks of a rank that lends it devices: mostly one request for each entry of Backend.
- * Structs travel as they lie in memory, and a server believes what it is told. */
+ * Structs are sent as raw bytes, and a server does not validate them. */
 #ifndef TNP_MPI_PROTOCOL_H
 #define TNP_MPI_PROTOCOL_H
 
@@ -30,7 +30,7 @@ typedef enum Verb {
 typedef struct Request {
   Verb verb;
   int device; /* the server's index */
-  /* If not, a failure is kept for the device's next download or synchronize. */
+  /* If false, a failure is held until the device's next download or synchronize. */
   bool wants_reply;
   Location at; /* of a plan, only the handle */
   size_t number;

@@ -20,10 +20,10 @@ typedef struct RemoteDevice {
 
 extern const Backend remote_backend;
 
-/* Makes a request, and waits for its reply unless `reply` is NULL. For use inside the world. */
+/* Makes a request, and waits for its reply unless `reply` is NULL. Call it after world_enter. */
 tnp_status ask(Server *server, Request request, const void *payload, Reply *reply);
 
-/* Makes every `serve` return. For use inside the world; does nothing on other ranks than 1. */
+/* Makes every tnp_mpi_serve return. Call it after world_enter. It does nothing except on rank 1. */
 void dismiss_servers(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* Another rank's device as a back end. Work is sent without waiting for it, so that several servers
- * can be busy at once; what has a result to give, or may be refused, waits for a reply. */
+/* Another rank's device as a back end. Work is sent without waiting, so that several servers can be
+ * busy at once. Only requests that return something, or that may be refused, wait for a reply. */
 #include <string.h>
 
 #include "backends/mpi/remote.h"
@@ -35,7 +35,7 @@ static tnp_status request_of(Device *device, Request request, const void *payloa
   return world_leave(exchange(device, request, payload, reply, NULL));
 }
 
-/* For what has nothing to do once the server has gone. */
+/* For requests that can be skipped once the server has gone. */
 static tnp_status remind(Device *device, Request request, Reply *reply) {
   return is_open(device) ? request_of(device, request, NULL, reply) : TNP_OK;
 }
@@ -121,7 +121,8 @@ static tnp_status send_kernels(Device *device, Verb verb, const Kernel *kernels,
   return status;
 }
 
-/* If the question cannot be asked, the launch that follows will say why. */
+/* If the request fails, this reports nothing lacking, and the launch that follows gives the
+ * error. */
 static const char *lacks(Device *device, const Kernel *kernel) {
   Device *cpu = core->device_at(CPU);
   if (is_cpu(device))
@@ -141,7 +142,7 @@ static tnp_status launch(Device *device, const Kernel *kernel) {
 typedef struct RemotePlan {
   void *handle;
   int slot_count;
-  bool *used; /* of each slot; the others may be on other devices */
+  bool *used; /* which slots the plan uses; the others may be on other devices */
   Location slots[];
 } RemotePlan;
 

@@ -15,10 +15,10 @@ typedef struct LentObject {
 } LentObject;
 
 typedef struct Session {
-  LentObject holdings; /* the head of a ring */
+  LentObject holdings; /* the head of a circular list */
   char *piece;         /* room for any one message */
   int device_count;
-  Reply *failures; /* for each device, the first that the client has yet to hear of */
+  Reply *failures; /* for each device, the first that has not been reported to the client */
 } Session;
 
 typedef struct ServerJob {
@@ -26,7 +26,7 @@ typedef struct ServerJob {
   Device *device;
   void *payload;
   Reply reply;
-  const void *enclosure; /* follows a reply of success */
+  const void *enclosure; /* sent after a successful reply */
   size_t enclosure_bytes;
 } ServerJob;
 
@@ -187,7 +187,7 @@ static void answer(Session *session, const Request *request) {
   }
 }
 
-/* A deadlock is the mistake of the ranks that wait for this one, and they get the error. */
+/* A server ignores deadlocks: the ranks that wait for it get the error. */
 static void answer_until_stopped(Session *session) {
   Request request;
   do {

@@ -8,7 +8,7 @@
 #include "device/device.h"
 
 struct tnp_services {
-  /* These two stay first, so that a library of another version can say so. */
+  /* These two must stay first, so that a libtnp_mpi of another version can report the mismatch. */
   const char *version;
   void (*set_error)(const char *format, ...);
 
@@ -32,7 +32,7 @@ struct tnp_services {
 
   uint32_t (*kernel_reads)(const Kernel *kernel);
   uint32_t (*kernel_writes)(const Kernel *kernel);
-  int64_t cpu_elementwise_limit; /* on its count */
+  int64_t cpu_elementwise_limit; /* the largest `count` for cpu_elementwise */
   void (*cpu_elementwise)(Opcode code, tnp_dtype dtype, void *result, const void *x, const void *y,
                           unsigned scalars, int64_t count);
 };

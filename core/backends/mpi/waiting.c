@@ -1,6 +1,7 @@
-/* A rank that has waited for a while joins a round, in which all ranks say what they wait for. If
- * two rounds in a row are the same, there was a moment when all of those waits were open. No
- * timeout is involved: a rank that is still working joins no round, however long it takes. */
+/* Deadlock detection. A rank that has waited for a while joins a round: an all-gather in which
+ * every rank says what it is waiting for. If two rounds in a row are the same, all of those waits
+ * were open at one moment. No timeout is involved: a rank that is still working joins no round,
+ * however long it takes. */
 #include "backends/mpi/waiting.h"
 
 #include <stdio.h>
@@ -50,7 +51,7 @@ void waiting_end(void) {
   MPI_Wait(&rounds.request, MPI_STATUS_IGNORE);
 }
 
-/* Whether messages that are still on their way will end one of these waits. */
+/* Whether messages still in flight will end one of these waits. */
 static bool some_wait_will_end(const Wait *waits) {
   bool all_gathered = true;
   for (int rank = 0; rank < world.size; rank++) {
@@ -64,7 +65,7 @@ static bool some_wait_will_end(const Wait *waits) {
   return all_gathered;
 }
 
-/* Takes one step through the rounds, and returns whether it has shown a standstill. */
+/* Joins or polls a round, and returns whether the rounds have shown a standstill. */
 static bool watch(void) {
   if (rounds.request == MPI_REQUEST_NULL) {
     join_round();

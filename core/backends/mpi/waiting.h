@@ -1,4 +1,5 @@
-/* Waiting for other ranks, and noticing a standstill: that every rank waits and none can go on. */
+/* Waiting for other ranks, and detecting a standstill: every rank is waiting, and none can
+ * proceed. */
 #ifndef TNP_MPI_WAITING_H
 #define TNP_MPI_WAITING_H
 
@@ -11,9 +12,9 @@ enum { ACTIVITY_BYTES = 92 };
 
 typedef struct Wait {
   int64_t number;     /* of this wait, among those of its rank */
-  int64_t gatherings; /* how many waits for everyone it has seen end */
+  int64_t gatherings; /* how many of its waits for EVERYONE have completed */
   int32_t partner;
-  char activity[ACTIVITY_BYTES]; /* completes "rank 2 ..." */
+  char activity[ACTIVITY_BYTES]; /* for error messages: follows "rank 2 " */
 } Wait;
 
 tnp_status waiting_begin(void);

@@ -73,7 +73,8 @@ void receive_bytes(int from, void *target, size_t bytes) {
              MPI_STATUS_IGNORE);
 }
 
-/* Exiting is one more meeting of all ranks, so that any who expect something else get an error. */
+/* Exiting is one more meeting of all ranks, so that a rank that expects another call gets an
+ * error. */
 static void finish(void) {
   if (world_enter() != TNP_OK)
     return;

@@ -1,6 +1,5 @@
-/* This process among the others. Within the library, ranks count from 0 as MPI's do. MPI's own
- * failures, such as a lost connection, end the job with its message, so no call to it is checked.
- */
+/* This process's MPI state. Within the library, ranks count from 0, as in MPI. MPI's own failures,
+ * such as a lost connection, abort the job with MPI's message, so no MPI call is checked. */
 #ifndef TNP_MPI_WORLD_H
 #define TNP_MPI_WORLD_H
 

@@ -1,4 +1,4 @@
-/* Windows decodes its code pages, one character at a time so that an error has a place. */
+/* Decodes with Windows' code pages, one character at a time so that an error can be located. */
 #include "io/windows/iconv.h"
 
 #include <errno.h>
@@ -56,7 +56,7 @@ static unsigned number_after(const char *name, const char *prefix) {
   return *end || number > UINT16_MAX ? 0 : (unsigned)number;
 }
 
-/* Pages that shift between states refuse the flag, and EBCDIC's do not extend ASCII. */
+/* Stateful code pages refuse MB_ERR_INVALID_CHARS, and EBCDIC pages do not extend ASCII. */
 static bool is_usable(unsigned page) {
   wchar_t letter;
   return page > CP_THREAD_ACP &&
