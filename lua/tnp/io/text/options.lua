@@ -5,6 +5,7 @@ local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local handles = require "tnp.io.handles"
 local lib = require "tnp.base.ffi"
+local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
 
 local options = {}
@@ -66,6 +67,20 @@ local function marker_option(keywords, name, pattern, description)
   return keywords[name] == false and "" or text_option(keywords, name, pattern, "false, or " .. description)
 end
 
+---@param first table<string, any>
+---@param second table<string, any>
+---@return table<string, any> keywords those of both tables
+local function merge(first, second)
+  local merged = {}
+  for _, keywords in ipairs { first, second } do
+    for name, value in raw_pairs(keywords) do
+      if type(merged[name]) ~= "nil" then errors.raise("`%s` is given twice", name) end
+      merged[name] = value
+    end
+  end
+  return merged
+end
+
 ---@param path any
 ---@param keywords table<string, any>
 ---@return fun(slot: ffi.cdata*): integer open, tnp.io.Fail fail
@@ -76,16 +91,23 @@ local function parse_source(path, keywords)
     local function open(slot) return lib.tnp_text_open_bytes(text, #text, encoding, slot) end
     return open, handles.fail_about "the text"
   end
+  if type(path) ~= "string" then
+    errors.raise("takes the path of a file, or a string as { text = s }, not %s", errors.show(path))
+  end
   return function(slot) return lib.tnp_text_open(path, encoding, slot) end, handles.check_path(path)
 end
 
----Parses a path unless there is a `text`, then perhaps a dtype, then keywords.
----@param own_keywords string[] those of one function alone
+---Parses a path or `{ text = s }`, then an optional dtype, then optional keywords.
+---@param own_keywords string[] the keywords that only this reader takes
 ---@return tnp.io.Options, table<string, any> keywords
 function options.parse(own_keywords, ...)
-  local values, keywords = api.variadic(shapes.join(KEYWORDS, own_keywords), ...)
-  local path = not keywords.text and table.remove(values, 1) or nil
-  if #values > ((keywords.dtype or keywords.text) and 0 or 1) then
+  local allowed = shapes.join(KEYWORDS, own_keywords)
+  local values, keywords = api.variadic(allowed, ...)
+  local path = table.remove(values, 1)
+  if type(path) == "table" and path.text then
+    path, keywords = nil, merge(api.keywords(path, allowed), keywords)
+  end
+  if path and keywords.text or #values > (keywords.dtype and 0 or 1) then
     errors.raise "takes a path and one dtype, or else `text`, and the rest as keywords"
   end
   local dtype = values[1] or keywords.dtype
