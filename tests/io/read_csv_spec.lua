@@ -101,6 +101,17 @@ describe("read_csv", function()
     assert.stub(warn).was_called(#cells)
   end)
 
+  it("warns of a stray text among numbers", function()
+    local warn = stub(require "tnp.base.errors", "warn")
+    finally(function() warn:revert() end)
+    for i, cell in ipairs { "-", "..", "<0.1", "about 2", "x" } do
+      reads({ x = { "1", cell, "3" }, y = { 4, 5, 6 } }, ("x,y\n1,4\n%s,5\n3,6"):format(cell), { header = 1 })
+      assert.stub(warn).was_called(i)
+    end
+    reads({ flat = { "A", "B", "3" } }, "flat\nA\nB\n3")
+    assert.stub(warn).was_called(5)
+  end)
+
   it(
     "gives equal strings for text that looks equal",
     function() reads({ ["é"] = { "Zürich", "Zürich" } }, "e\204\129\nZu\204\136rich\nZürich") end
@@ -118,8 +129,11 @@ describe("read_csv", function()
   end)
 
   it("reads past the rows that it sampled", function()
+    local warn = stub(require "tnp.base.errors", "warn")
+    finally(function() warn:revert() end)
     local columns = read("x,y\n" .. ("1,2\n"):rep(5000) .. "3,late\n")
     assert.same({ 5001, 3, "2", "late" }, { #columns.y, columns.x[-1], columns.y[1], columns.y[5001] })
+    assert.stub(warn).was_called(1)
   end)
 
   it("answers any text with columns of one length, or an error of its own", function()

@@ -123,7 +123,7 @@ local function read_table(text, options, strings)
   read_arrays(text, measured, by_type, read, fail)
   read_strings(text, measured, textual, read)
   for _, column in ipairs(textual) do
-    if not is_forced[column] then doubts.warn_of_spoilt_numbers(read[column], column, layout.dialect) end
+    if not is_forced[column] then doubts.warn_of_spoilt_numbers(read[column], column, layout) end
   end
 
   chosen = chosen or columns.filled(layout, measured)

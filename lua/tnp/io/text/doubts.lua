@@ -66,22 +66,24 @@ local function is_spoilt_number(cell)
   return before ~= nil and (before == "" or after == "") and words.is_unit(before .. after)
 end
 
----Warns of a column that is text only because of cells such as "$1.50" and "(3.75)".
+---Warns of a text column that was probably meant to hold numbers. Either most of its first cells are
+---numbers, or all of its text is like "12%" and "(3.75)".
 ---@param cells string[]
 ---@param column integer
----@param dialect any
-function doubts.warn_of_spoilt_numbers(cells, column, dialect)
-  local first
+---@param layout tnp.io.Layout
+function doubts.warn_of_spoilt_numbers(cells, column, layout)
+  local is_mostly_numbers, first = layout.numeric[column - 1] ~= 0, nil
   for row, cell in ipairs(cells) do
-    if lib.tnp_cell_kind_of(cell, #cell, dialect) == lib.TNP_CELL_TEXT then
+    if lib.tnp_cell_kind_of(cell, #cell, layout.dialect) == lib.TNP_CELL_TEXT then
+      first = first or row
+      if is_mostly_numbers then break end
       -- "2A" and "1B" are more likely seats than amperes and bytes.
       if not is_spoilt_number(cell) or cell:find "%d%u$" then return end
-      first = first or row
     end
   end
   if first then
-    local format =
-      "column %d is read as text, since %s in row %d is not a plain number; if that is meant, pass strings = { %d }"
+    local format = "column %d is read as text, since %s in row %d is not a plain number; "
+      .. "mend it, or to keep the text, pass strings = { %d }"
     errors.warn(format, column, errors.show(cells[first]), first, column)
   end
 end
