@@ -66,6 +66,9 @@ describe("read_csv", function()
     refuses("line 1 may be a header or data", "id,2019\n1,5\n2,6")
     refuses("line 1 may be a title, the header or data", "Ann,\nBob,2\nCy,3")
     refuses("line 1 may be a title, the header or data", "name,\nAnn,x\nBob,y")
+    for _, rows in ipairs { "1,50 €\n2,25 €", "€1,50\n€2,25", "12,5%\n7,5%", "1,5 kg\n2,5 kg" } do
+      refuses("line 2 may be one number or two", "x\n" .. rows)
+    end
     refuses('columns 1 and 2 are both named "x"', "x,x\n1,2")
     refuses("line 4 looks like a row of totals", "name,x\nAnn,1\nBob,2\nTotal,3")
   end)

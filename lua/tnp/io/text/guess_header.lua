@@ -1,6 +1,7 @@
 -- Finds the header when the user has said nothing of it. Where a wrong guess could lose a row, it asks.
 -- Both functions give the index of the header, or nil, and that of the first row of data.
 local lib = require "tnp.base.ffi"
+local words = require "tnp.io.text.words"
 
 local NUMBER, TEXT = lib.TNP_CELL_NUMBER, lib.TNP_CELL_TEXT
 
@@ -53,7 +54,9 @@ local function may_be_one_column(split, first)
   if string.char(split.dialect.delimiter) ~= "," or split.width ~= 2 then return false end
   for i = first, #split.rows do
     local row = split.rows[i]
-    if not (row:text(1):find "^[-+]?[%d.]+$" and row:text(2):find "^%d[%d.]*$") then return false end
+    local before, after = row:text(1):match "^[-+]?(%D*)[%d.]+$", row:text(2):match "^%d[%d.]*(%D*)$"
+    local unit = before and after and before .. after
+    if not unit or unit:find "[^-]" and not words.is_unit(unit) then return false end
     if row:text(1):find "%." and row:text(2):find "%." then return false end
   end
   return true
@@ -74,8 +77,8 @@ local function check_last_title(survey, index, options)
   end
   local has_cells = split.width > 1 and row.filled > 1 and not split:is_spaced()
   if has_cells or (row.numbers > 0 or survey:has_value(row)) and below and not below.above then
-    local format = "line %d has %d cells where the table has %d; if it is a title, pass skiprows = %d"
-    survey.fail(format, row.line, row.width, split.width, row.line)
+    local format = "line %d has %d cell%s where the table has %d; if it is a title, pass skiprows = %d"
+    survey.fail(format, row.line, row.width, row.width == 1 and "" or "s", split.width, row.line)
   end
   if
     row.width == 1
