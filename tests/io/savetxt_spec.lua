@@ -76,7 +76,19 @@ describe("savetxt", function()
     local keywords = { header = "x,=A1", footer = "-1,-b\n---", comments = "", delimiter = ",", fmt = "%d" }
     assert.equal('x,"\'=A1"\n1,2\n-1,"\'-b"\n---\n', text_of({ { 1, 2 } }, keywords))
     assert.equal("# a = b\n1\n", text_of({ 1 }, { header = "a = b", fmt = "%d" }))
+    assert.equal('"\'=1+1"\n1\n', text_of({ 1 }, { header = "=1+1", comments = "", fmt = "%d" }))
+    assert.equal('# x,"\'=A1"\n1,2\n', text_of({ { 1, 2 } }, { header = "x,=A1", fmt = "%d,%d" }))
   end)
+
+  it(
+    "separates names as a format for the whole row separates values",
+    function() assert.equal("a;b\n1;2.0\n", text_of({ { 1, 2 } }, { header = { "a", "b" }, fmt = "%d;%.1f" })) end
+  )
+
+  it(
+    "keeps a line of a comment that ends in CR out of the data",
+    function() assert.equal("# a\n# 5\n# b\n1\n", text_of({ 1 }, { header = "a\r5\r\nb", fmt = "%d" })) end
+  )
 
   it("reads and writes points under a locale of decimal commas", function()
     local script = [[

@@ -65,6 +65,13 @@ local function column_formats(fmt, count, delimiter, newline)
   return formats
 end
 
+---The text between the first two conversions of a format for a whole row, such as "," in "%d,%g".
+---@param fmt any
+---@return string?
+local function delimiter_in(fmt)
+  return type(fmt) == "string" and fmt:match(CONVERSION .. "([%s,;|]+)%%") or nil
+end
+
 ---@param text string
 ---@param marker string
 ---@param delimiter string
@@ -72,7 +79,8 @@ end
 ---@return string
 local function comment_lines(text, marker, delimiter, newline)
   if text == "" then return "" end
-  return names.without_formulas(marker .. text:gsub("\n", { ["\n"] = "\n" .. marker }), delimiter) .. newline
+  local lines = text:gsub("\r\n?", "\n"):gsub("\n", { ["\n"] = "\n" .. marker })
+  return names.without_formulas(marker .. lines, delimiter) .. newline
 end
 
 ---@param header string[]
@@ -146,7 +154,8 @@ function M.savetxt(path, x, fmt, delimiter, newline, header, footer, comments)
   end
 
   local count = shape[2] or 1
-  delimiter, newline = text_or(delimiter, "delimiter", " "), text_or(newline, "newline", "\n")
+  delimiter = delimiter_in(fmt) or text_or(delimiter, "delimiter", " ")
+  newline = text_or(newline, "newline", "\n")
   comments = text_or(comments, "comments", "# ")
   local top = type(header) == "table" and name_row(header, count, delimiter) .. newline
     or comment_lines(text_or(header, "header", ""), comments, delimiter, newline)

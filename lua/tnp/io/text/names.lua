@@ -51,7 +51,7 @@ function names.without_formulas(text, delimiter)
   return (
     text:gsub("[^\r\n" .. separator .. "]+", function(cell)
       local bare = cell:match '^"(.*)"$' or cell
-      local runs = words.is_formula(bare) and bare:find "[%a(]" and is_text(bare)
+      local runs = words.is_formula(bare) and bare:find "[%w(]" and is_text(bare)
       return runs and quoted("'" .. bare) or nil
     end)
   )
