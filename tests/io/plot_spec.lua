@@ -51,6 +51,12 @@ describe("a plot", function()
     assert.near(tick(svg, "end", 0), tonumber(foot), 0.1)
   end)
 
+  it("keeps bars apart when their positions are out of order", function()
+    local svg = draw({ x = { 0, 10, 1, 11 }, y = { 1, 2, 3, 4 }, color = RED }, { kind = "bars" })
+    local left, right = red_path(svg):match "M(%S+) .-H(.-)V"
+    assert.near(0.08 * (tick(svg, "middle", 10) - tick(svg, "middle", 0)), right - left, 0.2)
+  end)
+
   it("spaces the decades of a logarithmic axis evenly", function()
     local svg = draw(
       { x = { 1, 100, 1e4 }, y = { 1e-9, 1e-6, 1e-3 }, color = RED },
@@ -85,6 +91,12 @@ describe("a plot", function()
         local svg = draw({ y = y }, { kind = kind })
         assert.is_nil(svg:find "nan" or svg:find "inf", svg)
       end
+    end
+  end)
+
+  it("takes any CSS colour", function()
+    for _, colour in ipairs { "aliceblue", "DarkRed", "yellowgreen", "#f00", "#ff000080" } do
+      assert.matches(('stroke="%s"'):format(colour), draw { y = { 1, 2 }, color = colour })
     end
   end)
 
@@ -125,6 +137,12 @@ describe("a plot", function()
     refuses("cannot show y = 0", { 0, 1 }, { yscale = "log" })
     refuses("`kind` must be", { 1 }, { kind = "pie" })
     refuses('unknown keyword "colour"', { y = { 1 }, colour = "red" })
+    for _, colour in ipairs { "r", "gren", "#12345" } do
+      refuses("`color` must be a CSS name", { y = { 1 }, color = colour })
+    end
+    refuses('the list of series has the key "label"', { tnp.zeros(2), label = "a" })
+    refuses("series 2 is nil", { { 1, 2 }, nil, { 3, 4 } })
+    refuses('two bars are named "a"', { x = { "a", "b", "a" }, y = { 1, 2, 3 } }, { kind = "bars" })
     refuses("`xlim` must be", { 1 }, { xlim = { 1, 1 } })
     refuses("no room", { 1 }, { height = 10 })
     support.assert_refused("end the path in .svg", tnp.plot, folder .. "/plot.png", { 1 })

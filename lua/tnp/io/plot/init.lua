@@ -1,16 +1,20 @@
 -- Draws lines, points and bars as an SVG file.
 local api = require "tnp.base.api"
+local arrays = require "tnp.io.arrays"
 local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local frame = require "tnp.io.plot.frame"
 local handles = require "tnp.io.handles"
 local lib = require "tnp.base.ffi"
 local marks = require "tnp.io.plot.marks"
+local memory = require "tnp.runtime.memory"
 local new_axis = require "tnp.io.plot.axis"
 local new_raster = require "tnp.io.plot.raster"
+local ops = require "tnp.primitives"
 local parse_series = require "tnp.io.plot.series"
 local shapes = require "tnp.runtime.shapes"
 local svg = require "tnp.io.plot.svg"
+local values = require "tnp.array.values"
 
 local abs, huge, max, min = math.abs, math.huge, math.max, math.min
 
@@ -31,11 +35,16 @@ local BAR_SHARE, MAX_SIDE = 0.8, 8192
 local function bar_spacing(list, is_log)
   local spacing, count = huge, 0
   for _, series in ipairs(list) do
-    for i = 1, series.kind == "bars" and series.count - 1 or 0 do
-      local gap = abs(is_log and math.log10(series.x[i] / series.x[i - 1]) or series.x[i] - series.x[i - 1])
-      if gap > 0 and gap < spacing then spacing = gap end
+    if series.kind == "bars" then
+      local sorted = values.on_host(ops.sort(series.arrays[1], 1))
+      local x = arrays.data(sorted)
+      for i = 1, series.count - 1 do
+        local gap = abs(is_log and math.log10(x[i] / x[i - 1]) or x[i] - x[i - 1])
+        if gap > 0 and gap < spacing then spacing = gap end
+      end
+      memory.hold(sorted)
+      count = count + 1
     end
-    count = count + (series.kind == "bars" and 1 or 0)
   end
   return spacing < huge and spacing or 1, count
 end

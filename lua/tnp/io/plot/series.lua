@@ -4,7 +4,9 @@ local arrays = require "tnp.io.arrays"
 local dtypes = require "tnp.runtime.dtypes"
 local eager = require "tnp.runtime.eager"
 local errors = require "tnp.base.errors"
+local is_colour = require "tnp.io.plot.colours"
 local memory = require "tnp.runtime.memory"
+local raw_pairs = require "tnp.base.raw_pairs"
 local shapes = require "tnp.runtime.shapes"
 
 local KEYS = { "x", "y", "label", "kind", "color" }
@@ -62,6 +64,21 @@ local function positions_of(names, count, categories)
   return x
 end
 
+---Refuses two bars with one name, since the taller would hide the other and pass for their total.
+---@param names string[]
+local function check_distinct(names)
+  local seen = {}
+  for _, name in ipairs(names) do
+    if seen[name] then
+      errors.raise(
+        "two bars are named %s; give one value for each name, such as their sum",
+        errors.show(name)
+      )
+    end
+    seen[name] = true
+  end
+end
+
 ---@param given any
 ---@param number integer
 ---@param default_kind any
@@ -84,9 +101,10 @@ local function parse_one(given, number, default_kind, categories)
   if not KINDS[kind] then
     errors.raise('`kind` must be "line", "points" or "bars", not %s', errors.show(kind))
   end
-  if type(colour) ~= "string" or not (colour:find "^#%x%x%x+$" or colour:find "^%a+$") then
-    errors.raise('`color` must be a name such as "red", or like "#ff0000", not %s', errors.show(colour))
+  if not is_colour(colour) then
+    errors.raise('`color` must be a CSS name such as "red", or like "#ff0000", not %s', errors.show(colour))
   end
+  if names and kind == "bars" then check_distinct(names) end
   local series = { x = arrays.data(x), y = arrays.data(y), count = y._size, arrays = { x, y } }
   series.kind, series.colour, series.label = kind, colour, given.label and tostring(given.label)
   return series, names ~= nil
@@ -109,6 +127,13 @@ return function(given, default_kind)
   for number, one in ipairs(is_list and given or { given }) do
     local series, has_names = parse_one(one, number, default_kind, categories)
     list[number], named = series, named + (has_names and 1 or 0)
+  end
+  for key in raw_pairs(is_list and given or {}) do
+    if type(key) == "number" and key > #list then errors.raise("series %d is nil", #list + 1) end
+    if not list[key] then
+      local remedy = 'write a series as { y = y, label = "a" }, and the keywords in a table after the list'
+      errors.raise("the list of series has the key %s; %s", errors.show(key), remedy)
+    end
   end
   if named > 0 and named < #list then errors.raise "if one series has names as `x`, all must" end
   return list, named > 0 and categories or nil
