@@ -16,6 +16,10 @@ local function reads(columns, text, keywords) same(columns, (read(text, keywords
 local function refuses(fragment, text, keywords) support.assert_refused(fragment, read, text, keywords) end
 
 describe("read_csv", function()
+  local warn
+  before_each(function() warn = stub(require "tnp.base.errors", "warn") end)
+  after_each(function() warn:revert() end)
+
   it("gives arrays for numbers and strings for the rest, with the names in order", function()
     local columns, names = read 'name,age,day\n"Lee, ""Al""",31,2024-01-02\nNA,,\n'
     assert.same({ "name", "age", "day" }, names)
@@ -93,8 +97,6 @@ describe("read_csv", function()
   end)
 
   it("warns of a column that only a number's spelling makes text", function()
-    local warn = stub(require "tnp.base.errors", "warn")
-    finally(function() warn:revert() end)
     reads({ x = { "1", "(3)" }, seat = { "2A", "1B" } }, "x,seat\n1,2A\n(3),1B", { strings = "x" })
     assert.stub(warn).was_not_called()
     local cells = { "(3.75)", "3.75-", "１.５", "#DIV/0!", "$1.50", "12%", "1.5 kg" }
@@ -105,8 +107,6 @@ describe("read_csv", function()
   end)
 
   it("warns of a stray text among numbers", function()
-    local warn = stub(require "tnp.base.errors", "warn")
-    finally(function() warn:revert() end)
     for i, cell in ipairs { "-", "..", "<0.1", "about 2", "x" } do
       reads({ x = { "1", cell, "3" }, y = { 4, 5, 6 } }, ("x,y\n1,4\n%s,5\n3,6"):format(cell), { header = 1 })
       assert.stub(warn).was_called(i)
@@ -132,8 +132,6 @@ describe("read_csv", function()
   end)
 
   it("reads past the rows that it sampled", function()
-    local warn = stub(require "tnp.base.errors", "warn")
-    finally(function() warn:revert() end)
     local columns = read("x,y\n" .. ("1,2\n"):rep(5000) .. "3,late\n")
     assert.same({ 5001, 3, "2", "late" }, { #columns.y, columns.x[-1], columns.y[1], columns.y[5001] })
     assert.stub(warn).was_called(1)
@@ -142,8 +140,6 @@ describe("read_csv", function()
   it("answers any text with columns of one length, or an error of its own", function()
     local seeds = { 'Title\n\n"a";b\nx;2\ny;4,25\n', "# x y\n1 a\n3 b\n", "n,x,\n#f,1,\nBob,,\n", "x\na\n" }
     local options = { {}, { header = true }, { usecols = -1 }, { header = 2 }, { header = false } }
-    local warn = stub(require "tnp.base.errors", "warn")
-    finally(function() warn:revert() end)
     math.randomseed(1)
     for i = 1, 1000 do
       local text = support.mutate(seeds[i % #seeds + 1], ',;\t "#\n\r.-e1a')
