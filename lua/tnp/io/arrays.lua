@@ -11,7 +11,7 @@ local arrays = {}
 
 local MAX_NAMES_SHOWN = 12
 
----A user's value as an array whose values can be read now.
+---Converts a user's value to an array. Raises an error under a transform that has no values to give.
 ---@param value any
 ---@param what string how to refer to it
 ---@return tnp.Array
@@ -30,12 +30,13 @@ function arrays.to_save(value, what)
   return x
 end
 
----The first element of a contiguous CPU array.
+---A typed pointer to the elements of a contiguous CPU array.
 ---@param x tnp.Array
 ---@return ffi.cdata*
 function arrays.data(x) return ffi.cast(dtypes.of(x).pointer, x._address) end
 
----An array that the core has just filled, as a result: contiguous, and on the scope's device.
+---Makes a result of an array that the core has just filled: contiguous, of type `dtype`, and on the device of
+---the enclosing `tnp.device`.
 ---@param x tnp.Array
 ---@param dtype tnp.DType
 ---@param transposed boolean? whether to reverse its axes

@@ -5,7 +5,8 @@ local lib = require "tnp.base.ffi"
 
 local handles = {}
 
----The core keeps pointers into the strings and arrays that these functions close over.
+---Keeps callbacks alive while their file is open, because the core points into the strings and arrays that
+---they close over.
 ---@type table<function, function>
 local in_use = {} -- luacheck: no unused
 
@@ -42,7 +43,8 @@ function handles.check_path(path)
   return handles.fail_about(path)
 end
 
----Calls `use(handle)` between `open(slot)`, which puts a handle in its slot, and closing it.
+---Opens a file with `open(slot)`, which stores its handle in `slot[0]`, and calls `use(handle)`. Closes the
+---file even if that raises an error.
 ---@param kind "archive"|"text"|"image"|"output"
 ---@param fail tnp.io.Fail
 ---@param open fun(slot: ffi.cdata*): integer

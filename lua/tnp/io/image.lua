@@ -73,7 +73,7 @@ function M.loads(bytes, channels)
   return (decode(function(slot) return lib.tnp_image_open_bytes(bytes, #bytes, slot) end, channels, fail))
 end
 
----Rounds each value to one of 256 levels. One that would round to none of them is an error.
+---Rounds each value to an integer from 0 to 255, scaling floats by 255 first. One out of range is an error.
 ---@param x tnp.Array
 ---@param shape tnp.Shape
 ---@return tnp.Array pixels contiguous uint8 on the CPU

@@ -47,7 +47,7 @@ local function read_array(archive, index, float_type, fail)
   return arrays.deliver(x, dtype, stored.transposed ~= 0)
 end
 
----A file's metadata, or an index's shard for each name.
+---A safetensors file's metadata. For an index of shards, the file that holds each array.
 ---@param archive ffi.cdata*
 ---@return table<string, string|false> strings false where the file has something other than a string
 local function read_strings(archive)

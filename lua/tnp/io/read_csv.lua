@@ -24,8 +24,8 @@ local CELLS_PER_CALL = 4096
 
 ---@alias tnp.io.Column tnp.Array|string[]
 
----The type to read a column as, or nil for text. Long integers are usually identifiers, which a float
----would change.
+---The type to read a column as, or nil for text. Integers too long for a double are usually identifiers, so
+---they are read as int64 or text and never rounded.
 ---@param contents integer the core's flags
 ---@param dtype tnp.DType?
 ---@return tnp.DType?

@@ -94,7 +94,8 @@ takes.savez_compressed = "path, named"
 ---@param named table<string|integer, tnp.ArrayLike>
 function M.savez_compressed(path, named) save_named(path, named, npz_writer(true)) end
 
----The entries in order of their names. They point into the table's own strings.
+---The metadata as a C array, sorted by name. It points into the table's strings, so the table must outlive
+---it.
 ---@param metadata any
 ---@return ffi.cdata* entries, integer count
 local function metadata_entries(metadata)

@@ -1,4 +1,5 @@
--- Writes an array as a table of text. LuaJIT's string.format pays no heed to the C locale.
+-- Writes an array as a table of text. LuaJIT's string.format ignores the C locale, so the decimal mark is
+-- always a point.
 local api = require "tnp.base.api"
 local arrays = require "tnp.io.arrays"
 local dtypes = require "tnp.runtime.dtypes"
@@ -42,7 +43,7 @@ local function split_format(format)
   return pieces
 end
 
----A format for each column, which ends with whatever follows the column.
+---A format for each column. Each ends with the delimiter, and the last with the newline.
 ---@param fmt string|string[]
 ---@param count integer
 ---@param delimiter string
@@ -96,7 +97,8 @@ local function name_row(header, count, delimiter)
   return table.concat(cells, delimiter)
 end
 
----A function that formats one value, without the digits that a cast to or from a double would lose.
+---A function that formats one value. It adapts the format to the type, so that `%d` and `%s` keep every
+---digit.
 ---@param format string
 ---@param dtype tnp.DType
 ---@return fun(value: any): string

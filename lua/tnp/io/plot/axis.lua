@@ -29,7 +29,7 @@ function Axis:include(value)
   self.low, self.high = math.min(self.low, scaled), math.max(self.high, scaled)
 end
 
----Whether the range is too narrow for a double to tell its pixels apart.
+---Whether the range is so narrow that doubles cannot tell one pixel's value from the next.
 ---@return boolean
 function Axis:is_flat()
   local size = math.max(math.abs(self.low), math.abs(self.high))
@@ -52,7 +52,7 @@ end
 
 ---Sets the range to the limits if there are any, or else leaves a margin around what was included.
 ---@param limits any
----@param keeps_zero boolean whether an end at 0 gets no margin, as the foot of bars
+---@param keeps_zero boolean whether an end at 0 gets no margin, so that bars stand on the axis
 function Axis:settle(limits, keeps_zero)
   if limits then return self:limit(limits) end
   if self.low > self.high then
@@ -68,7 +68,7 @@ function Axis:settle(limits, keeps_zero)
   if not (has_foot and self.high == 0) then self.high = self.high + margin end
 end
 
----A number with the digits down to the place of `step`.
+---Formats a tick's value, with as many digits as the `step` between ticks needs.
 ---@param value number
 ---@param step number
 ---@param largest number on the axis, so that all of its labels have one style
@@ -84,7 +84,7 @@ local function label(value, step, largest)
   return (("%." .. math.min(digits - 1, 16) .. "e"):format(value):gsub("%.?0*e%+?(%-?)0*", "e%1"))
 end
 
----Multiples of 1, 2 or 5 times a power of ten.
+---Ticks at multiples of a step, which is 1, 2 or 5 times a power of ten.
 ---@param low number
 ---@param high number
 ---@param wanted number about how many
@@ -101,7 +101,7 @@ local function round_ticks(low, high, wanted)
   return ticks
 end
 
----Powers of ten, with 2 and 5 times each if there is room.
+---Ticks at powers of ten, and at 2 and 5 times each if there is room.
 ---@param low number logarithm
 ---@param high number
 ---@param wanted number
@@ -128,7 +128,7 @@ function Axis:choose_ticks(wanted)
   self.ticks = (self.is_log and log_ticks or round_ticks)(low, high, math.max(wanted, 2))
 end
 
----Lays the range between two pixels.
+---Maps the range onto the pixels from `start` to `finish`.
 ---@param start number
 ---@param finish number
 function Axis:place(start, finish)

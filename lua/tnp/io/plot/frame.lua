@@ -48,7 +48,8 @@ local function lay_out_legend(list, width)
   return entries, rows
 end
 
----Names that do not fit side by side are slanted, and if there are still too many, thinned.
+---Makes ticks of the names along the x axis. They are slanted if they do not fit side by side, and some are
+---left out if they would still overlap.
 ---@param picture tnp.plot.Frame
 ---@param categories string[]
 local function name_ticks(picture, categories)
@@ -63,7 +64,7 @@ local function name_ticks(picture, categories)
   axis.ticks, picture.is_slanted = ticks, widest(ticks) > spacing
 end
 
----Chooses the ticks, and gives the area what room the labels leave.
+---Chooses the ticks, and sizes the plotting area to the room that the labels leave.
 ---@param picture tnp.plot.Frame with its size and labels
 ---@param x tnp.plot.Axis
 ---@param y tnp.plot.Axis

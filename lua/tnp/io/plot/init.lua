@@ -24,7 +24,8 @@ local M, takes = api.module()
 local KEYWORDS =
   { "kind", "title", "xlabel", "ylabel", "xscale", "yscale", "xlim", "ylim", "width", "height" }
 
----With more marks than this in all, the busiest series are painted as pixels.
+---A mark is a segment, a point or a bar. Above this many, the series with the most are painted as pixels, to
+---keep the file small.
 local MAX_LISTED_MARKS = 20000
 local BAR_SHARE, MAX_SIDE = 0.8, 8192
 
@@ -88,7 +89,8 @@ local function mark_all(list, area, spacing, bar_count)
   return marked
 end
 
----Adds the data to a picture's parts. Painted series go beneath listed ones, which they could hide.
+---Adds the data to a picture's SVG elements. Series painted as pixels go first, so that they cannot hide
+---those drawn as shapes.
 ---@param parts string[]
 ---@param list tnp.plot.Series[]
 ---@param marked tnp.plot.Marks[]

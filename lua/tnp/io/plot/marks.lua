@@ -5,7 +5,8 @@ local abs, floor, huge, max, min = math.abs, math.floor, math.huge, math.max, ma
 
 local marks = {}
 
----Marks of four numbers each: the ends of a segment, the opposite corners of a bar, or a point twice.
+---A list of marks, each four numbers: the ends of a segment, the opposite corners of a bar, or one point
+---twice.
 ---@class tnp.plot.Marks
 ---@field numbers ffi.cdata*
 ---@field count integer
@@ -32,7 +33,8 @@ local function add(list, x1, y1, x2, y2)
   list.count = list.count + 1
 end
 
----The part of [enter, leave] along a segment in which one coordinate is from 0 to `size`.
+---Liang-Barsky clipping on one axis. `enter` and `leave` are fractions of the way along a segment, and are
+---narrowed to where the coordinate is from 0 to `size`.
 ---@return number enter, number leave
 local function clip(from, to, size, enter, leave)
   if from == to then return enter, from >= 0 and from <= size and leave or -1 end
@@ -62,7 +64,7 @@ local function add_segment(list, area, x1, y1, x2, y2)
   )
 end
 
----A pixel's coordinate, kept where arithmetic on it cannot overflow.
+---A value's pixel, clamped so that arithmetic on it cannot overflow.
 ---@param axis tnp.plot.Axis
 ---@param value number
 ---@return number
@@ -98,7 +100,7 @@ function marks.line(series, area)
   return list
 end
 
----One point for each pixel that has any.
+---Keeps only the first point that falls in each pixel.
 ---@param series tnp.plot.Series
 ---@param area tnp.plot.Area
 ---@param taken ffi.cdata* for each pixel, the last series with a point there

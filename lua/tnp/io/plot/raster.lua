@@ -1,4 +1,5 @@
--- Paints marks that are too many to list onto a grid of pixels, whose size then bounds the file's.
+-- Paints marks onto a grid of pixels when there are too many to write one by one. The size of the grid then
+-- limits the size of the file.
 local ffi = require "ffi"
 
 local abs, floor, max, min = math.abs, math.floor, math.max, math.min
@@ -23,7 +24,8 @@ function Raster:fill(number, left, top, right, bottom)
   end
 end
 
----Whether a segment seems to lie where the series has painted already. In a dense tangle nearly all do.
+---Whether a few points along a segment are all painted by this series already. In a dense plot most segments
+---are, and skipping them saves time.
 ---@param number integer
 ---@return boolean
 function Raster:seems_painted(number, x, y, dx, dy)
@@ -45,7 +47,7 @@ function Raster:line(number, marks)
     local steps = floor(max(abs(dx), abs(dy))) + 1
     if steps < 2 * PROBES or not self:seems_painted(number, x, y, dx, dy) then
       for step = 0, steps do
-        -- Two pixels wide, which also bounds how many runs a row can have.
+        -- Lines are two pixels wide. That also limits how often the colour changes along a row.
         local part = step / steps
         local pixel = floor(y + part * dy) * width + floor(x + part * dx)
         owners[pixel], owners[pixel + 1] = number, number

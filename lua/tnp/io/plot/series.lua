@@ -22,7 +22,7 @@ local COLOURS = { "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e
 ---@field kind "line"|"points"|"bars"
 ---@field label string?
 ---@field colour string
----@field arrays tnp.Array[] what `x` and `y` point into
+---@field arrays tnp.Array[] the two arrays that `x` and `y` point into
 
 ---@param value any
 ---@param what string

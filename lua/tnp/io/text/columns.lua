@@ -24,8 +24,8 @@ function columns.parse(choices, keyword)
   return parsed
 end
 
----A function that gives the columns with a name or, if there are none, with that name in another case or
----Unicode form.
+---Builds a lookup from a name to the columns that have it. If none matches exactly, the lookup ignores case
+---and Unicode form.
 ---@param names string[]
 ---@return fun(name: string): integer[]
 function columns.finder(names)
@@ -70,7 +70,8 @@ function columns.resolve(choices, layout, fail)
   return positions
 end
 
----All columns but those at either edge with no name and no value, which are a spreadsheet's margins.
+---The columns to read by default. Those at either edge with no name and no value are a spreadsheet's margins,
+---and are left out.
 ---@param layout tnp.io.Layout
 ---@param measured any
 ---@return integer[]

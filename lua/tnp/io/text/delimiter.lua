@@ -5,12 +5,12 @@ local sample = require "tnp.io.text.sample"
 
 local Cursor, Dialect = ffi.typeof "tnp_cursor", ffi.typeof "tnp_dialect"
 
----Earlier ones win a tie, being less likely to occur inside a cell.
+---The candidates. Earlier ones win a tie, because they are less likely to occur inside a cell.
 local DELIMITERS = { "\t", ";", "|", ",", " " }
 
 ---@alias tnp.io.Splitter fun(delimiter: string): tnp.io.Sample
 
----The split that finds the most numbers.
+---For `loadtxt`: the split that finds the most numbers.
 ---@param split_at tnp.io.Splitter
 ---@param single_column tnp.io.Sample
 ---@param decimal string?
@@ -41,11 +41,12 @@ local function count_agreeing(split)
   end
   if split.width <= 1 or not top then return 0 end
   if not split:is_spaced() then return (split.score > 0 or 2 * count > #split.rows) and count or 0 end
-  -- Text has spaces in it: "room" above "Hall 1" and "Hall 2" is one column.
+  -- Spaces also occur inside cells, so they need more evidence: "room" above "Hall 1" and "Hall 2" is one
+  -- column.
   return split.score > 0 and (count == #split.rows or top.numbers == 0 or top.texts == 0) and count or 0
 end
 
----The split that gives the most rows of one width, since a mixed table may have few numbers or none.
+---For `read_csv`, whose table may have no numbers: the split that gives the most rows of one width.
 ---@param split_at tnp.io.Splitter
 ---@param _ tnp.io.Sample
 ---@param decimal string?
@@ -87,7 +88,7 @@ return function(text, options, skipped)
   end
   if options.delimiter then return split_at(options.delimiter) end
 
-  -- Unless told of decimal commas, take a stray comma in a single column for a second cell.
+  -- A single column still needs a delimiter. With a comma, a stray "1,5" is reported as a row of two cells.
   local single_column = split_at(options.decimal == "," and ";" or ",")
   local choose = options.mixed and best_for_text or best_for_numbers
   return choose(split_at, single_column, options.decimal) or single_column

@@ -1,4 +1,4 @@
--- Tables that would read without a fault, but probably not as their author meant.
+-- Errors and warnings for tables that parse, but probably not as their author meant.
 local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
 local sample = require "tnp.io.text.sample"
@@ -8,7 +8,8 @@ local doubts = {}
 
 local TOTALS = { total = true, totals = true, ["grand total"] = true, sum = true }
 
----No format prints both 1.200 and 56 in one column, unless the mark separates thousands.
+---Refuses a column with both 1.200 and 56. If the point were a decimal mark, the program that wrote 1.200
+---would have written 56.000, so it may separate thousands.
 ---@param rows tnp.io.Row[]
 ---@param columns integer[]
 ---@param fail tnp.io.Fail
@@ -31,7 +32,7 @@ function doubts.check_thousands(rows, columns, fail)
   end
 end
 
----With its label left out by `usecols`, a row of totals would pass for data.
+---Refuses a last row labelled "Total" or the like, whose numbers would pass for data.
 ---@param text ffi.cdata*
 ---@param measured any
 ---@param fail tnp.io.Fail
@@ -48,7 +49,7 @@ function doubts.check_totals(text, measured, fail)
   end
 end
 
----Negatives as accountants write them, full-width digits, and a spreadsheet's errors.
+---Patterns for cells that stand for a number but do not parse: (3.75), 3.75-, full-width digits, and #DIV/0!.
 local SPOILT_NUMBERS = {
   "^%([%d., ]+%)$",
   "^[%d., ]+%-$",

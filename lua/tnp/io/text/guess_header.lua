@@ -1,5 +1,6 @@
--- Finds the header when the user has said nothing of it. Where a wrong guess could lose a row, it asks.
--- Both functions give the index of the header, or nil, and that of the first row of data.
+-- Finds the header when no keyword says where it is. Where a wrong guess could lose a row, it raises an error
+-- that names the keyword to pass. Both `guess` functions return two indices into the sampled rows: the
+-- header's (nil if there is none), and that of the first row of data.
 local lib = require "tnp.base.ffi"
 local words = require "tnp.io.text.words"
 
@@ -22,7 +23,7 @@ local function fail_two_headers(survey, upper, lower)
   survey.fail(format, upper.line, lower.line, upper.line, lower.line, upper.line, lower.line, lower.line)
 end
 
----pandas names its columns 0, 1, 2, ... after a blank cell, unless told otherwise.
+---Whether the row is ",0,1,2" and so on, the header that pandas writes for unnamed columns.
 ---@param row tnp.io.Row
 ---@return boolean
 local function is_numbered_header(row)
@@ -32,7 +33,8 @@ local function is_numbered_header(row)
   return row.width > 2
 end
 
----Whether the row is blank in the judged columns, and has a word above the numbers of another.
+---Whether the row may be a header that names only columns left out by `usecols`. Such a row is blank in the
+---judged columns, and has a word in some other column of numbers.
 ---@param survey tnp.io.Survey
 ---@param row tnp.io.Row
 ---@return boolean
@@ -46,7 +48,7 @@ local function names_other_columns(survey, row)
   return false
 end
 
----"x" above "1,5" heads one column of decimal commas as well as it titles two columns of integers.
+---Whether rows such as "1,5" or "1,5 kg", split into two columns, could be one column with decimal commas.
 ---@param split tnp.io.Sample
 ---@param first integer
 ---@return boolean
@@ -108,7 +110,7 @@ local function find_first_data(survey)
   return first
 end
 
----The highest line of names in the unbroken run of lines that ends at `last`.
+---Searches upwards from row `last` for the topmost row of names. It stops at a blank line or a title.
 ---@param survey tnp.io.Survey
 ---@param last integer
 ---@return integer?
@@ -123,7 +125,7 @@ local function find_highest_names(survey, last)
   return found
 end
 
----The first row that is not a title, going by its shape alone.
+---The first row that is not a title, judging only by which of its cells are filled.
 ---@param survey tnp.io.Survey
 ---@return integer
 local function find_first_full(survey)
@@ -160,7 +162,8 @@ function guess.above_numbers(survey, options)
   return header, header + 1
 end
 
----The line of names that follows a block of notes and a blank line, or else `top`.
+---Passes over a block of notes such as "Author,Ann" that starts at row `top` and ends at a blank line.
+---Returns the row of names below it, or `top` if there is no such block.
 ---@param survey tnp.io.Survey
 ---@param top integer
 ---@return integer
@@ -178,7 +181,7 @@ local function skip_notes(survey, top)
   return top
 end
 
----For a mixed table, where a word says little: the header is the first line that fills the table.
+---For a mixed table, whose data may be words too: the header is the first row as wide as the table.
 ---@param survey tnp.io.Survey
 ---@param options tnp.io.Options
 ---@return integer? header, integer first

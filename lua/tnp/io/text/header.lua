@@ -4,7 +4,7 @@ local guess = require "tnp.io.text.guess_header"
 local lib = require "tnp.base.ffi"
 local new_survey = require "tnp.io.text.survey"
 
----The first row that has every name in `usecols`, if that has any.
+---The first row that contains every name in `usecols`, or nil if that lists no names.
 ---@param split tnp.io.Sample
 ---@param usecols tnp.io.Choices
 ---@return integer?
@@ -23,7 +23,7 @@ local function find_named_row(split, usecols)
   return nil
 end
 
----The columns that are to be read as numbers. No other plays a part in finding the header.
+---The "judged" columns: those that will be read as numbers. Only they count in finding the header.
 ---@param split tnp.io.Sample
 ---@param options tnp.io.Options
 ---@param header tnp.io.Row?
@@ -38,7 +38,7 @@ local function judged_columns(split, options, header)
   for _, choice in ipairs(options.usecols or {}) do
     local column = type(choice) == "number" and choice or find(choice --[[@as string]])[1]
     column = column and column < 0 and last_filled + 1 + column or column
-    -- The error about such a choice comes later, when the names are known.
+    -- A bad choice of column is reported later, when the error can list the names.
     if not column or column < 1 or column > split.width then return numeric end
     if is_numeric[column] or not options.mixed then judged[#judged + 1] = column end
   end
@@ -74,7 +74,8 @@ local function find_promised_header(survey)
   return index
 end
 
----The first row of data below a header: past a rule, and past what the user has said is not data.
+---The first row of data below a header. It passes over `skiprows`, an underline such as "---", and, if
+---`header` is a line number, a row of units.
 ---@param survey tnp.io.Survey
 ---@param header integer
 ---@param options tnp.io.Options

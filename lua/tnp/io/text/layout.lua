@@ -9,14 +9,14 @@ local Dialect = ffi.typeof "tnp_dialect"
 
 ---@class tnp.io.Layout
 ---@field dialect any
----@field numeric ffi.cdata* the flags that the dialect points to
+---@field numeric ffi.cdata* a flag for each column, set if its first rows are mostly numbers
 ---@field start any the cursor of the first row of data
 ---@field width integer
 ---@field last_filled integer the last column with a name, or a value in the first rows
 ---@field names string[]?
 ---@field rows tnp.io.Row[] the first rows of data
 
----The row at a cursor, as it reads if nothing is a comment.
+---The row at a cursor, read with comments turned off.
 ---@param text ffi.cdata*
 ---@param dialect any
 ---@param cursor any
@@ -44,8 +44,8 @@ local function names_in_comment(text, split, first, marker)
   return #names == first.width and not tonumber(names[1]) and names or nil
 end
 
----Where a table with no header starts. The sample lacks rows like `#ff0000,1` and `""`, which show
----themselves only once the columns are known.
+---Where a table with no header starts. Sampling passed over rows like `#ff0000,1` as comments and `""` as
+---blank. Now that the columns are known, this looks above the first sampled row for such rows of data.
 ---@param text ffi.cdata*
 ---@param layout tnp.io.Layout
 ---@param cursor any where to start looking
@@ -64,7 +64,7 @@ local function find_start(text, layout, cursor, marker)
   return first
 end
 
----Refuses a text that is all comments if they read as a table, as `#ff0000,1` does.
+---Refuses a text whose every line looks like a comment but could be a row, such as `#ff0000,1`.
 ---@param text ffi.cdata*
 ---@param options tnp.io.Options
 ---@param fail tnp.io.Fail

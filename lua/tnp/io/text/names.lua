@@ -1,5 +1,5 @@
--- Column names that would not come back as names, from a spreadsheet or from `loadtxt`. They are written
--- in quotes and after an apostrophe, which is how spreadsheets mark text.
+-- Protects column names such as =A1 and 2019, which a spreadsheet or `loadtxt` would take for a formula or a
+-- value. They are written in quotes after an apostrophe, which is how spreadsheets mark text.
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
 local words = require "tnp.io.text.words"
@@ -12,7 +12,8 @@ local SEMICOLONS = ffi.new("tnp_dialect", (";"):byte())
 ---@return boolean
 local function is_text(name) return lib.tnp_cell_kind_of(name, #name, SEMICOLONS) == lib.TNP_CELL_TEXT end
 
----A name that itself starts with apostrophes is judged without them, so that the mark is never in doubt.
+---Whether the name needs an apostrophe. Any that it already starts with are ignored, so '=A1 gets a second
+---one, and reading can always remove exactly one.
 ---@param name string
 ---@return boolean
 local function needs_mark(name)
@@ -34,7 +35,7 @@ function names.to_cell(name, delimiter)
   return name:find '^[^%s"#,;|]+$' and not name:find(delimiter, 1, true) and name or quoted(name)
 end
 
----The name that `to_cell` was given.
+---The inverse of `to_cell`, for a cell whose quotes have been removed.
 ---@param text string
 ---@param was_quoted boolean
 ---@return string
@@ -42,7 +43,7 @@ function names.from_cell(text, was_quoted)
   return was_quoted and text:find "^'." and needs_mark(text:sub(2)) and text:sub(2) or text
 end
 
----Free text with a mark on each part that a spreadsheet would make a cell of and run.
+---Marks as text each cell of a free-form header or footer that a spreadsheet would run as a formula.
 ---@param text string
 ---@param delimiter string
 ---@return string

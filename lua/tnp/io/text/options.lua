@@ -57,7 +57,7 @@ local function text_option(keywords, name, pattern, description)
   return errors.raise("`%s` must be %s, not %s", name, description, errors.show(value))
 end
 
----A marker, which `false` turns off.
+---A keyword whose value is a marker. `false` turns it off, and gives the empty string.
 ---@param keywords table<string, any>
 ---@param name string
 ---@param pattern string

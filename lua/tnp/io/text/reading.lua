@@ -14,7 +14,7 @@ local Table = ffi.typeof "tnp_table"
 
 local WIDE_TYPES = { f = dtypes.float64, i = dtypes.int64, u = dtypes.uint64, b = dtypes.uint64 }
 
----The core's description of a table, not yet measured. It is good for as long as `layout` lives.
+---The core's description of a table, not yet measured. It points into `layout`, which must outlive it.
 ---@param layout tnp.io.Layout
 ---@param options tnp.io.Options
 ---@return any
@@ -22,7 +22,7 @@ function reading.describe(layout, options)
   return Table(layout.dialect, layout.start, layout.width, options.max_rows)
 end
 
----Counts the rows and settles the decimal mark, or refuses a table that is ragged or in doubt.
+---Counts the rows and chooses the decimal mark. Refuses a table that is ragged or ambiguous.
 ---@param text ffi.cdata*
 ---@param layout tnp.io.Layout
 ---@param numeric integer[] the columns that will be read as numbers
@@ -44,7 +44,8 @@ function reading.measure(text, layout, numeric, options)
   return measured
 end
 
----Reads columns, row by row, into an array of this shape. Its type is the widest of `dtype`'s kind.
+---Reads columns, row by row, into an array of this shape. The array has 64-bit elements, and the caller
+---converts it to `dtype`.
 ---@param text ffi.cdata*
 ---@param measured any
 ---@param columns integer[]

@@ -1,4 +1,4 @@
--- The first rows of a text, split one way, and how much like a table of numbers they look.
+-- A sample is the first rows of a text, split at one delimiter and scored by how much they look like a table.
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
 local names = require "tnp.io.text.names"
@@ -34,7 +34,7 @@ end
 ---@field line integer
 ---@field start any cursor
 ---@field after any cursor
----@field above any? the cursor of the blank line or comment just before it
+---@field above any? the cursor of the line before, if that is blank or a comment
 ---@field dialect any
 local Row = {}
 Row.__index = Row
@@ -53,7 +53,7 @@ end
 ---@return boolean
 function Row:is_quoted(column) return column <= self.width and self.cells[column - 1].quoted ~= 0 end
 
----Whether the cell is a word, or is marked as a name.
+---Whether the cell is a word, or has the apostrophe with which `savetxt` marks a name.
 ---@param column integer
 ---@return boolean
 function Row:is_name(column)
@@ -122,8 +122,8 @@ end
 ---@field dialect any
 ---@field start any cursor
 ---@field rows tnp.io.Row[] none of them blank
----@field width integer that of the rows that look most like data
----@field score integer how many numbers those rows have, roughly
+---@field width integer the number of cells in the rows that look most like data
+---@field score integer higher if more of those rows have numbers; 0 if none does
 local Sample = {}
 Sample.__index = Sample
 
@@ -142,8 +142,8 @@ function Sample:last_filled(first)
   return math.min(last, self.width)
 end
 
----The columns in which numbers outnumber texts by `margin`. Unless the first row of data is known, this
----goes by the later rows, which are surely past any titles.
+---The columns with at least `margin` more numbers than texts, counting from row `first`. Without `first`, it
+---counts the second half of the rows, which is surely below any titles.
 ---@param margin integer
 ---@param first? integer
 ---@return integer[]
@@ -164,8 +164,9 @@ function Sample:numeric_columns(margin, first)
   return numeric
 end
 
----Scores a point for each row with a number, and one more if it has no text. In a mixed table the
----number of rows comes first.
+---Chooses the table's width, and gives its score. Each row scores for its own width: 1 if it has a number,
+---and 2 if it also has no text. For a mixed table the choice adds 2 for every row, so that rows of text
+---count.
 ---@param rows tnp.io.Row[]
 ---@param mixed boolean?
 ---@return integer width, integer score
@@ -190,7 +191,7 @@ end
 ---@param options tnp.io.Options
 ---@return tnp.io.Sample
 function sample.take(text, dialect, start, options)
-  -- What follows `max_rows` rows of numbers may be another table.
+  -- Stop after `max_rows` rows of numbers, since what follows may be another table.
   local max_rows = options.max_rows
   local rows, with_numbers, only_numbers = {}, 0, 0
   local cursor, above = start, nil

@@ -1,5 +1,5 @@
--- Questions about the first rows of a table, for finding its header. They are answered from the judged
--- columns alone: those that are to be read as numbers.
+-- Tests on the sampled rows of a table, for finding its header. They look at the "judged" columns: those that
+-- will be read as numbers.
 local lib = require "tnp.base.ffi"
 local words = require "tnp.io.text.words"
 
@@ -46,7 +46,8 @@ function Survey:is_full(row)
     and (row.last_filled > 1 or self.split.width == 1)
 end
 
----Whether the row can be the header, unlike data with a typing error.
+---Whether the row can be the header: it has a name and no number in the judged columns. A mistyped value such
+---as "2x" is not a name.
 ---@param row tnp.io.Row?
 ---@return boolean
 function Survey:has_names(row)
@@ -57,7 +58,7 @@ function Survey:has_names(row)
   return #self.judged == 0
 end
 
----Whether the row leaves blank a column that `below` names, as one that names groups of columns does.
+---Whether the row is blank in a column that `below` fills. A row of headings for groups of columns is.
 ---@param row tnp.io.Row
 ---@param below tnp.io.Row
 ---@return boolean
@@ -68,7 +69,8 @@ function Survey:is_sparser(row, below)
   return false
 end
 
----Whether the row gives the columns' units. One lone letter might be anything.
+---Whether the row gives the columns' units. A single letter might be anything, so it takes two of those, or
+---one longer unit.
 ---@param row tnp.io.Row?
 ---@return boolean
 function Survey:has_units(row)
@@ -85,7 +87,7 @@ function Survey:has_units(row)
   return evidence >= 2
 end
 
----Whether a blank line sets this row apart from the one above, as the rows at the end are not.
+---Whether a blank line or a comment comes just before this row. That does not count in a double-spaced file.
 ---@param index integer
 ---@return boolean
 function Survey:is_set_apart(index)
@@ -106,8 +108,8 @@ function Survey:has_value(row)
   return false
 end
 
----Refuses to pass over a row above the table that may be a row of it. A note such as "Year,2024" may be
----passed over if it starts with a word, and is narrower than the table or set apart from it.
+---Refuses a row above the table that may be data, since skipping it would lose values. A note such as
+---"Year,2024" is allowed if it starts with a word, and is narrower than the table or has a blank line below.
 ---@param top integer the index of the table's first row, be it the header or data
 function Survey:check_titles(top)
   local last_gap, follows_names = 0, false
