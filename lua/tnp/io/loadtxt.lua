@@ -57,7 +57,7 @@ takes.loadtxt = "path, ..."
 ---    --> [[0.  1.5]
 ---    -->  [1.  2.5]]
 ---    print(table.concat(assert(names), " ")) --> t height
----@param path string|table or `{ text = s }` to read a string
+---@param path string|table the file, or `{ text = s }` to read a string
 ---@param ... any a dtype, a table of keywords, or both
 ---@return tnp.Array values, string[]? column_names
 function M.loadtxt(path, ...)

@@ -141,7 +141,7 @@ takes.read_csv = "path, ..."
 ---
 ---    local birds = tnp.read_csv { text = "species,mass\nAdelie,3700\nGentoo,5100\n" }
 ---    print(birds.species[2], birds.mass) --> Gentoo  [3700. 5100.]
----@param path string|table or `{ text = s }` to read a string
+---@param path string|table the file, or `{ text = s }` to read a string
 ---@param ... any a table of keywords
 ---@return table<string|integer, any> columns
 ---@return (string|integer)[] names in the order of the file
