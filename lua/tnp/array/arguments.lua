@@ -22,7 +22,7 @@ local arguments = {}
 
 local MOST_ELEMENTS, MOST_PARTS = 2 ^ 48, 2 ^ 24
 
----Refuses a result that no machine could hold, before any time or memory goes on its ingredients.
+---Refuses an impossibly large result before any time or memory is spent on it.
 ---@param shape tnp.Shape
 function arguments.check_size(shape)
   if shapes.size(shape) > MOST_ELEMENTS then raise("the shape %s is too large", shapes.text(shape)) end
@@ -36,7 +36,7 @@ function arguments.part_count(count)
   return count
 end
 
----An array of which the user may be handed a view, unlike the constants of `convert.asarray`.
+---A value as an array that is safe to give the user a view of. `convert.asarray` may give a shared constant.
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function arguments.viewable(value)
@@ -191,13 +191,13 @@ function arguments.list(value, name)
   return list
 end
 
----Raises an error unless `holds(x, y)` is true throughout. Values that a trace or a map hides cannot be
----checked in Lua, so then the run itself fails.
+---Raises an error unless `holds(x, y)` is true everywhere. Traced or mapped values cannot be checked in Lua, so
+---for those the check is made when the program runs.
 ---@param message string
 ---@param holds fun(x: any, y: any): tnp.Array
 ---@param x any
 ---@param y? any
----@return tnp.Array? guard true where it holds; the result must depend on this for the run to fail
+---@return tnp.Array? guard for traced or mapped values; pass it to `guarded`, or the check is dropped
 function arguments.check_values(message, holds, x, y)
   if is_array(x) and dispatch.is_hidden(x) or is_array(y) and dispatch.is_hidden(y) then
     return ops.assertion(holds(x, y), message)

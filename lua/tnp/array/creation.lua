@@ -1,4 +1,4 @@
--- The public functions that every other way of making or leaving an array rests on.
+-- The basic public conversions between Lua values and arrays, which the rest of the API builds on.
 local api = require "tnp.base.api"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"

@@ -21,7 +21,7 @@ local writes = require "tnp.array.writes"
 
 local indexing = {}
 
----The copies that masks and lists of positions gave, and what indexing those gave in turn.
+---Arrays that are copies made by a mask or a list of positions, and anything indexed out of those.
 ---@type table<tnp.Array, true>
 local selections = setmetatable({}, { __mode = "k" })
 
@@ -44,10 +44,10 @@ function indexing.check_not_selection(x)
   end
 end
 
----The elementwise operation that joins an element's old value with the one written.
+---The elementwise operation that combines an element's old value with the one written.
 ---@alias tnp.Combiner "add"|"multiply"|"minimum"|"maximum"
 
----How many steps from the first a position along an axis is, or nil if it is no valid position.
+---A position along an axis as an offset from 0, or nil if it is not a valid position.
 ---@param x tnp.Array
 ---@param axis integer from 0
 ---@param position any
@@ -59,7 +59,7 @@ local function steps_along(x, axis, position)
   if position >= 1 and position <= length and math.floor(position) == position then return position - 1 end
 end
 
----Whether `x` is on the CPU, and only memory knows about it.
+---Whether `x` is in CPU memory and no transform is open, so that it can be read and written directly.
 ---@param x tnp.Array
 ---@return boolean
 local function is_plain(x)
@@ -97,7 +97,7 @@ local function row_at(x, position)
   return (memory.adopt(row, x))
 end
 
----Writes a list of numbers into a row of a plain float matrix, or declines.
+---Fast path that writes a list of numbers into a row of a float matrix. Returns false if it does not apply.
 ---@param x tnp.Array
 ---@param position any
 ---@param list table
@@ -130,7 +130,7 @@ local function as_element(element)
   return values.item(element, "a boolean element")
 end
 
----Whether the picks are all single positions, which only a transform has kept from being numbers.
+---Whether every index array is 0-d. Outside a transform, those would have been Lua numbers.
 ---@param chosen tnp.Selection
 ---@return boolean
 local function has_hidden_numbers(chosen)
@@ -140,7 +140,8 @@ local function has_hidden_numbers(chosen)
   return true
 end
 
----What such picks select. Numbers would give a view, so this must act as one.
+---Indexes by traced or mapped 0-d positions. Lua numbers would give a view, so the result must act as one: it
+---is read by a gather, and a write to it is scattered back into the base.
 ---@param chosen tnp.Selection
 ---@param joined tnp.Array
 ---@param position tnp.Array
@@ -180,8 +181,8 @@ function indexing.get(x, index)
   return is_copy and as_selection(result) or result
 end
 
----Writes through a lone mask without counting it, so that it works under every transform. Declines if
----the value differs from one selected element to the next.
+---Writes through a single mask with `where`, which needs no data-dependent shape and so works under every
+---transform. Returns false if it does not apply, as when each selected element gets its own value.
 ---@param chosen tnp.Selection
 ---@param value tnp.Array
 ---@param combiner tnp.Combiner?

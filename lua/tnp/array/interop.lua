@@ -1,4 +1,4 @@
--- Arrays over other people's memory, and ours lent to other libraries and Lua states.
+-- Sharing memory without a copy: wrapping the host's buffers, DLPack, and passing arrays between Lua states.
 local api = require "tnp.base.api"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
@@ -21,10 +21,10 @@ local TensorSlot = ffi.typeof "struct DLManagedTensor *[1]"
 local VersionedTensorSlot = ffi.typeof "struct DLManagedTensorVersioned *[1]"
 local Token = ffi.typeof "tnp_token" --[[@as fun(...): any]]
 
--- The memory was there before any open transform, so writes under one must reach it.
+-- Foreign memory counts as older than every open transform, so that writes under one reach it.
 local BEFORE_ANY_TRANSFORM = 0
 
----A user's pointer, and how many bytes lie behind it if that can be known.
+---A user's pointer as an address, and the size of its memory if that is known.
 ---@param value any
 ---@return ffi.cdata* address, integer? bytes
 local function parse_pointer(value)
@@ -99,7 +99,7 @@ function interop.from_pointer(ptr, shape, dtype, strides, owner, readonly)
   return memory.adopt(x)
 end
 
----An array that the core fills with memory from elsewhere.
+---An array over foreign memory, which the core's function `import` sets up.
 ---@param import fun(source: any, x: tnp.Array): integer
 ---@param source any
 ---@return tnp.Array
@@ -127,7 +127,7 @@ end
 
 ---`x` with memory that can outlive this Lua state. Only wrapped memory that Lua owns needs a copy.
 ---@param x tnp.Array
----@param need string what it is for
+---@param need string what the memory is wanted for, for errors
 ---@return tnp.Array
 local function lasting(x, need)
   if not storage.is_array(x) then raise("expected an array, not %s", errors.show(x)) end

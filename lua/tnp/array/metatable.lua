@@ -25,7 +25,7 @@ end
 function Shape.__eq(a, b) return shapes.text(a) == shapes.text(b) end
 function Shape.__concat(a, b) return tostring(a) .. tostring(b) end
 
----For a property that is a copy: `z.real[1] = 0` would not reach `z`.
+---A property that is a copy is read-only, since `z.real[1] = 0` would not change `z`.
 ---@param copy tnp.Array
 ---@return tnp.Array
 local function read_only(copy)

@@ -179,7 +179,7 @@ for name, combiner in raw_pairs(COMBINERS) do
   Place[name] = api.wrap("at:" .. name, "place, value", function(place, value)
     if getmetatable(place) ~= Place then errors.raise("call it with a colon: x:at(index):%s(value)", name) end
     local copy = ops.copy(place.array)
-    -- A value that the type cannot hold must lose its comparison, not wrap round and win it.
+    -- Compare in the promoted type: a value out of the array's range could otherwise wrap around and win.
     if name == "min" or name == "max" then copy = ops.cast(copy, writes.check_accumulable(copy, value)) end
     write(copy, place.index, value, combiner)
     return ops.cast(copy, dtypes.of(place.array))

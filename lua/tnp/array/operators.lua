@@ -14,7 +14,7 @@ local is_plainly_absent = overflow.is_plainly_absent
 
 local operators = {}
 
----Whether the operator means just what the named function does.
+---Whether the operator behaves exactly like the named function for these operands.
 ---@param name tnp.Operator
 ---@param x any
 ---@param y any
@@ -41,7 +41,7 @@ local function kind_of_result(name, x, y)
   return name == "power" and not (type(y) == "number" and y >= 0) and "f" or "i"
 end
 
--- These have derivatives that are right for weak operands, which then need no copy without the mark.
+-- The derivatives of these are correct for weak operands, so those need not be copied to remove the mark.
 local TAKES_WEAK = { add = true, subtract = true, multiply = true, divide = true }
 
 ---@param name tnp.Operator
@@ -65,10 +65,10 @@ local function among_numbers(name, x, y)
   return weak.mark(is_long and convert.checked_exact(result) or result, kind, is_long)
 end
 
--- From `apply`: the metamethod, and then the function in which the operator is written.
+-- The stack level of the code that used the operator: 1 is `apply`, and 2 the metamethod.
 local OPERATOR_LEVEL = 3
 
----An operator that is not plain. Only a metamethod may call this, and not as a tail call.
+---The slow path, for when `is_plain` is false. Only a metamethod may call this, and not as a tail call.
 ---@param name tnp.Operator
 ---@param x any
 ---@param y any
@@ -78,7 +78,7 @@ function operators.apply(name, x, y)
   if number_kind(x) and number_kind(y) then return among_numbers(name, x, y) end
   local is_swapped = not weak.is_strong(x)
   local array, other = is_swapped and y or x, is_swapped and x or y
-  -- tnp's own formulas count on wrapping around or cannot overflow, so a check would only slow them.
+  -- tnp's own formulas either rely on wrapping around or cannot overflow, so they are not checked.
   local is_unchecked = not weak.is_strong(array)
     or errors.is_own_frame(debug.getinfo(OPERATOR_LEVEL, "S"))
     or overflow.is_absent(name, array, other, is_swapped)

@@ -1,5 +1,5 @@
--- Arithmetic of an integer array with a Lua number, which must not wrap around. Lua cannot tell 2.0 from
--- 2, so `samples * gain` would be right or wrong by whether the gain happened to be whole.
+-- Overflow checks for arithmetic between an integer array and a Lua number. Lua cannot tell 2.0 from 2, so
+-- without them `samples * gain` would silently wrap around whenever the gain happened to be whole.
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
@@ -20,7 +20,7 @@ local CODES = {
   power = lib.tnp_opcode "power",
 }
 
----Whether a look that takes no time to speak of shows that nothing overflows.
+---A cheap test that is true only if no element can overflow.
 ---@param name tnp.Operator
 ---@param array tnp.Array
 ---@param other any
@@ -43,7 +43,7 @@ local function extremes_fit(name, array, number, is_number_first)
   return fits(ops.min) and fits(ops.max)
 end
 
----As `is_plainly_absent`, but with a pass over the array if that settles it.
+---As `is_plainly_absent`, but may also find the array's minimum and maximum to decide.
 ---@param name tnp.Operator
 ---@param array tnp.Array
 ---@param other any
@@ -62,8 +62,8 @@ function overflow.is_absent(name, array, other, is_other_first)
     and scopes.aside(extremes_fit, name, array, other, is_other_first)
 end
 
----Where a result has not wrapped around. That moves it by a multiple of the type's range, which shows beside
----the roughest of estimates, and for a sum beside the array itself.
+---True for each element that has not wrapped around. Wrapping changes a result by a multiple of the type's
+---range, so even a float32 estimate reveals it. For a sum, comparing with the operand is enough.
 ---@param name tnp.Operator
 ---@param result tnp.Array
 ---@return tnp.Array

@@ -38,7 +38,7 @@ function positions.parse(value)
   if dtype.kind == "b" or dtype.kind == "c" then
     errors.raise("positions must be whole numbers, not %s", dtype)
   end
-  if dtype == dtypes.uint64 then x = ops.minimum(x, 2 ^ 62) end -- or it would wrap to a negative one
+  if dtype == dtypes.uint64 then x = ops.minimum(x, 2 ^ 62) end -- or the cast could make it negative
   if dtype.integer then return ops.cast(x, int64) end
   if dispatch.is_hidden(x) then
     local is_whole = ops.equal(x, ops.floor(x))
@@ -58,11 +58,11 @@ end
 ---@return tnp.Array
 function positions.offsets(x, length)
   if length <= 4 * x._size + 4096 then return ops.take(ops.iota(length, x), x, 1) end
-  -- Gathering from a broadcast zero checks them without a table as long as the axis.
+  -- A gather from a broadcast zero checks the bounds, without allocating anything as long as the axis.
   return ops.take(ops.zeros_view(x, { length }), x, 1) + ops.where(ops.less(x, 0), x + length, x - 1)
 end
 
----The first `count` true positions of a vector, followed by `filler`.
+---The positions of the first `count` true elements of a vector, padded with `filler`.
 local function ranked_positions(flat, count, filler)
   local ranks = ops.where(flat, ops.minimum(ops.cumsum(ops.cast(flat, int64), 1), count + 1), count + 1)
   local blank = ops.stretch(convert.asarray(filler, int64), { count + 1 })

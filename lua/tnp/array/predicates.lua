@@ -10,7 +10,7 @@ local weak = require "tnp.runtime.weak"
 
 local predicates = {}
 
----A new bool array as the user gets it: a boolean if it is 0-d and its value is known.
+---A predicate's result as the user gets it: a Lua boolean if it is 0-d and its value is known.
 ---@param truths tnp.Array
 ---@return tnp.Array|boolean
 function predicates.verdict(truths)
@@ -26,13 +26,13 @@ local function giving_verdicts(fn)
     if scopes.open == 0 or storage.is_array(first) or #tree.leaves { first, ... } > 0 then
       return (predicates.verdict(fn(first, ...)))
     end
-    local truths = scopes.aside(fn, first, ...) -- of Lua values alone, so known even while tracing
+    local truths = scopes.aside(fn, first, ...) -- no arrays among them, so it is known while tracing
     if truths._ndim > 0 then return convert.placed(truths) end
     return (values.item(truths))
   end
 end
 
----Has the public forms of these functions give verdicts. tnp's own code still gets arrays from them.
+---Applies `verdict` to what these functions return to users. tnp's own code still gets arrays from them.
 ---@param module table
 ---@param names string[]
 function predicates.declare(module, names) api.adapt(module, names, giving_verdicts) end

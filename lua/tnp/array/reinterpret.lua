@@ -11,14 +11,14 @@ local storage = require "tnp.runtime.storage"
 
 ---@param x tnp.Array
 ---@param dtype tnp.DType
----@return tnp.Array view over the memory of `x`, which no transform knows to be a view
+---@return tnp.Array view of the memory of `x`; transforms are not told that it is a view
 local function alias(x, dtype)
   local view = storage.blank(0)
   errors.check(lib.tnp_reinterpret(x, dtype.code, view))
   return memory.adopt(view, x)
 end
 
--- A program's values each have one type, so under a trace or a map the bytes are copied.
+-- Each value in a graph has one type, so under a trace or a map the bytes are copied.
 local copy_bytes
 
 ---@param x tnp.Array

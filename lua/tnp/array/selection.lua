@@ -8,7 +8,7 @@ local subscripts = require "tnp.array.subscripts"
 
 local raise = errors.raise
 
----An index array or a mask, and the axes of the view that it stands for.
+---A pick is an index array or a mask, with the axes of the view that it indexes.
 ---@class tnp.Pick
 ---@field array tnp.Array
 ---@field is_mask boolean
@@ -45,7 +45,7 @@ end
 
 local IS_BASIC = { slice = true, newaxis = true, ellipsis = true }
 
----Whether a slice stands between the arrays and plain positions. NumPy then puts their axes first.
+---Whether a slice separates the index arrays and single positions. NumPy then moves their axes to the front.
 ---@param list tnp.Subscript[]
 ---@return boolean
 local function is_scattered(list)
@@ -128,7 +128,7 @@ function selection.of(x, index)
   return chosen
 end
 
----Reorders the picks as their axes lie in memory, so that a transposed array is joined without a copy.
+---Sorts the picked axes by stride, so that `join` can merge those of a transposed array without a copy.
 ---@param chosen tnp.Selection
 local function order_by_stride(chosen)
   local view, picks = chosen.view, chosen.picks
@@ -144,7 +144,7 @@ local function order_by_stride(chosen)
   chosen.view = ops.transpose(view, order)
 end
 
----For reading only: first gathers along the longest picked axis, if that leaves far less to be joined.
+---For reads only. Gathers along the longest picked axis first, if that leaves `join` much less to copy.
 ---@param chosen tnp.Selection
 function selection.thin_out(chosen)
   if chosen.view._contiguous ~= 0 or #chosen.picks < 2 then return end
@@ -161,7 +161,7 @@ function selection.thin_out(chosen)
   longest.array = ops.reshape(ops.iota(array._size, array) + 1, shapes.of(array))
 end
 
----The view with its picked axes joined into one, which may take a copy, and the positions along that.
+---Merges the picked axes of the view into one, which may need a copy, and gives the positions along it.
 ---@param chosen tnp.Selection with at least one pick
 ---@return tnp.Array joined, tnp.Array positions
 function selection.join(chosen)
@@ -171,7 +171,7 @@ function selection.join(chosen)
     local length = shapes.size(shape, chosen.axis, chosen.axis + chosen.picked - 1)
     joined = ops.reshape(joined, shapes.splice(shape, chosen.axis, chosen.picked, { length }))
   end
-  if #chosen.picks == 1 and joined._size > 0 then -- With nothing to gather, only `offsets` checks them.
+  if #chosen.picks == 1 and joined._size > 0 then -- An empty gather would check no bounds.
     local pick = chosen.picks[1]
     return joined, pick.is_mask and positions.of_true(pick.array) or pick.array
   end

@@ -1,4 +1,4 @@
--- What goes between the brackets: parsing it into a list of subscripts, one for each use of an axis.
+-- Parses the index in `x[index]` into a list of subscripts: positions, slices, masks and so on.
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"

@@ -1,5 +1,5 @@
--- Writing into an array. With no transform open that is a plain store. Under one, the root's new value
--- is computed with ordinary primitives, and each layer has the root stand for that value.
+-- Writing into an array. With no transform open, that is a plain store. Under one, primitives compute a new
+-- value for the root (the array that owns the memory), and each layer rebinds the root to that value.
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
@@ -35,7 +35,7 @@ function writes.check_whole(number, dtype)
   if number % 1 > 0 then raise(FRACTION, dtype, number) end
 end
 
----A value for integers, once no Lua number in it has been found to have a fraction.
+---Prepares a value for storing in an integer array. A Lua number with a fraction in it is an error.
 ---@param value any
 ---@param dtype tnp.DType
 ---@return any
@@ -97,7 +97,7 @@ local function is_followed(arrays)
   return stack ~= nil
 end
 
----Lets each layer refuse the write, or keep the values that it is about to destroy.
+---Tells each layer of a coming write, so that it can refuse it or save the values that will be lost.
 ---@param stack tnp.Stack?
 ---@param root tnp.Array
 local function announce(stack, root)
@@ -142,7 +142,7 @@ local function rebind_root(stack, target, new_value, store)
     else
       eager.assign(root, value)
     end
-  else -- Tapes need only to know how the new value is made, so the rest of the root is left alone.
+  else -- Only tapes are open. Record the new value without computing it, and write straight to memory.
     local value = dispatch.record_only(root_value)
     announce(stack, root)
     store()
@@ -163,11 +163,11 @@ local function is_plain_store(stack, operands)
   local aliases = stack.layer.aliases
   local root = aliases:root_of(operands[1])
   announce(stack, root)
-  if aliases.has_windows then aliases:outdate_views(root) end -- They do not share its memory.
+  if aliases.has_windows then aliases:outdate_views(root) end -- They are copies, so they miss the write.
   return true
 end
 
----Apart from `assign`, since LuaJIT cannot compile a function that makes closures.
+---Separate from `assign`, since LuaJIT cannot compile a function that makes closures.
 local function assign_followed(stack, target, patch)
   rebind_root(stack, target, function() return patch end, function() eager.assign(target, patch) end)
 end
@@ -182,7 +182,7 @@ function writes.assign(target, value)
   assign_followed(stack --[[@as tnp.Stack]], target, patch)
 end
 
----Has `target` become `ops[name](target, positions, patch, axis)`.
+---Sets `target` to `ops[name](target, positions, patch, axis)`, in place.
 ---@param name "scatter"|"scatter_add"
 ---@param target tnp.Array
 ---@param positions tnp.Array
@@ -212,7 +212,7 @@ function writes.check_accumulable(target, value)
   return wide
 end
 
----Has `target` become `ops[name](target, value)`.
+---Sets `target` to `ops[name](target, value)`, in place.
 ---@param name tnp.Combiner|"subtract"|"divide"
 ---@param target tnp.Array
 ---@param value tnp.ArrayLike

@@ -20,7 +20,7 @@ local function negated(g) return -g end
 ---@param x tnp.Array
 local function is_complex(x) return dtypes.of(x).kind == "c" end
 
----Has an operation return a copy of any array whose kind is among `kinds`, such as "bu".
+---Wraps an operation so that it just copies an array whose kind is among `kinds`, such as "bu".
 ---@param kinds string
 ---@param operation fun(x: tnp.ArrayLike): tnp.Array
 ---@return fun(x: tnp.ArrayLike): tnp.Array
@@ -70,7 +70,8 @@ local weigh = binary(
   function(g, x) return ops.weigh(x, g) end
 )
 
----`x * weight`, but 0 for a weight of 0 even if `x` is infinite or NaN. Two complex numbers only multiply.
+---`x * weight`, but 0 where the weight is 0, even if `x` is infinite or NaN. If both are complex, it is a plain
+---product.
 ---@param x tnp.Array
 ---@param weight tnp.Array
 ---@return tnp.Array
@@ -80,8 +81,8 @@ function ops.weigh(x, weight)
   return ops.complex(weigh(x, ops.real(weight)), weigh(x, ops.imag(weight)))
 end
 
----`g * slope`, for a function with a kink, such as a norm at 0, where `slope` is 0 by convention. Its own
----derivative does not exist there, and comes out as NaN rather than as a plausible number.
+---`g * slope`, for a function with a kink where `slope` is 0 by convention, such as a norm at 0. The second
+---derivative does not exist there, so this makes it NaN rather than a plausible number.
 ---@param g tnp.Array
 ---@param slope tnp.Array
 ---@param is_kink tnp.Array
@@ -137,7 +138,8 @@ ops.sign = unary("sign", same)
 ---1 where `x` is the greater, 0.5 at a tie, and otherwise 0.
 ops.lead = binary("lead", inexact)
 
----The share of `g` that goes to a side: none if `y` beats `x`, half at a tie, and all beside a NaN.
+---The part of a maximum's gradient that goes to `x`: none if `y` is greater, half at a tie, and otherwise all,
+---even if either is NaN.
 local function share(g, x, y)
   if not is_complex(g) then return (weigh(g, 1 - ops.lead(y, x))) end
   return ops.where(ops.less(x, y), 0, ops.where(ops.equal(x, y), g * 0.5, g))

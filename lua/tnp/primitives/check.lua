@@ -1,5 +1,5 @@
--- Checks on values that Lua cannot see, because they are traced, mapped or on a GPU. The kernel that
--- computes them fails instead. A compiler drops a check that no result depends on.
+-- Run-time checks, for values that Lua cannot read because they are traced, mapped or on a GPU. The kernel that
+-- computes them fails instead. The compiler drops a check that no result depends on.
 local dispatch = require "tnp.runtime.dispatch"
 local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
@@ -20,7 +20,7 @@ check = primitive.define {
   batch = function(operands, _, params) return (dispatch.apply(check, params, operands)) end,
 }
 
----A 0-d true. A run that needs it fails unless `holds` is true throughout.
+---Gives a 0-d true. Computing it fails unless `holds` is true everywhere.
 ---@param holds tnp.Array
 ---@param message string the cause and the remedy
 ---@return tnp.Array
@@ -28,7 +28,7 @@ function ops.assertion(holds, message)
   return (dispatch.apply(check, { message = message }, { ops.all(holds) }))
 end
 
----`value`. A run that needs it fails unless `holds` is true throughout.
+---Gives `value`. Computing it fails unless `holds` is true everywhere.
 ---@param holds tnp.Array that broadcasts to the shape of `value`
 ---@param value tnp.Array
 ---@param message string the cause and the remedy
@@ -37,7 +37,7 @@ function ops.refused_unless(holds, value, message)
   return ops.where(dispatch.apply(check, { message = message }, { holds }), value, ops.zeros_view(value, {}))
 end
 
----`value`, or an error unless `holds` is true throughout: now if the CPU has its values, or else in the run.
+---As `refused_unless`, but raises the error at once if the values of `holds` can be read on the CPU.
 ---@param holds tnp.Array that broadcasts to the shape of `value`
 ---@param value tnp.Array
 ---@param message string the cause and the remedy

@@ -53,7 +53,7 @@ function ops.conform(x, like)
   return ops.copy(x, dtypes.of(like), like._device)
 end
 
----Calls `fn(x, ...)`. The core does no arithmetic in a narrow float, so that goes by way of float32.
+---Calls `fn(x, ...)`. A narrow float is cast to float32 and back, since the core does no arithmetic in it.
 ---@param fn fun(x: tnp.Array, ...): tnp.Array
 ---@param x tnp.Array
 ---@return tnp.Array
@@ -76,7 +76,7 @@ local stop_gradient = primitive.define {
 ---@return tnp.Array
 function ops.stop_gradient(x) return (apply(stop_gradient, { dtype = dtypes.of(x) }, { x })) end
 
--- Below this, clearing a pooled block is quicker than the first use of fresh pages.
+-- Below this size, clearing a pooled block is faster than taking page faults on fresh memory.
 local LAZY_ZERO_BYTES = 2 ^ 22
 
 ---@param shape tnp.Shape
@@ -164,7 +164,7 @@ end
 ---@param axis integer of the result
 ---@return tnp.Array
 function ops.stack(parts, axis)
-  if axis <= parts[1]._ndim then -- Then splitting the joined axis saves a view of each part.
+  if axis <= parts[1]._ndim then -- Concatenate and reshape, to avoid making a view of each part.
     return ops.reshape(ops.concatenate(parts, axis), shapes.splice(shapes.of(parts[1]), axis, 0, { #parts }))
   end
   local expanded = {}

@@ -22,7 +22,7 @@ function convert.number_type(x, y)
   return (weak.kind_of(x) == "c" or weak.kind_of(y) == "c") and dtypes.complex(float) or float
 end
 
----The type of weak values with no array beside them, among which is the weak array `x`.
+---The type for weak values of this kind when no ordinary array is involved. `x`, one of them, gives the device.
 ---@param kind tnp.WeakKind
 ---@param x tnp.Array
 ---@return tnp.DType
@@ -33,7 +33,7 @@ local function type_alone(kind, x)
   return kind == "c" and dtypes.complex(widest) or widest
 end
 
----A float that stands for a 64-bit integer, or an error if it is so large that it may have been rounded.
+---Checks a float that holds a 64-bit integer: it is an error if it is so large that it may have been rounded.
 ---@param x tnp.Array
 ---@return tnp.Array
 function convert.checked_exact(x)
@@ -63,7 +63,7 @@ local function checked_integers(x, dtype)
   )
 end
 
----A new array with what the Lua value that `x` stands for would give.
+---Converts a weak array to an ordinary one, as `asarray` would convert the Lua value that it stands for.
 ---@param x tnp.Array a weak one
 ---@param dtype? tnp.DType
 ---@return tnp.Array
@@ -80,8 +80,8 @@ local function strengthened(x, dtype)
   return ops.copy(x, dtype)
 end
 
----`value` itself if it is an array of the type, and not weak. Lua values become a CPU array even in a device scope:
----operations move it as needed.
+---A value as an array. An ordinary array that has the type is returned as it is. Lua values become a CPU array
+---even in a device scope: operations move it as needed.
 ---@param value tnp.ArrayLike
 ---@param dtype? tnp.DType
 ---@return tnp.Array
@@ -103,7 +103,8 @@ function convert.asarray(value, dtype)
   return ops.stack(rows, 1)
 end
 
----Promotion starts from this, since int16 and uint16 each fit in float32 but their common type does not.
+---The first inexact type among three or more values. Promotion starts from it, since it is not associative:
+---int16 and uint16 each fit in float32, but their common type does not.
 ---@param values tnp.ArrayLike[]
 ---@param count integer
 ---@return tnp.DType?
@@ -175,7 +176,8 @@ function convert.promote(x, y)
   return convert.asarray(x, dtype), convert.asarray(y, dtype)
 end
 
----An array that Lua has just filled, as a result: on the scope's device, and traced under a trace.
+---Makes a result of an array that Lua has just filled: moves it to the scope's device, and passes it through
+---any open transform.
 ---@param x tnp.Array
 ---@return tnp.Array
 function convert.placed(x)
@@ -184,8 +186,8 @@ function convert.placed(x)
   return (context.stack or (context.device or x._device) ~= x._device) and ops.copy(x) or x
 end
 
----An array that was worked out with `scopes.aside`, moved to the scope's device once, where a traced
----program would move it at every call.
+---Moves an array that was computed under `scopes.aside` to the scope's device. The move is not traced, so that
+---a program does not repeat it at every call.
 ---@param x tnp.Array
 ---@return tnp.Array
 function convert.settled(x)

@@ -14,7 +14,8 @@ local function encode_axis(operation, params) operation.axis = params.axis - 1 e
 ---The shape of `x` with another length along one axis.
 local function resized(x, axis, length) return splice(shapes.of(x), axis, 1, { length }) end
 
----Gathers every row's positions from one shared source, so that its gradient is not made per row.
+---Batches a gather whose source is not mapped as one larger gather, so that the source's gradient is not built
+---once for each row.
 local function gather_from_shared(source, positions, axis, size)
   local count = shapes.length(positions, axis + 1)
   local moved = ops.moveaxis(positions, 1, axis)
@@ -63,7 +64,7 @@ end
 ---@return tnp.Primitive, fun(base: tnp.Array, positions: tnp.Array, patch: tnp.Array, axis: integer): tnp.Array
 local function scattering(name, vjp)
   local record
-  -- With the patch at full size, the rules need not think about its broadcasting.
+  -- The patch is broadcast to full size here, so that the rules need not handle broadcasting.
   local function run(base, positions, patch, axis)
     local count = shapes.length(positions, axis)
     if count == 1 then count = shapes.length(patch, axis) end
@@ -91,7 +92,7 @@ local function scattering(name, vjp)
   return record, run
 end
 
----Which of the positions are the last to name their place, and so the ones whose patch is kept.
+---True for the last occurrence of each position, which is the one whose value a scatter keeps.
 ---@param positions tnp.Array
 ---@param axis integer
 ---@param length integer of the base's axis

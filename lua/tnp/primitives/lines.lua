@@ -1,4 +1,4 @@
--- Primitives that are routines of the CPU, and work on each line along the last axis.
+-- Primitives that call a CPU routine on each line, or 1-d slice, along the last axis.
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
@@ -14,7 +14,7 @@ local ops = require "tnp.primitives"
 ---@param routine any the core's tnp_routine
 ---@param vjp tnp.VJP
 ---@param dtype? tnp.DType of the result, if not the operand's
----@param growth? number the length of a result's line, over that of the operand's
+---@param growth? number the length of a result's line, divided by that of the operand's
 ---@return fun(x: tnp.Array, settings: integer[]): tnp.Array
 local function define(routine, vjp, dtype, growth)
   local record
@@ -36,7 +36,7 @@ local function define(routine, vjp, dtype, growth)
   return function(x, settings) return dispatch.apply(record, settings, { x })[1] end
 end
 
----Whether work on `x` runs on the CPU. Elsewhere, a composition of other primitives saves moving it.
+---Whether work on `x` runs on the CPU. If not, callers compose other primitives, to avoid moving it there.
 ---@param x tnp.Array
 ---@return boolean
 function ops.runs_on_cpu(x) return (scopes.current().device or x._device) == 0 end
@@ -52,7 +52,7 @@ function ops.along_lines(primitive_of_lines, x, axis, settings)
   return axis == x._ndim and lines or ops.copy(ops.moveaxis(lines, x._ndim, axis))
 end
 
----Of real numbers of 32 or 64 bits. The ranks count from 0, and rise.
+---For real numbers of 32 or 64 bits. The settings are the ranks to partition at: from 0, in ascending order.
 ops.partition = define(lib.tnp_partition_routine(false), function(g, operands, results)
   -- The result is a permutation of the operand, so sorting both pairs their elements up.
   local x, last = operands[1], operands[1]._ndim

@@ -1,4 +1,4 @@
--- Comparisons, choice and bits.
+-- Comparisons, `where`, and bitwise operations.
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
@@ -43,7 +43,7 @@ end
 ---@return boolean
 local function is_integer_array(value) return is_array(value) and dtypes.of(value).integer end
 
----A weak value, as something that compares rightly with integers of a type that may not hold it.
+---Prepares a Lua value for comparison with integers of `dtype`. A number out of range becomes an infinity.
 ---@param value any
 ---@param dtype tnp.DType
 ---@return any
@@ -58,7 +58,7 @@ local function comparable(value, dtype)
   return value < 0 and -math.huge or math.huge
 end
 
----A weak array as one that compares with `other` as its Lua value would. Any other value stays.
+---Converts a weak array so that it compares with `other` as its Lua value would. Other values are unchanged.
 ---@param value any
 ---@param other any
 ---@return any
@@ -69,7 +69,7 @@ local function as_compared(value, other)
   return is_exact and ops.copy(value) or convert.asarray(value, convert.number_type(value, other))
 end
 
----Makes a comparison exact for every mix of integers, which promotion alone would not.
+---Defines a comparison that is exact for every mix of integers. Promotion alone would round int64 and uint64.
 ---@param name string
 ---@param if_less boolean its answer when the first operand is the lesser
 ---@param if_greater boolean

@@ -13,7 +13,7 @@ local ops = require "tnp.primitives.ops"
 
 local splice = shapes.splice
 
-local SHORT_VECTOR = 16 -- up to here, a product and a sum take less time to set up than matrices do
+local SHORT_VECTOR = 16 -- up to this length, a multiply and a sum are cheaper to set up than a matmul
 
 local product
 
@@ -39,7 +39,7 @@ local matmul = primitive.define {
   end,
 }
 
----Of two stacks of matrices. A stack times one matrix is done as a single, taller product.
+---Multiplies two stacks of matrices. A stack times one matrix is done as a single, taller product.
 ---@param a tnp.Array
 ---@param b tnp.Array
 ---@return tnp.Array

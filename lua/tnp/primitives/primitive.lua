@@ -1,5 +1,5 @@
--- What a primitive is: how the core is asked for it, its derivative, and its batching rule. The core
--- holds the shape rules, since programs need them too.
+-- Defines a primitive: how it is encoded for the core, its derivative, and its batching rule. Shape rules are
+-- in the core, since its compiler needs them too.
 local lib = require "tnp.base.ffi"
 
 ---Given the gradient `g` of the result, the gradients of the operands that `wanted` marks. nil is zero.
@@ -9,7 +9,8 @@ local lib = require "tnp.base.ffi"
 ---axis too, and there is at least one.
 ---@alias tnp.BatchRule fun(operands: tnp.Array[], mapped: boolean[], params: any, size: integer): any
 
----Placeholders for the results. A primitive that has this gives a list of results, in its rules too.
+---Gives placeholders for the results. A primitive that has this returns a list of results, and its rules take
+---and give lists too.
 ---@alias tnp.Describe fun(operands: tnp.Array[], params: any, device: integer): tnp.Array[]
 
 ---@class tnp.Primitive
@@ -21,12 +22,12 @@ local lib = require "tnp.base.ffi"
 ---@field has_no_gradient boolean?
 ---@field batch tnp.BatchRule
 ---@field linear boolean? its derivative reads only the shapes of the operands and the result
----@field reads? fun(number: integer, followed: any[]): any if it reads the values of only some operands, which
+---@field reads? fun(number: integer, followed: any[]): any whether its derivative reads this operand's values
 ---@field view boolean? its result may share the operand's memory
----@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array base, with the view set
+---@field write_through? fun(base: tnp.Array, value: tnp.Array, params: any): tnp.Array the base after a write
 ---@field can_fail boolean? it can fail on the values of an operand
 ---@field describe tnp.Describe?
----@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual way
+---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual eager path
 ---@field calls_back boolean? its derivative calls a function of the user's
 ---@field passes_through boolean? its results are its first operands, so a program leaves it out
 
@@ -53,7 +54,7 @@ function primitive.no_gradient() return {} end
 ---The `reads` of a product: its derivative by either operand reads only the other.
 function primitive.reads_the_other(number, followed) return followed[3 - number] end
 
----The `reads` of a primitive that is linear but for its second operand.
+---The `reads` of a gather or a scatter: its derivative reads only the second operand, the positions.
 function primitive.reads_the_positions(number) return number == 2 end
 
 ---@param operation any

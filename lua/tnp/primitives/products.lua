@@ -1,5 +1,5 @@
--- Products and running products. A partial product may overflow or underflow where the result fits, so
--- floats go through the running product, which keeps the exponent apart.
+-- `prod` and `cumprod`. A partial product may overflow or underflow even if the result fits, so floats go
+-- through the core's cumulative product, which tracks the exponent separately.
 local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
 local shapes = require "tnp.runtime.shapes"
@@ -7,7 +7,7 @@ local shapes = require "tnp.runtime.shapes"
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
 
----`x` moved `by` places along an axis, forwards or backwards, with `fill` in the places left open.
+---`x` shifted by `by` places along an axis, in either direction, with `fill` in the vacated places.
 ---@param x tnp.Array
 ---@param axis integer
 ---@param by integer
@@ -25,7 +25,7 @@ local function product_before(x, axis) return ops.cumprod(shifted(x, axis, 1, 1)
 
 local function last_of(x, axis) return ops.narrow(x, axis, shapes.length(x, axis), 1) end
 
----`a * b`, where an infinity is taken for a finite product that overflowed, and so gives way to a 0.
+---`a * b`, but with 0 times infinity as 0: the infinity is assumed to be a finite product that overflowed.
 local function times(a, b) return ops.where(ops.equal(a, 0), ops.weigh(b, a), ops.weigh(a, b)) end
 
 ---For each element, the product of the others along an axis. Dividing would fail at a zero.
@@ -41,7 +41,7 @@ local function is_in_range(x)
   return ops.bitwise_and(ops.greater(size, 0), ops.less(size, math.huge))
 end
 
-local LOG_BITS = 24 -- of the fraction of a logarithm, which is summed as an integer so that it cannot drift
+local LOG_BITS = 24 -- the logarithms are summed in fixed point, with this many fraction bits, to avoid drift
 
 ---`x * 2 ^ exponents`, in two steps, since the power alone may be out of range.
 ---@param x tnp.Array
@@ -51,11 +51,11 @@ local function scaled(x, exponents)
   local limit = float == dtypes.float32 and 252 or 2044
   local whole = ops.cast(ops.minimum(ops.maximum(exponents, -limit), limit), float)
   local half = ops.floor(whole / 2)
-  return ops.weigh(ops.weigh(x, ops.exp2(half)), ops.exp2(whole - half)) -- which scales each part
+  return ops.weigh(ops.weigh(x, ops.exp2(half)), ops.exp2(whole - half)) -- `*` would mix complex parts
 end
 
----The kernels keep the exponent of a real product apart. For a complex one, this scales each factor so that
----the product of every stretch is near 1.
+---The kernels track the exponent only for real products. For a complex one, this scales the factors by powers
+---of 2 so that every partial product is near 1, and undoes that in the result.
 ---@param scan fun(x: tnp.Array, axis: integer): tnp.Array
 ---@return fun(x: tnp.Array, axis: integer): tnp.Array
 local function kept_in_range(scan)
@@ -68,7 +68,7 @@ local function kept_in_range(scan)
 end
 
 local running_product = ops.define_along_axis("cumprod", function(g, x, axis)
-  -- Solves later[i] = g[i] + x[i + 1] * later[i + 1] by doubling, which divides by nothing.
+  -- Solves later[i] = g[i] + x[i + 1] * later[i + 1] by recursive doubling, which needs no division.
   local later, factor, reach = g, shifted(x, axis, -1, 0), 1
   while reach < shapes.length(x, axis) do
     later = later + times(factor, shifted(later, axis, -reach, 0))
@@ -82,7 +82,7 @@ ops.cumprod = kept_in_range(running_product)
 
 ---A running product of which only the last element is read, which makes its derivative cheaper.
 local final_product = ops.define_along_axis("prod", function(g, x, axis)
-  -- Where the products on either side of an element are out of range, the whole one may still be in it.
+  -- The product of the others may be out of range while the whole product is not. Then divide the whole by `x`.
   local others, whole = ops.product_of_others(x, axis), ops.prod(x, { axis }, true)
   local divides = ops.bitwise_and(is_in_range(whole), ops.invert(is_in_range(others)))
   return last_of(g, axis) * ops.where(divides, whole / ops.where(divides, x, 1), others)

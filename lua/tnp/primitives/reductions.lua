@@ -1,4 +1,4 @@
--- Primitives that run along axes: reductions, cumulations and sorts.
+-- Primitives that run along axes: reductions, prefix sums and sorts.
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local primitive = require "tnp.primitives.primitive"

@@ -1,8 +1,8 @@
--- Where random numbers come from: a key and a count of ticks.
+-- Streams of random numbers. A stream is a key and a counter, whose steps are called ticks.
 --
--- A draw takes one tick and hashes it with the key. A map or a loop takes one too, and runs its body on
--- a stream keyed by that tick and the row. So the numbers depend only on the order of the calls, and
--- not on whether they were traced, mapped or run one by one.
+-- A draw takes one tick and hashes it with the key. A map or a loop takes one too, and runs its body on a new
+-- stream keyed by that tick and the row. So the numbers depend only on the order of the calls, and not on
+-- whether they were traced, mapped or run one by one.
 local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
@@ -12,7 +12,7 @@ local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 
----Gives a 0-d int64 key. It runs only if something is drawn, so other programs hold no trace of it.
+---Gives a 0-d int64 key. It is called only if something is drawn, so that other programs do not compute it.
 ---@alias tnp.LazyKey fun(): tnp.Array
 
 ---@class tnp.Stream
@@ -96,13 +96,13 @@ function streams.for_row(key, row)
   }
 end
 
----The stream to trace a compiled function on. Its program must be run through `lend`.
+---The stream to use while tracing a compiled function. The program must then be run through `lend`.
 ---@return tnp.Stream
 function streams.traced()
   return { ticks = 0, key = function() return seed end, first_tick = first_tick }
 end
 
--- In 32-bit halves, the low one first: the interpreter would make garbage of a 64-bit sum.
+-- The counter as 32-bit halves, the low one first: in the interpreter, a 64-bit sum would allocate.
 local tick_halves = ffi.cast("uint32_t *", tick_value)
 
 local function advanced(ticks, ...)
@@ -116,7 +116,8 @@ local function restored(key, tick, ...)
   return scopes.unprotect(...)
 end
 
----Calls `run(...)`, a program that takes this many ticks, with the current stream where it reads it.
+---Calls `run(...)`, a program that takes this many ticks. Programs read the shared stream's arrays, so if
+---another stream is current, its state is put in those for the call.
 ---@param ticks integer
 ---@param run function
 function streams.lend(ticks, run, ...)

@@ -1,4 +1,4 @@
--- Primitives that look at the same memory in another way, and what is composed from them alone.
+-- Primitives that give views, such as reshape, transpose and slice, and helpers built from them.
 local dispatch = require "tnp.runtime.dispatch"
 local errors = require "tnp.base.errors"
 local new_list = require "table.new"

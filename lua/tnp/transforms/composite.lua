@@ -55,7 +55,7 @@ end
 function composite.define(spec)
   local vjp = spec.vjp or composite.derivative_of(spec.definition)
   local batch = spec.batch or composite.batching_of(spec.definition)
-  -- The primitive's own parameters are a `use`: the caller's, beside the geometry for these operands.
+  -- The primitive's parameters are a `use`: the caller's parameters, and the geometry for these operands.
   local record = primitive.define {
     name = spec.name,
     opcode = "composite",

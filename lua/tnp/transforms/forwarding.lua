@@ -1,12 +1,12 @@
--- The functions that transforms return. Each says which of the user's functions it calls, since what those
--- read is part of the signature of any compiled function that calls it.
+-- Describes the functions that transforms return, such as `tnp.grad(fn)`, for the analysis in reads/. A
+-- description names the user's functions that are called, since a compiled caller must guard what those read.
 local errors = require "tnp.base.errors"
 
 local forwarding = {}
 
 ---@class tnp.Forwarding
 ---@field callees any[]
----@field walked integer[]? the arguments that it reads as trees. It passes the others on, in their places
+---@field walked integer[]? the arguments that it reads as trees. The others go to the callee unchanged
 ---@field converts_lists boolean? a list among those that it reads may reach the callee as an array
 ---@field call function?
 

@@ -1,4 +1,4 @@
--- What a transform hands back is contiguous and shares its memory with nothing.
+-- Makes sure that the arrays that a transform returns are contiguous, and share no memory with anything else.
 local ops = require "tnp.primitives"
 local scopes = require "tnp.runtime.scopes"
 local storage = require "tnp.runtime.storage"
@@ -8,7 +8,7 @@ local weak = require "tnp.runtime.weak"
 local results = {}
 
 ---@class tnp.ResultTracker
----@field birth integer arrays older than this belong to someone else
+---@field birth integer the clock when the transform began; older arrays must be copied
 ---@field [tnp.Array] true those handed out already
 
 ---@param birth integer
@@ -20,7 +20,7 @@ function results.tracker(birth) return { birth = birth } end
 ---@param x tnp.Array
 ---@return tnp.Array
 function results.own(tracker, x)
-  if weak.kind_of(x) then return x end -- as the Lua value that it stands for would be
+  if weak.kind_of(x) then return x end -- It stands for a Lua value, which cannot be written to.
   local is_new = x._birth >= tracker.birth and x._birth ~= math.huge and not tracker[x]
   if not is_new or x._is_view ~= 0 or x._readonly ~= 0 then return ops.copy(x, nil, x._device) end
   tracker[x] = true
@@ -36,8 +36,8 @@ function results.own_all(birth, ...)
   return tree.unpack(tree.map_arrays(function(x) return results.own(tracker, x) end, tree.pack(...)))
 end
 
----Calls `fn(...)` plainly, but gives arrays of their own, as a program would. A write to one of them
----then means the same either way.
+---Calls `fn(...)` with no transform, but copies any result that shares memory, as a program would. Writing to a
+---result then has the same effect either way.
 ---@param fn function
 ---@return any ...
 function results.of_call(fn, ...) return results.own_all(scopes.tick(), fn(...)) end

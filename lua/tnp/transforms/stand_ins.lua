@@ -1,5 +1,5 @@
--- A transform gives its function copies of the tables whose arrays it replaces. A field set in such a copy
--- would not reach the caller, so it is an error.
+-- A transform that replaces the arrays in a table gives its function a copy of the table: a stand-in. A field
+-- set in that copy would not reach the caller, so it is an error.
 local errors = require "tnp.base.errors"
 local places = require "tnp.transforms.reads.places"
 local raw_pairs = require "tnp.base.raw_pairs"
@@ -25,7 +25,7 @@ local function difference(before, after)
   end
 end
 
----@param before tnp.Tree like the stand-in, as that was
+---@param before tnp.Tree a copy of the stand-in from before the call
 ---@param stand_in tnp.Tree
 ---@param name string
 function stand_ins.check_unchanged(before, stand_in, name)

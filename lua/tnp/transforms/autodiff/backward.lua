@@ -19,8 +19,8 @@ local tree = require "tnp.runtime.tree"
 ---@field sums tnp.Sums
 ---@field leads_to_source table<tnp.TapeNode|false, true>
 ---@field is_source table<tnp.TapeNode, true>
----@field later_trace tnp.Trace? of a compiled function that the recording was made before
----@field handed_over tnp.Array? a private gradient that has just gone to one node
+---@field later_trace tnp.Trace? the open trace of a compiled function, if the recording is older than it
+---@field handed_over tnp.Array? a gradient to mark as private once the current step has released it
 local Pass = {}
 Pass.__index = Pass
 
@@ -58,7 +58,7 @@ function Pass:take(node)
   return gradient
 end
 
----Gives a node a gradient that nothing else can see.
+---Adds to a node a gradient that nothing else refers to, so that it may later be updated in place.
 ---@param node tnp.TapeNode
 ---@param gradient tnp.Array
 function Pass:hand_over(node, gradient)
@@ -66,7 +66,7 @@ function Pass:hand_over(node, gradient)
   self.sums:add(node, gradient)
 end
 
----The array with the values that it had. If those are gone, a stand-in raises an error when it is used.
+---`x` with the values that it had when recorded. If those are lost, a stand-in that raises an error when used.
 ---@param x tnp.Array
 ---@param version integer|false false if no derivative reads them
 ---@return tnp.Array
@@ -79,7 +79,7 @@ end
 
 ---@param arrays tnp.Array[]
 ---@param versions (integer|false)[]
----@param skipped integer how many versions come before theirs
+---@param skipped integer the offset of these arrays' entries in `versions`
 ---@return tnp.Array[]
 function Pass:all_as_recorded(arrays, versions, skipped)
   local recorded = arrays
@@ -134,7 +134,7 @@ function Pass:propagate(entry, g)
   if parts[primitive.name] and parts[primitive.name](self, entry, g, operands) then return end
 
   local gradients = self:apply_rule(entry, g, operands, wanted)
-  for i = 1, #operands do -- The user may have kept any that their own rule gave.
+  for i = 1, #operands do -- The user may still hold what a custom gradient returned, so never free that.
     if wanted[i] and gradients[i] then sums:count(gradients[i], primitive.calls_back and math.huge or 1) end
   end
   local stays_private = primitive.linear and #operands == 1 and sums.is_private[g]
@@ -201,12 +201,12 @@ local function ones_for(target)
   return ops.stretch(constants.scalar(1, dtypes.of(target)), shapes.of(target))
 end
 
----The gradient of each array of `sources`, as arrays of their own.
+---The gradient of each array of `sources`. The results share no memory with anything else.
 ---@param recording tnp.Recording
 ---@param targets tnp.Array[]
 ---@param seeds (tnp.Array|false)[]? the gradient of each target, or false for none; ones by default
 ---@param sources tnp.Tree
----@param is_last? boolean whether the recording may let go of each value once the pass has used it
+---@param is_last? boolean whether the recording may release each value once the pass has used it
 ---@return tnp.Array[]
 local function backward(recording, targets, seeds, sources, is_last)
   local pass = setmetatable({ recording = recording, leads_to_source = {}, is_source = {} }, Pass)

@@ -17,7 +17,7 @@ local weak = require "tnp.runtime.weak"
 ---@class tnp
 local M, takes = api.module()
 
--- Being older than any trace, this is an input to programs. A constant would be folded away.
+-- Marked as older than any trace, so that programs take it as an input. A constant would be folded away.
 local ALWAYS = memory.keep(constants.scalar(true, dtypes.bool))
 ALWAYS._birth = 0
 
@@ -30,7 +30,8 @@ local function is_recording()
   return stack ~= nil
 end
 
----A choice that is always made one way keeps a compiler from merging the two runs of the body.
+---Runs `fn` as the branch of a `cond` that is always taken. The derivative of `cond` runs the branch again, and
+---the compiler cannot merge the two runs.
 ---@param fn function
 local function call_as_body(fn, ...)
   local arguments, returned = tree.pack(...), nil

@@ -1,4 +1,4 @@
--- Choosing a gradient: none, or the user's own. Both are primitives, so maps and loops keep them.
+-- tnp.stop_gradient and tnp.custom_gradient. Both are primitives, so they survive maps and traced loops.
 local Mapping = require "tnp.transforms.batching.mapping"
 local api = require "tnp.base.api"
 local dispatch = require "tnp.runtime.dispatch"
@@ -21,7 +21,7 @@ local join, part = shapes.join, shapes.part
 
 ---@class tnp.Attachment
 ---@field count integer of results
----@field covered integer how many of them, from the first on, `backward` knows about
+---@field covered integer how many of them, from the first, `backward` handles
 ---@field backward fun(arrays: tnp.Array[]): tnp.Array[] from (gradients..., results..., arguments...)
 
 ---@param params tnp.Attachment

@@ -1,8 +1,9 @@
--- Whether each row of a target depends only on the same row of a source, as far as the tape's shapes show.
+-- A conservative test, from the recorded operations and their shapes, that each row of a target depends only on
+-- the same row of a source. It lets `batch_jacobian` skip its numerical check.
 local elementwise = require "tnp.primitives.elementwise"
 local shapes = require "tnp.runtime.shapes"
 
----Where an axis of an operand is in the result, if each position along it is computed alone.
+---The axis of the result that an axis of an operand becomes, or nil if positions along it may be mixed.
 ---@alias tnp.AxisRule fun(entry: tnp.TapeEntry, operand: tnp.Array, axis: integer, number: integer): integer?
 
 ---@type tnp.AxisRule

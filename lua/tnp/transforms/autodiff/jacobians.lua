@@ -1,4 +1,5 @@
--- Jacobians: one reverse pass, mapped over a basis of the target or, if that is much larger, of the sources.
+-- Jacobians, as one reverse pass mapped over a basis of the target. If the target is much larger than the
+-- sources, the basis is that of the sources.
 local Mapping = require "tnp.transforms.batching.mapping"
 local Recording = require "tnp.transforms.autodiff.recording"
 local backward = require "tnp.transforms.autodiff.backward"
@@ -35,7 +36,7 @@ local function gradients_for(recording, target, seeds, sources)
   )
 end
 
----Seeds that pick each element of `shape`, the target's trailing axes, in turn.
+---One-hot seeds for the elements of `shape`, the target's trailing axes: all, or `count` from `first` on.
 ---@param target tnp.Array
 ---@param shape tnp.Shape
 ---@param first? integer
@@ -133,11 +134,12 @@ local function separating_sets(target)
   return ops.stack(sets, 1)
 end
 
----Whether seeds in some rows leave the gradient of the others exactly 0, or NaN for an infinite slope.
+---Tests numerically that rows are independent: seeding some rows must leave the gradient of the others exactly
+---0, or NaN where a slope is infinite.
 ---@return tnp.Array holds
 local function stays_in_its_rows(recording, target, source)
   local is_member = separating_sets(target)
-  -- Irregular, so that what one row gives another does not cancel.
+  -- Irregular weights, so that the effects of one row on another do not cancel.
   local numbers = ops.cast(ops.iota(target._size, target), dtypes.float32)
   local weights = ops.reshape(ops.cast(ops.sin(numbers) + 2, dtypes.of(target)), shapes.of(target))
   local seeds = ops.where(ops.pad_rank(is_member, target._ndim + 1, 3), weights, 0)

@@ -1,5 +1,5 @@
--- A recording knows arrays by identity. These catch the ways in which a differentiated value can come in
--- as another array, whose part of the gradient would be lost.
+-- Checks against silently lost gradients. A recording knows arrays by identity, so a differentiated value that
+-- arrives as some other array would be taken for a constant. A lookout inspects each operand for that.
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local overlaps = require "tnp.transforms.autodiff.overlaps"
@@ -16,13 +16,13 @@ local lookouts = {}
 ---@class tnp.Lookout
 ---@field check fun(self, x: tnp.Array, node: tnp.TapeNode|false, view: tnp.Array|false) sees each operand
 
----For a tape: work done while it was not recording, and views that it did not see made.
+---A tape's lookout catches work done outside `record`, and views that were made before recording began.
 ---@class tnp.TapeLookout: tnp.Lookout, tnp.Onlooker
 ---@field recording tnp.Recording
 ---@field missed table<tnp.Array, true> computed from followed arrays, outside `record`
----@field missed_writes table<any, tnp.Array> by memory
+---@field missed_writes table<any, tnp.Array> arrays that such values were written to, by `memory_of`
 ---@field cleared table<tnp.Array, true> known to overlap no source but itself
----@field sources table<any, tnp.Array[]>? by memory
+---@field sources table<any, tnp.Array[]>? the watched arrays, by `memory_of`
 local TapeLookout = {}
 TapeLookout.__index = TapeLookout
 
@@ -102,7 +102,7 @@ function TapeLookout:check(x, node, view)
   end
 end
 
----For a derivative by tables, whose copies the function gets: a use of the originals.
+---A function that is differentiated by a table gets a copy of it. This lookout catches reads of the original.
 ---@class tnp.TableLookout: tnp.Lookout
 ---@field tables table<table, true>
 ---@field is_used table<tnp.Array, boolean> for each leaf
@@ -134,7 +134,7 @@ end
 ---@return boolean
 function TableLookout:may_be_lost(value) return type(value) == "number" or self.is_used[value] == true end
 
----The name by which a snapshot reaches a leaf that may have been used.
+---The name of a place in the snapshot that leads through an original table to a leaf that may have been used.
 ---@param snapshot tnp.Snapshot
 ---@return string?
 function TableLookout:find_route(snapshot)
@@ -148,8 +148,8 @@ function TableLookout:find_route(snapshot)
   end
 end
 
----After `fn(...)`. A leaf that has a name of its own is a constant by that name, so what matters is the
----route to it, which only the function's code can tell.
+---Call this after `fn(...)`. Using a leaf through a variable of its own is allowed, and makes it a constant.
+---Only reaching it through the original table is an error, and telling which takes an analysis of the code.
 ---@param fn function
 function TableLookout:check_routes(fn, ...)
   if not (self.has_uses or self.has_numbers) then return end

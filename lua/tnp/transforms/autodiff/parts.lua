@@ -8,14 +8,14 @@ local writes = require "tnp.array.writes"
 -- A part is small if the whole is this many times its size.
 local RATIO = 8
 
----Each takes the gradient of the entry's result, and gives false if the usual rule must serve.
+---By primitive name. Each takes the gradient of the entry's result, and returns false to use the usual rule.
 ---@type table<string, fun(pass: tnp.ReversePass, entry: tnp.TapeEntry, g: tnp.Array, operands: tnp.Array[]): boolean>
 local parts = {}
 
----The array that an entry's first operand is a view of, as far up as its gradient can be written through.
+---Follows an entry's first operand up its chain of views, as far as a gradient can be written through them.
 ---@param pass tnp.ReversePass
 ---@param entry tnp.TapeEntry
----@return tnp.TapeEntry[] path from the entry up to the one that takes that array
+---@return tnp.TapeEntry[] path from the entry to the one whose operand is the outermost array
 local function path_to_whole(pass, entry)
   local path = { entry }
   while true do
@@ -44,7 +44,7 @@ local function operand_gradient(pass, entry, g)
   return view
 end
 
----Whether a slice is all of the array, as an index of lists alone begins with.
+---Whether a slice covers the whole array. Indexing by lists of positions alone starts with such a slice.
 ---@param spans tnp.Span[]
 ---@param x tnp.Array
 ---@return boolean
@@ -85,7 +85,7 @@ function parts.gather(pass, entry, g, operands)
   return total and true or false
 end
 
----The rule for a primitive that changes part of its first operand, the base, by its last, the patch.
+---Makes the rule for a primitive that writes its last operand, the patch, into part of its first, the base.
 ---@param part_size fun(entry: tnp.TapeEntry, g: tnp.Array, operands: tnp.Array[]): integer
 ---@param erase? fun(entry: tnp.TapeEntry, rest: tnp.Array, operands: tnp.Array[]) if the part is replaced
 local function writing(part_size, erase)

@@ -1,4 +1,5 @@
--- Recording one call of a function, which is how every derivative but the tape's begins.
+-- Helpers for recording one call of a function and differentiating it. Every derivative but the tape's starts
+-- here.
 local Recording = require "tnp.transforms.autodiff.recording"
 local backward = require "tnp.transforms.autodiff.backward"
 local convert = require "tnp.primitives.convert"
@@ -86,7 +87,7 @@ function pullbacks.through(fn, inputs, wanted, seeds)
   return backward(recording, recording:record(fn, arguments), seeds, sources, true)
 end
 
----Puts the gradients of the wanted inputs back at their inputs' places.
+---Expands a list of the wanted inputs' gradients into one that is indexed by input, with nil for the others.
 ---@param gradients tnp.Array[]
 ---@param wanted any[]
 ---@param count integer of inputs

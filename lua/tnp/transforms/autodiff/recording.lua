@@ -1,4 +1,4 @@
--- The layer behind every derivative: it notes the primitives that depend on a watched array.
+-- The transform layer behind every derivative: it records the primitives that depend on a watched array.
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
@@ -17,8 +17,8 @@ local issue, raise = dispatch.issue, errors.raise
 ---@field primitive tnp.Primitive? that made it, if it is an entry
 ---@field unrecorded boolean? it was watched after the last recording
 
----A primitive that ran. In place of a large array whose values its derivative does not read, it has a
----placeholder, so that the array can be freed.
+---One recorded primitive. A large array whose values the derivative does not read is replaced by a placeholder,
+---so that it can be freed.
 ---@class tnp.TapeEntry: tnp.TapeNode
 ---@field primitive tnp.Primitive
 ---@field params table?
@@ -35,12 +35,12 @@ local issue, raise = dispatch.issue, errors.raise
 ---@field depth integer how many of its recordings are open
 ---@field periods integer[] the clock at the start and the end of each recording
 ---@field viewed table<tnp.Array, true>? the roots of watched views
----@field filled table<number, tnp.Array>? outer arrays that were given followed values, by storage
+---@field filled table<number, tnp.Array>? outer arrays that followed values were written to, by storage id
 ---@field needed table<tnp.Array, table<tnp.Array, true>>? by root, the arrays that entries[1..scanned] read
 ---@field scanned integer
 ---@field saved table<tnp.Array, table<integer, tnp.Array>>? copies of those that were overwritten, by version
 ---@field lookout tnp.Lookout?
----@field is_spent boolean? a reverse pass has let its values go
+---@field is_spent boolean? a reverse pass has released its values
 local Recording = { hides_values = false }
 Recording.__index = Recording
 
@@ -55,7 +55,7 @@ function Recording.new()
   )
 end
 
----Refuses an array that exists only inside a map or a loop which this recording is outside of.
+---Refuses an array that is traced or mapped by a map or a loop that was opened inside this recording.
 ---@param x tnp.Array
 function Recording:check_visible(x)
   local stack = self.depth > 0 and scopes.current().stack or nil
@@ -127,7 +127,7 @@ function Recording:node_of(x, version)
   local node = self.nodes[x]
   if not node or node.version == version then return node end
 
-  -- It was written out of this layer's sight. That is harmless only where the gradient ends.
+  -- It was overwritten while this layer was not recording. That is harmless only for a source.
   node = self.sources[x]
   if not node then
     storage.check_usable(x)
@@ -220,7 +220,7 @@ function Recording:apply(below, applied, params, operands, device)
   return result
 end
 
----Files by root the arrays whose values the latest entries read.
+---Indexes, by root, the arrays whose values are read by the entries added since the last scan.
 function Recording:scan_entries()
   local needed = self.needed or {}
   for i = self.scanned + 1, #self.entries do
@@ -236,8 +236,8 @@ function Recording:scan_entries()
   self.needed, self.scanned = needed, #self.entries
 end
 
----Copies the views of an array that the function made itself, if a derivative will read them. Overwriting an
----outer one is left for `gradient` to report.
+---Before an array that the function made is overwritten, saves copies of the views that a derivative will read.
+---An outer array is not saved: `gradient` raises an error if it needs the old values.
 function Recording:before_write(root)
   if self.viewed and self.viewed[root] then
     raise "the tape cannot follow a write to an array that is being differentiated; use x:at(index):set(value)"
@@ -261,11 +261,11 @@ function Recording:values_at(x, version)
   return self.saved and self.saved[x] and self.saved[x][version] or storage.lost(x)
 end
 
----Lets go of the arrays of an entry that no reverse pass will need again.
+---Releases the arrays of an entry that no reverse pass will need again.
 ---@param number integer
 function Recording:let_go(number)
   local entry = self.entries[number]
-  -- Only the collector knows whether the user holds them too, so it is told that they may be garbage.
+  -- The user may still hold the result, so it cannot be freed here. Charging its size hastens the collector.
   local result = entry.result
   if not entry.children and storage.is_large(result) then memory.charge(result._size * result._itemsize) end
   entry.operands, entry.result = nil, nil

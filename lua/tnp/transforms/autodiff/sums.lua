@@ -1,8 +1,8 @@
--- The gradient that has reached each node so far.
+-- Accumulates each node's gradient during a reverse pass.
 --
--- A gradient may be shared: that of a sum goes unchanged to both operands. One that is not can be updated in
--- place, so that reading or writing a row costs the reverse pass a row's work too. A large one is freed once
--- no node has it, so that the next one gets memory which is still in the cache.
+-- A gradient may be shared: that of `a + b` goes unchanged to both operands. A private one can be updated in
+-- place, so that reading or writing a row costs the reverse pass only that row's work. A large one is freed as
+-- soon as no node holds it, so that the next one reuses memory that is still in the cache.
 local dtypes = require "tnp.runtime.dtypes"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
@@ -14,8 +14,8 @@ local writes = require "tnp.array.writes"
 ---@class tnp.Sums
 ---@field totals table<tnp.TapeNode, tnp.Array>
 ---@field is_private table<tnp.Array, true> no other array or node can see its memory
----@field holders table<tnp.Array, number>? how many nodes have each large array, unless a transform may need it
----@field birth integer older arrays belong to someone else
+---@field holders table<tnp.Array, number>? reference counts of large gradients; nil under another transform
+---@field birth integer the clock when the pass began; older arrays must not be freed
 local Sums = {}
 Sums.__index = Sums
 
@@ -25,7 +25,7 @@ function Sums.new()
   return setmetatable({ totals = {}, is_private = {}, holders = holders, birth = scopes.tick() }, Sums)
 end
 
----Whether `x` is worth freeing by hand, and may be.
+---Whether `x` is large enough to free early, and no transform may still need it.
 ---@param x tnp.Array
 ---@return boolean
 function Sums:manages(x) return self.holders ~= nil and storage.is_large(x) end
@@ -48,7 +48,7 @@ function Sums:replace(node, total)
   if before then self:release(before) end
 end
 
----Ends the hold on a gradient that was taken from a node.
+---Drops one reference to a gradient that was taken from a node.
 ---@param gradient tnp.Array
 function Sums:release(gradient)
   self.is_private[gradient] = nil

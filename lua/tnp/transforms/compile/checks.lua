@@ -1,4 +1,4 @@
--- What the code of a guard calls. All of it can be compiled by LuaJIT, and makes no garbage.
+-- Helpers that the generated code of a guard calls. LuaJIT can compile all of them, and none allocates.
 local clear = require "table.clear"
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
@@ -12,7 +12,7 @@ local same = places.same_value
 
 local checks = {}
 
----Stands for a table or the like, where holding the real one would keep it alive.
+---Stands in for a table or another object, where holding the real one would keep it alive.
 checks.SOME_OBJECT = {}
 
 local function new_reader(value)
@@ -20,12 +20,12 @@ local function new_reader(value)
   return function() return value end
 end
 
--- Once a function has had several closures, LuaJIT's traces stop holding on to any particular one.
+-- LuaJIT specialises a trace to one closure, and keeps that alive, until its prototype has had several.
 for _ = 1, 4 do
   new_reader()
 end
 
----A function that gives an upvalue of `fn`. It shares that with `fn`: debug.getupvalue cannot be compiled.
+---A function that returns an upvalue of `fn`, by sharing it. LuaJIT cannot compile debug.getupvalue.
 ---@param fn function
 ---@param index integer
 ---@return fun(): any
@@ -35,14 +35,15 @@ function checks.upvalue_reader(fn, index)
   return reader
 end
 
----Some bytes, as they were. Its list holds what keeps them alive.
+---An address, and the bytes that were there. The list part holds the objects that keep that memory alive.
 ---@class tnp.WatchedMemory
 ---@field pointer ffi.cdata*
 ---@field bytes string
 
 local REFERENCE_BYTES = ffi.abi "gc64" and 8 or 4
 
----Where a function keeps its environment: the third reference in it. getfenv cannot be compiled either.
+---The bytes of a function's environment pointer, the third reference in LuaJIT's struct. The guard compares
+---those, since LuaJIT cannot compile getfenv.
 ---@param fn function
 ---@return tnp.WatchedMemory
 function checks.environment_of(fn)

@@ -1,7 +1,7 @@
--- Runs those of tnp's functions that make several passes over a large array as one program, on any device.
+-- Fuses tnp's own multi-pass functions, such as softmax, by compiling them when their arrays are large.
 --
--- Programs are kept under two kinds of key. Any call finds its program by the graph that it traces. A `pure`
--- function finds it by its arguments, without tracing. Neither key holds an array.
+-- Programs are cached under two kinds of key. `fusing.call` traces at every call, and looks the program up by
+-- its graph. `fusing.pure` looks it up by the arguments, without tracing. Neither key holds an array.
 local Program = require "tnp.transforms.compile.program"
 local Trace = require "tnp.transforms.compile.trace"
 local dtypes = require "tnp.runtime.dtypes"
@@ -13,15 +13,15 @@ local storage = require "tnp.runtime.storage"
 
 local fusing = {}
 
--- The sizes from which the passes that are saved take longer than tracing, or than one compilation in a few.
+-- The element counts from which fusing pays for a trace at every call, or for an occasional compilation.
 local TRACED_SIZE, PURE_SIZE = 2 ^ 17, 2 ^ 15
 
 local MOST_PROGRAMS = 128
 
 ---@class tnp.Fused
 ---@field program tnp.Program
----@field used integer when it last was
----@field inputs (integer|tnp.Array)[]? for a key of arguments: each one's number among them, or tnp's own array
+---@field used integer the clock at its last use
+---@field inputs (integer|tnp.Array)[]? for `pure`: each input's number among the arguments' arrays, or tnp's own array
 
 ---@type table<string, tnp.Fused>
 local cache, count, clock = {}, 0, 0
@@ -117,8 +117,9 @@ local function call_by_arguments(fn, ...)
   return (run(program, captures))
 end
 
----A function like `fn` that is fused when its first argument is a large array. `fn` may write to its arguments
----and need give nothing, but must depend on them alone. It must live for good, as must any function in them.
+---Wraps `fn` so that it is fused when its first argument is a large array. `fn` may write to its arguments and
+---may return nothing, but must depend on nothing else. Keys hold the addresses of functions, so neither `fn`
+---nor a function among its arguments may ever be collected.
 ---@generic F: function
 ---@param fn F
 ---@return F

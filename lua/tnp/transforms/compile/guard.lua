@@ -1,12 +1,12 @@
--- The check that a program still suits a call. It goes through the places that the function may have read,
--- and points the program at the arrays that it finds there:
+-- A guard is generated Lua that checks whether a program is still valid for a call. It tests each place that
+-- the function may read, and sets the program's inputs to the arrays that it finds there:
 --
 --   x = K[1]()                 if type(x) ~= "table" then return 1, x end S[1] = x
 --   x = rawget(S[1], "rate")   if not rawequal(x, K[2]) then return 2, x end
 --   x = rawget(S[1], "w")      if not is_array(x) or likeness(x, K[3]) < 1 then return 3, x end inputs[0] = x
 --
--- Tables and arrays are known by where they are found, so others that are like them pass too. `S` holds
--- them during the call, weakly.
+-- Tables and arrays are identified by where they are found, so others of the same form pass too. `K` holds the
+-- constants, and `S` weakly holds the tables and arrays found during the call.
 local Heap = require "tnp.transforms.reads.heap"
 local Source = require "tnp.transforms.compile.source"
 local checks = require "tnp.transforms.compile.checks"
@@ -26,7 +26,7 @@ luajit.interpret()
 ---@field constants table its `K`
 ---@field tests { name: string, expected: any }[] by number
 ---@field written integer[] the slots of the inputs that the program writes
----@field closed_over integer[] the slots of the inputs that no argument leads to
+---@field closed_over integer[] the slots of the inputs that are not reached through an argument
 
 ---@class tnp.GuardWriter
 ---@field source tnp.Source
@@ -44,13 +44,14 @@ Writer.__index = Writer
 
 local guard = {}
 
--- A function has a limited number of constants.
+-- LuaJIT limits the constants in one function, so a long guard is split into several.
 local LINES_PER_FUNCTION = 2000
 
--- A loop splits the caller's trace, which costs more than this many objects compared in pairs.
+-- Up to this many objects are compared in pairs, inline. That is cheaper than a loop, which would split the
+-- caller's LuaJIT trace.
 local FEW_OBJECTS = 6
 
----Has the check stop if a condition holds.
+---Adds a test that fails the guard if a condition holds.
 ---@param name string
 ---@param expected any
 ---@param condition string
@@ -59,7 +60,7 @@ function Writer:fail_if(name, expected, condition, ...)
   self.source:add("if %s then return %d, x end", condition:format(...), #self.guard.tests)
 end
 
----An expression for a table. One that no place has held can only be itself.
+---An expression for a table. One that was not found in any place is referred to directly, as a constant.
 ---@param owner table
 ---@return string
 function Writer:table(owner)
@@ -70,7 +71,7 @@ function Writer:table(owner)
   return self.known[owner]
 end
 
----@param value any which `x` holds
+---@param value any what the generated variable `x` holds at this point
 ---@return integer slot
 function Writer:remember(value)
   self.slot_count = self.slot_count + 1
@@ -95,7 +96,7 @@ function Writer:expect_array(place, x)
   if not self.from_arguments[x] then table.insert(self.guard.closed_over, slot) end
 end
 
----Has the check compare `x` with what a place held.
+---Adds the test that the generated variable `x` matches what a place held.
 ---@param place tnp.Place
 function Writer:expect(place)
   local value, kind = place.value, type(place.value)
@@ -127,7 +128,8 @@ function Writer:expect(place)
   end
 end
 
----Each key has a test of its own, unless it is one of many that hold scalars.
+---Tests that a table that is read whole has no new keys. A small table's values are places with their own
+---tests; a large one's scalars are compared here, in one loop.
 ---@param place tnp.Place
 function Writer:expect_entries(place)
   local scalars, count = {}, 0
@@ -169,7 +171,8 @@ function Writer:add(place)
   self:expect(place)
 end
 
----Two objects must not have become one: a comparison would differ, and a write to one would reach the other.
+---Tests that objects that were distinct still are. Otherwise a comparison of them would differ, and a write to
+---one would change the other.
 ---@param objects string[]
 ---@param name string
 function Writer:expect_distinct(objects, name)

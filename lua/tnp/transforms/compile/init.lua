@@ -101,7 +101,7 @@ local function keep_closed_over(variant)
   end
 end
 
----Runs a variant, and tells any tape that waits to record what may now depend on its arrays.
+---Runs a variant, and reports its results and writes to the tapes that are watching but not recording.
 ---@param variant tnp.Variant
 local function run_in_sight(variant)
   local found, written = variant.constants.slots, {}

@@ -1,4 +1,4 @@
--- Strings that are equal only if two calls, or two graphs, make the same program.
+-- Cache keys for fusing.lua: strings that are equal only if two calls, or two graphs, give the same program.
 local eager = require "tnp.runtime.eager"
 local ffi = require "ffi"
 local storage = require "tnp.runtime.storage"
@@ -16,7 +16,7 @@ local function layout_of(x)
 end
 
 ---@param parts string[]
----@param arrays tnp.Array[] with the number of each under it too
+---@param arrays tnp.Array[] the arrays found so far; it also maps each to its first position
 ---@return boolean is_described
 local function describe(value, parts, arrays)
   local kind = type(value)
@@ -51,7 +51,7 @@ function keys.of_call(...)
 end
 
 ---@param graph tnp.Graph
----@return string? key nil if it has large constants, or refers to more than its own bytes
+---@return string? key nil if it has large constants, or points to a body or a shader
 function keys.of_graph(graph)
   local parts, numbers, count = {}, {}, 0
   local function define(label, x)

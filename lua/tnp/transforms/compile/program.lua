@@ -16,7 +16,7 @@ local Pointers = ffi.typeof "tnp_array *[?]"
 ---@field handle ffi.cdata*
 ---@field inputs any where the caller puts a pointer to each input
 ---@field outputs any likewise, to a blank array for each output
----@field capacities integer[] the inline room that suits each output
+---@field capacities integer[] how many bytes to reserve inside each output's struct
 ---@field uses_gpu boolean
 local Program = {}
 Program.__index = Program
@@ -166,7 +166,7 @@ function Program:call(operands)
   return outputs
 end
 
----Runs a primitive that the core knows only as part of a program.
+---Runs a primitive that the core cannot run eagerly, such as control flow, as a program of one node.
 ---@param primitive tnp.Primitive
 ---@param params table
 ---@param operands tnp.Array[]

@@ -1,4 +1,4 @@
--- Writes the function that runs a program whose inputs are in place, and builds its results:
+-- Generates the Lua function that runs a program, once the guard has set its inputs, and builds its results:
 --
 --   local r1 = { loss = blank(8) }; outputs[0] = r1["loss"]; program:run(); adopt(r1["loss"]); return r1
 local Source = require "tnp.transforms.compile.source"

@@ -1,8 +1,9 @@
--- Writes Lua functions for one signature. Straight-line code makes no garbage, and LuaJIT compiles it into
--- the caller's loop; walking tables at each call would cost several times what a small program does.
+-- Generates Lua functions that are specialised to one signature. Straight-line code makes no garbage, and
+-- LuaJIT compiles it into the caller's loop. Walking tables at each call would cost several times as much as
+-- running a small program.
 --
--- LuaJIT's traces keep the closures that they inline for good. So these functions close over nothing of
--- the user's, and get their constants as an argument, `K`.
+-- LuaJIT's traces keep the closures that they inline alive. So these functions close over nothing of the
+-- user's, and get their constants as an argument, `K`.
 local errors = require "tnp.base.errors"
 local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
@@ -40,7 +41,7 @@ function Source:refer(value)
   return ("K[%d]"):format(#self.constants)
 end
 
----"a1, a2, a3", with this before it unless it is empty.
+---A list such as "a1, a2, a3", preceded by `before` unless it is empty.
 ---@param prefix string
 ---@param count integer
 ---@param before string
@@ -53,7 +54,7 @@ function Source.names(prefix, count, before)
   return count > 0 and before .. table.concat(list, ", ") or ""
 end
 
----A function of `K` and these further parameters, whose body is the lines so far. It takes those lines.
+---Loads the lines so far as the body of a function of `K` and these further parameters, and clears them.
 ---@param parameters string
 ---@return function
 function Source:load(parameters)

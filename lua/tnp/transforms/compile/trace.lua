@@ -1,5 +1,5 @@
--- The layer behind compile and traced control flow. It runs nothing: it adds each primitive to a graph
--- and answers with placeholders.
+-- The transform layer behind compile and traced control flow. It runs nothing: it adds each primitive to a
+-- graph, and returns placeholders for the results.
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local eager = require "tnp.runtime.eager"
@@ -9,7 +9,8 @@ local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
----The values of a graph are the placeholders that first stood for them, and its constants.
+---A graph's values are its constants, and the placeholders that were made for its inputs and its nodes'
+---results.
 ---@class tnp.Graph
 ---@field inputs tnp.Array[]
 ---@field constants tnp.Array[]
@@ -43,8 +44,8 @@ local storage = require "tnp.runtime.storage"
 ---@field is_written table<tnp.Array, true>
 ---@field filled tnp.Array[] constants that were written to
 ---@field has_writes boolean?
----@field has_tapes boolean? which tell arrays apart by identity
----@field pinned table<tnp.Array, integer|true> arrays that no other may replace, and any count of writes to keep
+---@field has_tapes boolean? whether it uses a tape, which tells arrays apart by identity
+---@field pinned table<tnp.Array, integer|true> arrays guarded by identity, and by write count if one is given
 local Trace = { hides_values = true, is_barrier = true }
 Trace.__index = Trace
 
@@ -92,7 +93,7 @@ function Trace:is_constant(x) return not self.values[x] and x._birth >= self.bir
 
 function Trace:follows(x) return not self:is_constant(x) end
 
----A copy that only graphs hold. Being younger than any trace, it is a constant wherever it is replayed.
+---A private copy for a graph. It is marked as younger than any trace, so it stays a constant when replayed.
 ---@param x tnp.Array
 ---@return tnp.Array
 local function frozen(x)

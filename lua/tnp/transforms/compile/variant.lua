@@ -1,4 +1,4 @@
--- Traces a function for one call, into a program and the guard that tells which calls it suits.
+-- Traces one call of a function into a variant: a program, and the guard that decides which calls may use it.
 local Program = require "tnp.transforms.compile.program"
 local Trace = require "tnp.transforms.compile.trace"
 local dtypes = require "tnp.runtime.dtypes"
@@ -58,8 +58,8 @@ local function trace_once(fn, device, ...)
   return { variant = variant, inputs = trace.captures.arrays, snapshot = snapshot, changes = changes }
 end
 
----A function may set something once, as a cache does. Its first trace then serves only the present call,
----and a second, which must set nothing, serves the later ones.
+---A function may change something once, as when it fills a cache. Its first trace then serves only this call.
+---It is traced again for later calls, and must change nothing that second time.
 ---@param fn function
 ---@param device integer?
 ---@return tnp.Traced now, tnp.Variant later

@@ -1,5 +1,5 @@
--- What the control-flow primitives share. Their bodies are graphs, and each rule replays a body under a
--- tape or a map, inside a new body.
+-- Helpers shared by cond, scan and while_loop. Their bodies are graphs. A derivative or a batching rule traces
+-- a new body, in which it replays the old one under a recording or a map.
 local Mapping = require "tnp.transforms.batching.mapping"
 local Program = require "tnp.transforms.compile.program"
 local Trace = require "tnp.transforms.compile.trace"
@@ -12,9 +12,9 @@ local bodies = {}
 
 ---@class tnp.ControlParams
 ---@field bodies tnp.Graph[]
----@field counts integer[] the core's `values`
+---@field counts integer[] passed to the core as the operation's `values`
 
----@param record table a primitive, but for how it reaches the core
+---@param record table a primitive's definition, without `encode` and `run`
 ---@return tnp.Primitive
 function bodies.define(record)
   function record.encode(operation, params)
@@ -91,7 +91,8 @@ function bodies.batched_state(operands, mapped, count, size)
   return state, shapes.splice(mapped, 1, count, shapes.filled(count, true))
 end
 
----If a body leaves on a GPU some state that began on the CPU, that state moved there.
+---Moves to the GPU any state that starts on the CPU but that the body returns there. Gives nil if there is
+---none.
 ---@param state tnp.Array[]
 ---@param next_state tnp.Array[]
 ---@return tnp.Array[]?

@@ -46,7 +46,8 @@ local function verdict_of(value)
   return values.item(scopes.aside(ops.cast, value, dtypes.bool))
 end
 
----Two branches' results, with any weak one in their common type; and their kind, if neither has a type.
+---Converts one result of each branch, of which at least one is weak, to their common type. If neither is an
+---ordinary array, it also gives their weak kind.
 ---@param traces tnp.Trace[]
 ---@return any a, any b, tnp.WeakKind? kind
 local function without_weak(a, b, traces)
@@ -57,7 +58,8 @@ local function without_weak(a, b, traces)
   return a, b, survey and survey.kind or nil
 end
 
----The results of two branches as lists of like arrays, a tree to put such arrays in, and which are weak.
+---Matches up the results of two branches. Gives a list of arrays for each, with the same shapes and types; a
+---template tree for the results; and the kind of each result that is weak.
 ---@param traces tnp.Trace[]
 ---@return tnp.Array[], tnp.Array[], tnp.Tree, table<integer, tnp.WeakKind>
 local function reconcile(first, second, traces)
@@ -183,7 +185,7 @@ end
 ---@param initial tnp.Tree
 ---@param xs tnp.Tree
 ---@param fn function the user's, which `step` calls
----@param ... tnp.Tree what that gets before the row
+---@param ... tnp.Tree the arguments that `fn` gets before the row
 ---@return tnp.Tree state, any[] stacked
 local function scan_trees(step, initial, xs, fn, ...)
   local source, stacks, length = rows.source(xs)

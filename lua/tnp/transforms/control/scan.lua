@@ -1,4 +1,5 @@
--- The traced loop over the rows of some stacks, on lists of arrays.
+-- The scan primitive: a traced loop over the rows of some arrays, here called stacks. It works on flat lists of
+-- arrays, and init.lua handles trees.
 local Trace = require "tnp.transforms.compile.trace"
 local bodies = require "tnp.transforms.control.bodies"
 local dispatch = require "tnp.runtime.dispatch"

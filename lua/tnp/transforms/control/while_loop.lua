@@ -1,4 +1,4 @@
--- The traced loop that runs until a test fails, on lists of arrays.
+-- The while_loop primitive. It works on flat lists of arrays, and init.lua handles trees.
 local Trace = require "tnp.transforms.compile.trace"
 local bodies = require "tnp.transforms.control.bodies"
 local dispatch = require "tnp.runtime.dispatch"
@@ -21,7 +21,7 @@ local while_loop = bodies.define {
     return errors.raise "a traced while_loop cannot be differentiated, as its steps are not counted; use tnp.scan"
   end,
 
-  -- Goes on while any row would. A row that has finished keeps its state.
+  -- Loops until every row has finished. A finished row keeps its state.
   batch = function(operands, mapped, params, size)
     local count, test, body = params.counts[1], params.bodies[1], params.bodies[2]
     local captured = part(operands, count + 1)
