@@ -1,7 +1,7 @@
--- Communication as primitives, each over a list of arrays so that those travel together.
+-- MPI's collectives as primitives. Each takes a list of arrays, so that they are sent together.
 --
--- A derivative is that of the sum of every rank's target, and is itself a collective. It sends a
--- gradient for every inexact array, wanted here or not, since another rank may want it.
+-- What is differentiated is the sum of every rank's target, so a derivative is itself a collective. It sends a
+-- gradient for every inexact array, even one that this rank does not need, since another rank may.
 local constants = require "tnp.runtime.constants"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
@@ -138,7 +138,7 @@ define("broadcast", {
   linear = true,
   vjp = function(gradients, _, results, exchange)
     local sums = sum_for_gradient("broadcast", exchange, results, gradients)
-    -- Every rank takes the same steps, so that further derivatives meet the same collectives.
+    -- Every rank runs the same operations, so that higher derivatives call the same collectives on all.
     local is_root = constants.scalar(exchange.world.rank == exchange.argument, dtypes.bool)
     for i, sum in raw_pairs(sums) do
       sums[i] = ops.where(is_root, sum, 0)

@@ -22,7 +22,7 @@ local FORWARD, INVERSE = -1, 1
 local FORWARD_ROOT_POWERS = { backward = 0, ortho = 1, forward = 2 }
 local LONGEST = 2 ^ 31
 
----The weights that let the first half of a real signal's spectrum stand for all of it.
+---Weights for the half spectrum of a real signal: 2 for a frequency whose mirror image is left out, else 1.
 ---@param x tnp.Array
 ---@param axis integer
 ---@param length integer of the signal
@@ -38,7 +38,7 @@ end
 ---@param axis integer
 ---@param norm any
 ---@param sign integer
----@param is_real boolean whether the signal is, so that its spectrum is only the first half
+---@param is_real boolean whether the signal is real, so that only the first half of its spectrum is stored
 ---@return tnp.Array
 local function along(x, length, axis, norm, sign, is_real)
   local given, is_from_half = shapes.length(x, axis), is_real and sign == INVERSE
@@ -111,7 +111,7 @@ local function over_axes(sign, is_real, default_axes)
     local x = signal(a, is_real and sign == FORWARD)
     local axes, lengths = axes_and_lengths(x, s, given_axes or default_axes)
     for step = 1, #axes do
-      local i = is_real and sign == INVERSE and step or #axes + 1 - step -- the real signal is at one end
+      local i = is_real and sign == INVERSE and step or #axes + 1 - step -- rfft goes first, irfft last
       x = along(x, lengths[i], axes[i], norm, sign, is_real and i == #axes)
     end
     return x
@@ -244,7 +244,7 @@ local function point_count(n)
   return n
 end
 
----@param cycles tnp.Array in the whole signal
+---@param cycles tnp.Array how many cycles each frequency makes in the whole signal
 ---@return tnp.Array
 local function frequencies(cycles, n, d)
   if d == 0 then raise "the spacing d must not be 0" end

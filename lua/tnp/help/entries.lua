@@ -1,4 +1,4 @@
--- The reference's entries: one for each `takes` line and each method of arrays, with the comment there.
+-- The reference's entries: one for each `takes` line and each method of arrays, made from its doc comment.
 -- `tnp.help`, docs/generate_reference.lua and docs/run_examples.lua all read them from here.
 local annotations = require "tnp.help.annotations"
 local api = require "tnp.base.api"
@@ -68,7 +68,7 @@ local function add_declarations(path, source, aliases, declarations)
   end
 end
 
----Gives a second name for a function, as in `M.abs = M.absolute`, what the first one's comment says.
+---Lets an alias, as in `M.abs = M.absolute`, inherit the original's parameters, results and example.
 ---@param declaration tnp.help.Declaration
 ---@param by_name table<string, tnp.help.Declaration>
 local function inherit(declaration, by_name)
@@ -82,8 +82,8 @@ local function inherit(declaration, by_name)
   end
 end
 
----A type as readers need it. A choice of strings is written out. What only keeps an editor from warning is
----dropped: a last `|table`, for keywords in the place of an optional argument, and a last `|any`.
+---A type as the reference shows it. An alias for a choice of strings is expanded. A trailing `|table` (for
+---keywords in place of an optional argument) or `|any` only silences editors' warnings, and is dropped.
 ---@param kind string
 ---@param aliases table<string, string>
 ---@return string
@@ -92,7 +92,7 @@ local function plain_type(kind, aliases)
   return (kind:gsub("|table$", ""):gsub("|any$", ""):gsub("tnp%.%w+", choices))
 end
 
----The signature has the names that users know. The annotations follow it in order.
+---Takes names from the signature, which has those that users know, and matches annotations to them in order.
 ---@param declaration tnp.help.Declaration
 ---@param aliases table<string, string>
 ---@return tnp.help.Parameter[]

@@ -59,7 +59,7 @@ local function edit_distance(a, b)
   return rows[#a][#b]
 end
 
----The names that are a slip of the finger from this one, or that hold it.
+---The closest names: those within a small edit distance of this one, or that contain it or are part of it.
 ---@param name string
 ---@param known tnp.help.Entry[]
 ---@return string[]

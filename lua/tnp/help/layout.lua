@@ -1,5 +1,5 @@
--- Puts an entry into words. The text is Markdown that reads well as it is, so that `tnp.help` and the
--- pages of the reference can share it.
+-- Formats an entry of the reference. The text is Markdown that also reads well in a terminal, so that
+-- `tnp.help` and the reference's pages can share it.
 local layout = {}
 
 ---@param kind string as in an annotation

@@ -1,5 +1,5 @@
--- The reverse rules of the primitives in routines.lua, which gives `ops` the operations used here.
--- A rule gets a list of gradients, with false for each result that was not used.
+-- The reverse-mode derivatives of the primitives in routines.lua, which also defines the `ops` used here. A
+-- rule gets a list of gradients, with false for each result that was not used.
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local matrix = require "tnp.linalg.matrix"
@@ -36,7 +36,7 @@ function derivatives.slogdet(g, operands, results)
   return { weight and per_matrix(weight) * ops.inverse(transposed(operands[1])) or nil }
 end
 
----Adapts a rule that is written, as in the literature, for the conjugates of tnp's gradients.
+---Published rules take complex gradients to be the conjugates of tnp's. This converts on the way in and out.
 ---@param rule fun(g: (tnp.Array|false)[], a: tnp.Array, results: tnp.Array[]): tnp.Array
 ---@return tnp.VJP
 local function conjugated(rule)
@@ -83,7 +83,7 @@ end)
 ---@param x tnp.Array
 local function skew(x) return x - adjoint(x) end
 
----Whether any gradient has arrived at each value, or at the columns that belong to it.
+---For each eigenvalue or singular value, whether it or its vector has a gradient other than 0.
 ---@param by_values tnp.Array|false
 ---@param by_vectors tnp.Array
 ---@return tnp.Array
@@ -92,8 +92,8 @@ local function is_used(by_values, by_vectors)
   return by_values and ops.bitwise_or(used, ops.not_equal(by_values, 0)) or used
 end
 
----`x / divisor`. A divisor of 0 marks vectors that have no derivative: that gives NaN if they are used, and
----otherwise does no harm.
+---`x / divisor`. A divisor of 0 means that a vector has no derivative. The result is then NaN if the vector is
+---used, and does not spoil the other gradients if it is not.
 ---@param x tnp.Array
 ---@param divisor tnp.Array
 ---@param used tnp.Array
@@ -127,7 +127,7 @@ derivatives.eigh = conjugated(function(g, a, results)
   return matmul(left, adjoint(vectors))
 end)
 
----The gradient of eigenvectors before LAPACK scales each to length 1, with its largest entry real.
+---Pulls a gradient back through LAPACK's normalisation of eigenvectors: length 1, with the largest entry real.
 ---@param g tnp.Array
 ---@param vectors tnp.Array
 local function before_scaling(g, vectors)
@@ -154,7 +154,7 @@ end
 ---The part of `x` that is orthogonal to the columns of `basis`.
 local function outside(basis, x) return x - matmul(basis, matmul(adjoint(basis), x)) end
 
----What reaches the matrix through its singular vectors.
+---The part of the matrix's gradient that comes from its singular vectors.
 local function by_singular_vectors(by_s, by_u, by_v, u, s, v)
   local turn_u, turn_v = skew(matmul(adjoint(u), by_u)), skew(matmul(adjoint(v), by_v))
   local on, rank = matrix.masks(turn_u), matrix.sides(turn_u)

@@ -1,5 +1,5 @@
--- What follows from the singular values that are above a cutoff. These have gradients of their own:
--- those of the singular vectors do not exist where two values are equal, as in an identity matrix.
+-- `pinv`, `lstsq` and `matrix_rank`, which use the singular values above a cutoff. The first two have custom
+-- gradients, since singular vectors have none where two values are equal, as in an identity matrix.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local custom_gradient = require("tnp.transforms.autodiff.custom_gradient").custom_gradient
@@ -13,7 +13,7 @@ local adjoint, conjugate, matmul = matrix.adjoint, matrix.conjugate, ops.matmul
 ---@class tnp.linalg
 local M, takes = api.module()
 
-local LAPACK_EPSILON = 2 ^ -53 -- which it takes for a negative cutoff
+local LAPACK_EPSILON = 2 ^ -53 -- the cutoff that LAPACK uses in place of a negative one
 
 ---@param a tnp.Array
 ---@return number
@@ -38,7 +38,7 @@ local function significant(s, relative)
   return ops.greater(s, greatest * (type(relative) == "number" and relative or per_value(relative)))
 end
 
----Two matrices whose product is the pseudo-inverse, as constants; and what was kept of the values.
+---Two constant matrices whose product is the pseudo-inverse, the singular values, and which of those are kept.
 ---@param a tnp.Array
 ---@param relative tnp.ArrayLike
 ---@return tnp.Array[] halves, tnp.Array s, tnp.Array is_kept
@@ -51,8 +51,8 @@ local function split_inverse(a, relative)
     is_kept
 end
 
--- The gradients hold for as long as the rank stays the same. No product in them is as large as the
--- square of the longer side.
+-- These gradients assume that the rank stays the same. Their products are ordered so that none is a square
+-- matrix of the longer side.
 local pseudo_inverse = custom_gradient(
   function(_, halves) return matmul(halves[1], halves[2]) end,
   function(g, p, a)

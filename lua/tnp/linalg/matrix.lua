@@ -112,7 +112,8 @@ end
 
 local MOST_CACHED_SIDE = 8
 
----Small identity matrices, by side and type: making one takes longer than inverting its like.
+---A cache of small identity matrices, by size and type. Making one takes longer than inverting a matrix that
+---small.
 ---@type table<number, tnp.Array>
 local identities = {}
 

@@ -17,7 +17,7 @@ local M, takes = api.module()
 
 local euclidean = magnitudes.root_of_squares
 
----The greatest of values that are not negative, and so 0 of none; or for a negative order, the least.
+---The maximum of non-negative values, or 0 if there are none. For a negative order, the minimum.
 local function extreme(x, order, axes, keepdims)
   local reduce = order < 0 and ops.min or x._size == 0 and ops.sum or ops.max
   return reduce(x, axes, keepdims)

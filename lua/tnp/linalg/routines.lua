@@ -13,7 +13,7 @@ local ops = require "tnp.primitives"
 
 local apply, sides = dispatch.apply, matrix.sides
 
----A result's lengths after those of the stack, and whether it is real or complex whatever the matrix is.
+---The shape of one result without the stack's axes, and whether it is always real or always complex.
 ---@alias tnp.ResultForm { [integer]: integer, real: boolean?, complex: boolean? }
 
 ---@param name string
@@ -88,7 +88,7 @@ local svd = define("svd", function(rows, columns, params)
   }
 end)
 
----One matrix is factored only once, with the whole stack of right-hand sides as its columns.
+---Solves a stack of right-hand sides as the columns of one, so that their shared matrix is factored only once.
 ---@param a tnp.Array
 ---@param b tnp.Array
 ---@return tnp.Array

@@ -68,7 +68,7 @@ function M.softplus(x) return floats.compute(softplus, x) end
 -- Beyond this, the logistic function is 0 or 1 even in float64.
 local SILU_LIMIT = 750
 
----`x` times a function that rises from 0 to 1 between `-limit` and `limit`. An infinity never meets a 0.
+---`x * gate(x)`, for a gate that rises from 0 to 1 between `-limit` and `limit`. Avoids infinity times 0.
 ---@param x tnp.Array
 ---@param limit number
 ---@param gate fun(x: tnp.Array): tnp.Array

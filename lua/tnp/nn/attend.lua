@@ -40,7 +40,7 @@ local function geometry(operands, params)
   }
 end
 
----Joins the heads of `x` that share a head of `k` into one, with more rows.
+---Merges the heads of `x` that share a head of `k` into one head with more rows (grouped-query attention).
 ---@param x tnp.Array
 ---@param k tnp.Array
 ---@return tnp.Array
@@ -108,7 +108,7 @@ local function differentiate(operands, params)
   }
 end
 
----Runs a composite once for all the rows of a map, as that many times more batches.
+---The batching rule: merges the mapped axis into the axis of batches, and runs the composite once.
 ---@param run fun(operands: tnp.Array[], params: tnp.Attention): tnp.Array[]
 ---@type fun(run: function, operands: tnp.Array[], mapped: boolean[], params: any, size: integer): tnp.Array[]
 local function as_batches(run, operands, mapped, params, size)
@@ -160,7 +160,7 @@ attention = composite.define {
     return { output, storage.placeholder(rows, dtype, device) }
   end,
   vjp = function(g, operands, results, params, wanted)
-    -- The gradient by a mask is that by the scores, which only the definition has.
+    -- A mask's gradient is that of the scores, which the kernel does not store. So use the definition.
     if wanted[params.mask_at] then return derivative_with_scores(g, operands, results, params, wanted) end
     local by_output = g[1] or ops.zeros_view(results[1])
     local offsets = ops.sum(by_output * results[1], { 4 })

@@ -87,7 +87,7 @@ function M.conv1d(x, w, stride, padding, dilation, groups)
   return ops.squeeze(rows, axis)
 end
 
----The sweeps of the convolution whose features have the shape of `x`.
+---The windows of the ordinary convolution whose output has the shape of `x`, and whose transpose is wanted.
 ---@param x tnp.Array
 ---@param size integer[]
 ---@param stride integer[]

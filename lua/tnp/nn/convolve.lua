@@ -1,7 +1,8 @@
--- Convolution as a composite, defined as a matrix product of all the windows.
+-- Convolution as a composite. Its definition copies out all the windows and does one matrix product (im2col).
 --
--- The sum of a convolution's features times their gradient is linear in the images, in the filters and
--- in that gradient. The composite is its derivative by any one of the three, and so is its own gradient.
+-- Three arrays take part: the images, the filters, and the features (the output). Given any two, the composite
+-- computes the third: the forward pass, or the gradient of the images or of the filters from that of the
+-- features. So its derivatives are the same composite with another `wanted`.
 local composite = require "tnp.transforms.composite"
 local dtypes = require "tnp.runtime.dtypes"
 local lib = require "tnp.base.ffi"
@@ -18,7 +19,7 @@ local windows = require "tnp.nn.windows"
 ---@field groups integer
 ---@field inputs integer of one group
 ---@field outputs integer of one group
----@field set_ndim integer how many leading axes, added by maps, the filters have too
+---@field set_ndim integer how many leading axes the filters have; only maps add these
 
 local IMAGES, FILTERS, FEATURES = 1, 2, 3
 

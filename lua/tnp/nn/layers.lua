@@ -1,4 +1,4 @@
--- What goes between a network's products: normalising by a mean square or by a batch, and dropout.
+-- RMS normalisation, batch normalisation and dropout.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local dtypes = require "tnp.runtime.dtypes"

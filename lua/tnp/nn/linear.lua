@@ -78,8 +78,8 @@ local function parse_quantized(q, name)
   return values, ops.cast(scales, float32)
 end
 
----The least scale that needs no clipping. There is one more negative number than positive, so the
----scale's sign turns the weight of greatest magnitude negative.
+---The smallest scale for each group that needs no clipping. The integers reach one further below 0 than above,
+---so the scale's sign is chosen to map the weight of greatest magnitude to a negative one.
 ---@param groups tnp.Array
 ---@param limit integer the magnitude of the least number
 ---@return tnp.Array

@@ -1,5 +1,5 @@
--- Functions that weigh values against the others along an axis, and the losses built on them. Each
--- first shifts its input by an amount that cancels out, so that nothing overflows.
+-- Softmax, logsumexp, layer normalisation and cross entropy. Each first shifts its input by an amount that
+-- cancels out, so that nothing overflows.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local dtypes = require "tnp.runtime.dtypes"
@@ -95,7 +95,7 @@ local function standardize(x, axis, epsilon)
   end
   local half_high = ops.stop_gradient(ops.max(x, axes, true)) / 2
   local half_low = ops.stop_gradient(ops.min(x, axes, true)) / 2
-  -- An eighth, so that its reciprocal is never subnormal, which a GPU may flush to zero.
+  -- Divided by 8 so that its reciprocal is never subnormal, which a GPU may flush to zero.
   local spread = ops.maximum((half_high - half_low) / 8, 1)
   local bounded = (x - (half_high + half_low)) * (1 / spread)
   local centered = bounded - ops.sum(bounded, axes, true) / count

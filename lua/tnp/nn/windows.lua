@@ -6,14 +6,14 @@ local errors = require "tnp.base.errors"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
 
----How windows lie along the height or the width.
+---A sweep describes the windows along one axis: the height or the width.
 ---@class tnp.Sweep
 ---@field length integer of the image
 ---@field size integer of a window
 ---@field stride integer
 ---@field dilation integer the distance between the taps of a window
 ---@field count integer of windows
----@field before integer how far the first window hangs over the start
+---@field before integer the padding before the image's first element
 
 local windows = {}
 
@@ -113,7 +113,7 @@ function windows.padded(x, sweeps, fill)
   return ops.update(ops.broadcast(constants.scalar(fill, dtypes.of(x)), shape), x, spans)
 end
 
----For each place in a window, row by row, a view of what every window has there.
+---One strided view for each tap of a window, row by row. It holds that tap's element of every window.
 ---@param padded tnp.Array
 ---@param sweeps tnp.Sweep[]
 ---@return tnp.Array[]

@@ -32,7 +32,8 @@ local function stacked(results)
   return asarray(numbers, dtypes.of(first))
 end
 
----`fn` of each row, stacked. Known values are looped over, so that `fn` may branch on them.
+---`fn` of each row, stacked. Unless the rows are traced or mapped, this loops, so that `fn` may branch on
+---values.
 ---@param fn fun(row: tnp.Array): tnp.Array
 ---@param rows tnp.Array
 ---@return tnp.Array

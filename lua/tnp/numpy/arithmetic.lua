@@ -121,7 +121,8 @@ function M.square(x)
   return ops.multiply(x, x)
 end
 
----Smith's method, without the terms of a division that would lose the sign of a zero.
+---Smith's division, without the terms that are 0 for a numerator of 1: adding them would lose the sign of a
+---zero.
 ---@param z tnp.Array
 local function complex_reciprocal(z)
   local re, im = ops.real(z), ops.imag(z)
@@ -279,7 +280,8 @@ takes.fmin = "x1, x2"
 ---@type tnp.Binary
 function M.fmin(x1, x2) return ignoring_nan(ops.minimum, x1, x2) end
 
----A bound for `clip`, or nil if it is a whole number on the far side of all that the integers `x` can be.
+---A bound for `clip`, or nil if it is a whole number beyond the range of the integer type, and so clips
+---nothing.
 ---@param x tnp.Array
 ---@param side 1|-1
 local function binding(bound, x, side)

@@ -160,8 +160,8 @@ local function periodic(xp, fp, period)
   return wrapped(xp, period), wrapped(fp, 0)
 end
 
----The values `fraction` of the way from `low` to `high`: exact at both ends, and right beside an infinity
----or where the distance between the two overflows.
+---Linear interpolation from `low` to `high`. It is exact at both ends, and correct even if one is infinite or
+---their difference overflows.
 ---@param low tnp.Array
 ---@param high tnp.Array
 ---@param fraction tnp.Array
@@ -179,7 +179,7 @@ end
 local function fraction_of(x, first, last)
   local is_open, half_first = ops.equal(first, -math.huge), first / 2
   local width = last / 2 - half_first
-  -- From minus infinity, every finite point is all the way there.
+  -- If `first` is -inf, the fraction is 1 at every finite point.
   local from_infinity = ops.stop_gradient(ops.where(ops.equal(x, first), 0, 1 - (last - x) / width))
   local is_unusable = ops.bitwise_or(is_open, ops.equal(width, 0))
   return ops.where(is_open, from_infinity, x / 2 - half_first) / ops.where(is_unusable, 1, width)
@@ -198,7 +198,7 @@ local function between_points(x, xp, fp)
   local first, low = ops.take(xp, segment, 1), ops.take(fp, segment, 1)
   local last, high = ops.take(xp, following, 1), ops.take(fp, following, 1)
   local value = M.interpolate(low, high, fraction_of(x, first, last))
-  -- An infinite rise over an infinite width has no slope. A level line keeps its height, whatever its width.
+  -- An infinite rise over an infinite width gives NaN. A flat segment keeps its value, whatever its width.
   local is_unbounded = ops.bitwise_and(ops.less(first, x), ops.equal(last / 2 - first / 2, math.huge))
   local is_steep = ops.equal(ops.absolute(high / 2 - low / 2), math.huge)
   value = ops.where(ops.bitwise_and(is_unbounded, is_steep), 0 / 0, value)

@@ -1,5 +1,5 @@
--- Sums of products of labelled arrays, two at a time. An array's labels are a string with a character for
--- each axis.
+-- The tensor contractions behind einsum, done two arrays at a time. A term is an array and its labels: a string
+-- with a character for each axis.
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local fusing = require "tnp.transforms.compile.fusing"
@@ -10,7 +10,7 @@ local raise = errors.raise
 
 local REPEATED = "(.).*%1"
 local STORE_COST = 8 -- of an element of an intermediate result, in multiplications
-local MOST_SEARCHED = 4 -- terms, for which every order is tried
+local MOST_SEARCHED = 4 -- up to this many terms, every order is tried
 
 ---@class tnp.Term
 ---@field array tnp.Array
@@ -163,8 +163,8 @@ local function labels_needed(terms, output, skipped)
   return output
 end
 
----The two terms to multiply next, and the cost of that and of the best order for the others. Among many
----terms it looks no further than this step, and leaves for last a product that sums nothing, as it only grows.
+---The two terms to multiply next, and the cost. For a few terms it tries every order. For more it is greedy,
+---and leaves outer products for last, since they only make the result larger.
 ---@param terms { labels: string }[]
 ---@param output string
 ---@param lengths table<string, integer>

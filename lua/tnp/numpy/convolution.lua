@@ -1,5 +1,5 @@
--- Convolution and correlation of vectors. A quiet stretch beside a loud one keeps its digits, and an infinity
--- or a NaN reaches only the results that it overlaps.
+-- Convolution and correlation of vectors. Small results keep their accuracy beside large ones, and an infinity
+-- or a NaN affects only the results whose windows overlap it.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local choose = require "tnp.transforms.control.cond"
@@ -43,8 +43,8 @@ end
 
 ---@param signal tnp.Array
 ---@param taps tnp.Array no longer than the signal
----@param before integer how many windows hang over the start
----@param after integer how many hang over the end
+---@param before integer how many zeros to pad the start with
+---@param after integer the same for the end
 ---@return tnp.Array
 local function slide(signal, taps, before, after)
   local width, parts, row = #taps, {}, ops.pad_rank(signal, 2)

@@ -1,5 +1,5 @@
--- Einstein summation: from its notations to labelled terms. The axes under an ellipsis are labelled with
--- control characters, numbered from the right so that they line up as broadcasting has them.
+-- Parses einsum's notations into labelled terms for contraction.lua. The axes of an ellipsis are labelled with
+-- control characters, numbered from the right so that they line up as in broadcasting.
 local api = require "tnp.base.api"
 local contraction = require "tnp.numpy.contraction"
 local convert = require "tnp.primitives.convert"

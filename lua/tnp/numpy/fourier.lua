@@ -6,7 +6,7 @@ local lib = require "tnp.base.ffi"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
----A transform of an operand that is padded with zeros. Its transpose is of the same form.
+---The parameters of a transform, which pads its operand with zeros. Its transpose is another such transform.
 ---@class tnp.Fourier
 ---@field axis integer
 ---@field length integer no less than the operand's

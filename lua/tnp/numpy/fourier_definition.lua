@@ -1,13 +1,13 @@
--- Fourier transforms as matrix products and elementwise work, which every device can run. A length
--- sheds one small factor at a time, and one that has none becomes a convolution, as on the CPU.
+-- The FFT as matrix products and elementwise work, which every device can run. As on the CPU, it splits one
+-- small factor off the length at a time (Cooley-Tukey). A length with none becomes a convolution (Bluestein).
 local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
 local shapes = require "tnp.runtime.shapes"
 
 local GOOD_RADIX, LARGEST_RADIX = 16, 61
 
----`exp(sign * 2 pi i * turns / period)`. Whole quarter turns are taken out first, in integers, so that
----the angle is small and they have no error.
+---`exp(sign * 2 pi i * turns / period)`. The angle is first reduced by whole quarter turns, in integers, so
+---that it is small and the roots on the axes are exact.
 ---@param turns tnp.Array of int64, from 0 to `period`
 ---@param period integer
 ---@param sign integer

@@ -126,7 +126,7 @@ local function edges_for(x, bins, range, weights)
   )
 end
 
----Each value's bin, after a first one for what lies below the edges. One more is for what lies above.
+---The bin of each value, counting an extra first bin for values below the edges and a last one for those above.
 ---@param x tnp.Array
 ---@param edges tnp.Array
 ---@return tnp.Array

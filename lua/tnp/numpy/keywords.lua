@@ -41,7 +41,7 @@ local function elementwise(operand_type)
       local wanted = dtype and operand_type(operand, place, dtype)
       types.check_cast(operand, wanted or common, given.casting)
       operand = wanted and convert.asarray(operand, wanted) or operand
-      -- What is left out must neither raise an error nor put NaN in a gradient.
+      -- Masked-out elements are replaced by 1, so that they neither raise an error nor put NaN in a gradient.
       if mask and is_array(operand) then operand = ops.where(mask, operand, true) end
       operands[place] = operand
     end

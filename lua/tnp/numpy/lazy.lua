@@ -1,4 +1,4 @@
--- NumPy's rarer functions, under the module that is loaded when one of them is first used.
+-- NumPy's rarer functions, listed by module. A module is loaded when one of its functions is first used.
 return {
   ["tnp.numpy.applying"] = "apply_along_axis fromfunction piecewise",
   ["tnp.numpy.bits"] = "bitwise_count packbits unpackbits",

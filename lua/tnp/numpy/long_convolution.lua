@@ -1,5 +1,5 @@
--- The dot products of long taps with each window of a signal, of which `before` hang over its start and
--- `after` over its end. Both methods multiply by padding, so every value must be finite.
+-- Two fast ways to correlate a signal with many taps: by matrix products, and by FFT. The signal is padded with
+-- `before` and `after` zeros. Both ways multiply values by padding, so every value must be finite.
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local fourier = require "tnp.numpy.fourier"
@@ -13,17 +13,17 @@ local narrow = ops.narrow
 
 local long = {}
 
----How many results make up a row.
+---The results are computed in rows of this length.
 ---@param taps tnp.Array
 ---@return integer
 function long.block_length(taps) return math.min(16 * math.ceil(math.sqrt(#taps) / 8), 256) end
 
----`x` after `lead` zeros, and before as many as make `total` elements.
+---`x` with `lead` zeros before it, and enough after it to make `total` elements.
 local function padded(x, lead, total)
   return ops.concatenate({ ops.zeros_view(x, { lead }), x, ops.zeros_view(x, { total - lead - #x }) }, 1)
 end
 
----Rows of results, as the signal in rows times square blocks of the matrix with the taps down each column.
+---Rows of results. The signal is cut into rows, and multiplied by square blocks of the taps' Toeplitz matrix.
 ---@param rows integer how many there are
 ---@param chosen? tnp.Array the positions of those that are wanted; all by default
 ---@return tnp.Array
@@ -48,7 +48,7 @@ local function result_rows(signal, taps, before, rows, chosen)
   return total
 end
 
----By products of matrices, which round as plain sums do.
+---By matrix products, whose rounding errors are those of direct sums.
 ---@param signal tnp.Array
 ---@param taps tnp.Array
 ---@param before integer
@@ -86,15 +86,15 @@ local function is_whole(x) return dtypes.of(x).kind == "f" and ops.all(ops.equal
 
 local LEAST_SPECTRAL_LENGTH = 1024
 
--- A transform's rounding errors are relative to the loudest result. A row may be this much quieter, and in
--- single precision quieter still, before it has to be summed directly.
+-- An FFT's rounding errors are relative to the largest result. A row whose peak is below this fraction of that
+-- is summed directly. The FFT is always in float64, so float32 results can go lower.
 local QUIETEST = { [dtypes.float32] = 2 ^ -26, [dtypes.float64] = 2 ^ -14 }
 
--- Bounds on the results: for whole ones to round to the right number, and for no spectrum to overflow.
+-- Limits on the results' size: for whole ones to round to the exact answer, and for no spectrum to overflow.
 local MOST_EXACT, MOST_SAFE = 2 ^ 44, 2 ^ 900
 
----By Fourier transforms, with any rows that those cannot resolve made by `by_blocks`' method. That takes a
----look at the values, so it gives nil under a transform, and wherever it would be no quicker.
+---By FFT, with rows that are too small for its accuracy recomputed by matrix products. That needs the values,
+---so it returns nil under a transform. It also does where the FFT would be no faster, or unsafe.
 ---@param signal tnp.Array
 ---@param taps tnp.Array
 ---@param before integer

@@ -12,7 +12,7 @@ local values = require "tnp.array.values"
 
 local magnitudes = {}
 
--- Magnitudes within this factor of 1 can be squared and summed. Others are brought there by its square.
+-- Magnitudes within this factor of 1 can be squared and summed safely. Others are scaled by its square first.
 local SAFE_RANGES = { [dtypes.float32] = 2 ^ 45, [dtypes.float64] = 2 ^ 400 }
 
 ---@param x tnp.Array

@@ -70,8 +70,8 @@ local function mirror(offsets, length)
   return ops.minimum(offsets % (2 * length), (-1 - offsets) % (2 * length))
 end
 
----The border that mirrors the values through the edge as well. Mirrored twice, an array repeats at a height
----that has changed by twice its rise from end to end.
+---The border for "reflect" and "symmetric". With `reflect_type = "odd"` the values are also mirrored about the
+---edge's value, so every second copy is the array shifted by twice the difference between its ends.
 ---@param fold fun(offsets: tnp.Array, length: integer): tnp.Array
 ---@param shared integer how many elements a copy shares with the next: 1 if the edge is not repeated
 ---@return tnp.Border

@@ -31,7 +31,7 @@ local function rows_of(x, axis, keepdims)
   return ops.reshape(ops.transpose(x, order), { shapes.size(shape), reducing.count(x, axes) }), shape
 end
 
----NaN sorts last, and stands for every statistic of its row, gradient included.
+---Gives NaN, in value and gradient, for each row that holds one. The rows are sorted, so any NaN is last.
 ---@param results tnp.Array with the rows along its last axis
 ---@param rows tnp.Array
 ---@return tnp.Array
@@ -135,12 +135,12 @@ local METHODS = {
 local PICKS_ONE =
   { lower = true, higher = true, nearest = true, inverted_cdf = true, closest_observation = true }
 
--- For a list of whole levels, NumPy interpolates these in int64.
+-- With these methods and a list of integer `q`, NumPy gives int64 for an integer array.
 local STAYS_WHOLE = { averaged_inverted_cdf = true, interpolated_inverted_cdf = true, weibull = true }
 
 local function is_fraction(q) return ops.bitwise_and(ops.greater_equal(q, 0), ops.less_equal(q, 1)) end
 
----The levels as a column of fractions.
+---The levels `q`, which run from 0 to `whole`, as a column of fractions.
 ---@param q tnp.Array
 ---@param whole 1|100
 ---@return tnp.Array
@@ -230,7 +230,7 @@ local function plain_quantiles(rows, q, whole, method, dtype, ignores_nan)
   return ignores_nan and results or with_nan_spread(results, sorted)
 end
 
----Whether the levels are integers, which can name only the least and the greatest value.
+---Whether `q` is integers, which can select only the minimum and the maximum.
 ---@return boolean
 local function are_whole(q)
   local dtype, all_whole = convert.result_type({ q }, 1)
@@ -256,7 +256,7 @@ local function quantile(whole, ignores_nan)
     end
     local dtype = dtypes.promote_weak(convert.result_type({ a, q }, 2), "f")
     local rows, shape = rows_of(a, axis, keepdims)
-    -- Levels that Lua knows are placed in float64, whatever the device and the default float.
+    -- A `q` of Lua numbers stays in float64, whatever the device and the default float.
     q = arguments.real(type(q) == "cdata" and q or asarray(q, dtypes.float64))
     shape = shapes.splice(shape, 1, 0, shapes.of(q))
     if shapes.length(rows, 2) == 0 then

@@ -58,7 +58,7 @@ function M.arange(start, stop, step, dtype)
 
   local are_whole = whole_first and whole_stride
   if result.integer then
-    if not are_whole then -- As in NumPy, the first two values are cut, and the rest keep their distance.
+    if not are_whole then -- As in NumPy, the step is the difference of the first two values, truncated.
       first, stride = math.modf(first), math.modf(first + stride) - math.modf(first)
     end
     if counted._size > 0 then constants.storable(first, result) end
@@ -85,15 +85,15 @@ local function ends_of(start, stop, dtype)
 end
 
 ---@param first tnp.Array
----@param span tnp.Array in units
+---@param span tnp.Array the distance from the first value to the last, divided by `unit`
 ---@param unit tnp.Array
 ---@param intervals integer
 ---@param num integer
----@param last tnp.Array|false to stand in the last place, free of rounding
+---@param last tnp.Array|false the exact value for the last place, if there is one
 ---@return tnp.Array
 local function stepped(first, span, unit, intervals, num, last)
   local counted = ops.pad_rank(ops.iota(num, first), first._ndim + 1, 2)
-  -- A step that underflows to 0 would lose the span, so then the counts are divided instead.
+  -- If the step underflows to 0, divide the counts by `intervals` instead, and multiply by the span.
   local step = span / intervals
   local is_lost = ops.equal(step, 0)
   local shrinking = ops.where(is_lost, convert.asarray(1 / intervals, dtypes.of(first)), 1)

@@ -102,7 +102,7 @@ function M.roll(a, shift, axis)
   return rawequal(rolled, a) and ops.copy(a) or rolled
 end
 
----A copy in which an axis is `count` times as long, because each run of the axes from `from` on is repeated.
+---Repeats `count` times each block that the axes from `from` on form, making `axis` that many times as long.
 ---@param x tnp.Array
 ---@param axis integer
 ---@param from integer
@@ -243,7 +243,7 @@ end
 
 local FEW_PLACES = 64 -- up to here, joining the pieces is quicker than placing each slice
 
----`x` with each slice of `inserted` after so many of its own.
+---`x` with each slice of `inserted` put in after as many slices of `x` as its offset says.
 ---@param x tnp.Array
 ---@param inserted tnp.Array
 ---@param offsets integer[] one for each slice, or one for all

@@ -1,4 +1,4 @@
--- Rounding, and the finer points of floats.
+-- Rounding, `nextafter` and `nan_to_num`.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
@@ -94,7 +94,7 @@ takes.around = takes.round
 ---The same as `round`.
 M.around = M.round
 
----A float32 step of just over half the gap rounds to the next narrow float, whatever the exponent.
+---`nextafter` for a narrow float: adds just over half the gap in float32, and lets the cast round it.
 ---@param x tnp.Array of float32, with values of `dtype`
 ---@param target tnp.Array
 ---@param dtype tnp.DType

@@ -1,4 +1,4 @@
--- Work along a sequence: running extremes and totals, jumps, and its ends.
+-- Cumulative extremes and NaN-ignoring totals, `ediff1d`, `unwrap` and `trim_zeros`.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local calculus = require "tnp.numpy.calculus"
@@ -20,7 +20,7 @@ local asarray, narrow, raise = convert.asarray, ops.narrow, errors.raise
 ---@class tnp
 local M, takes = api.module()
 
----A prefix scan in linear work: that of the combined pairs gives the even places, and they give the odd.
+---A prefix scan in linear work. Scanning the combined pairs gives the even positions, and those give the odd.
 ---@param combine tnp.Binary for which `combine(x, x)` is `x`
 ---@param x tnp.Array
 ---@param axis integer

@@ -99,7 +99,8 @@ function M.sort_complex(a)
   return ops.cast(sorted, dtypes.complex(is_narrow and dtype or dtypes.default_float))
 end
 
----A value as an array to compare with `like`. Whole Lua numbers need not fit an integer type of its.
+---A value as an array to compare with `like`. Whole Lua numbers take 64 bits, since `like`'s type may not hold
+---them.
 ---@param value tnp.ArrayLike
 ---@param like tnp.Array
 ---@return tnp.Array
@@ -111,7 +112,7 @@ local function comparable(value, like)
   return asarray(value, dtype.integer and dtype ~= dtypes.uint64 and dtypes.int64 or dtype)
 end
 
----A binary search for all the values at once, in a number of steps that only the table's length decides.
+---A binary search for all the values at once. The number of steps depends only on the sorted array's length.
 ---@param sorted tnp.Array
 ---@param values tnp.Array
 ---@param after_equals boolean
@@ -134,7 +135,7 @@ local function search(sorted, values, after_equals)
   return found
 end
 
----As `search`, in Lua, which for one value takes less time than a single step of that does.
+---As `search`, for one value, in plain Lua. That is faster than even one step of `search`.
 ---@param sorted tnp.Array
 ---@param value number
 ---@param after_equals boolean

@@ -1,4 +1,4 @@
--- Functions of where an array's elements lie in memory.
+-- Functions that depend on memory layout: `sliding_window_view` and `shares_memory`.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local dispatch = require "tnp.runtime.dispatch"
@@ -61,12 +61,13 @@ function M.sliding_window_view(x, window_shape, axis)
   return x
 end
 
----Up to `most` steps of `stride` bytes. `rest` and `divisor` bound what it and the later terms can sum to.
+---One axis in the search for an overlap: 0 to `most` steps of `stride` bytes. The other fields prune the
+---search.
 ---@class tnp.StrideTerm
 ---@field stride integer
 ---@field most integer
 ---@field rest integer the greatest sum of the later terms
----@field divisor integer of this stride and all the later ones
+---@field divisor integer the greatest common divisor of this stride and all the later ones
 
 ---Adds an array's axes to `terms`, and gives the offset of its lowest element from its first.
 ---@param terms tnp.StrideTerm[]
@@ -134,7 +135,7 @@ function M.shares_memory(a, b)
   dispatch.check_readable(b, "an address")
   if a._size == 0 or b._size == 0 or a._device ~= b._device then return false end
   if a._device ~= 0 and a._buffer ~= b._buffer then return false end
-  -- Steps up from the lowest element of `a`, and down from the highest of `b`, must meet.
+  -- They overlap if steps up from the lowest element of `a` can meet steps down from the highest of `b`.
   local terms = {}
   local a_low = add_terms(terms, a)
   local b_low, b_extent = add_terms(terms, b)

@@ -88,7 +88,7 @@ function M.can_cast(from, to, casting)
   return dtypes.promote(source, target) == target
 end
 
----Refuses an array that a user's `casting` does not let become `dtype`. Lua values have no type to keep.
+---Raises an error if `casting` forbids converting an array to `dtype`. Lua values have no type, so they pass.
 ---@param value any
 ---@param dtype tnp.DType
 ---@param casting any "same_kind" by default

@@ -1,5 +1,5 @@
--- tnp.optim: optimizers that update a tree of parameters in place. All that changes from step to step
--- is held in arrays, so a compiled step never needs tracing again.
+-- tnp.optim: optimizers that update a tree of parameters in place. Everything that changes between steps is
+-- held in arrays, so a compiled step is never traced again.
 local api = require "tnp.base.api"
 local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
@@ -194,7 +194,7 @@ local function setting(value, name, default, limit)
   return value
 end
 
----Lists a weight decay for each parameter. A number stands for all the parameters in its place.
+---Lists a weight decay for each parameter. A number in place of a subtree applies to all of its parameters.
 ---@param params tnp.Tree
 ---@param decay any
 ---@param path string

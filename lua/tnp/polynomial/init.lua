@@ -43,7 +43,8 @@ local function with_zeros(before, p, after)
   return ops.concatenate({ ops.zeros_view(p, { before }), p, ops.zeros_view(p, { after }) }, 1)
 end
 
----Drops leading coefficients of up to this size, but not the last. A trace cannot, so then they fail the run.
+---Drops leading coefficients of magnitude up to `negligible`, keeping at least one. A traced or mapped array
+---cannot change shape, so there such a coefficient is an error when the program runs.
 ---@param p tnp.Array
 ---@param negligible number
 ---@return tnp.Array
@@ -182,7 +183,7 @@ end
 ---@param zeros tnp.Array a vector
 ---@return tnp.Array
 local function from_roots(zeros)
-  local count = 2 ^ math.ceil(math.log(math.max(#zeros, 1), 2)) -- made up with factors of 1
+  local count = 2 ^ math.ceil(math.log(math.max(#zeros, 1), 2)) -- padded with factors of 1
   local factors =
     ops.stack({ ops.full({ count }, 1, dtypes.of(zeros)), with_zeros(0, -zeros, count - #zeros) }, 2)
   while #factors > 1 and shapes.length(factors, 2) <= LONGEST_BATCHED do

@@ -37,7 +37,7 @@ local function gamma_attempt(bits, d)
   return ops.where(is_accepted, d * (1 + step) ^ 3, 0 / 0)
 end
 
----A gamma number as `base * exp(exponent)`, which keeps the tiny ones of a small shape apart.
+---A gamma draw as `base * exp(exponent)`. For a small `alpha` the product may underflow, but the parts do not.
 ---@param alpha tnp.Array
 ---@param given any `alpha`, as the user gave it
 ---@param key tnp.Array

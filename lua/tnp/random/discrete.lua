@@ -21,7 +21,7 @@ local M, takes = api.module()
 local SMALL_MEAN = 10 -- below this, inversion; from it on, rejection
 local REJECTION_ROUNDS = 18 -- each accepts over 70%
 
----Counts the steps of the distribution function that lie below a uniform number.
+---Inversion: counts the values of the cumulative distribution that lie below a uniform draw.
 ---@param n tnp.Array
 ---@param p tnp.Array up to 1/2
 ---@param steps number
@@ -33,7 +33,7 @@ local function binomial_by_inversion(n, p, key, shape, steps)
   for k = 1, steps do
     probability = probability * (odds * (1 / k)) * (n - (k - 1))
     local next_total = total + probability
-    -- Rounding can leave the total short of 1 for good, so the count stops when the total does.
+    -- Rounding can keep the total below 1 for ever, so counting stops when the total stops growing.
     count = count + ops.less_equal(ops.where(ops.less(total, next_total), total, 1), uniform)
     total = next_total
   end
@@ -41,7 +41,8 @@ local function binomial_by_inversion(n, p, key, shape, steps)
 end
 
 ---Hörmann's transformed rejection (BTRS). The result is counted from `mode`, to stay exact in float32.
----A binomial probability is in proportion to the Poisson ones of its successes and of its failures.
+---The binomial probability is proportional to the product of the Poisson ones of its successes and its
+---failures.
 ---@type tnp.Attempt
 local function binomial_attempt(bits, n, p, mode)
   local mean, random = n * p, bits()
@@ -187,7 +188,7 @@ function M.categorical(logits, axis, size)
   local guard =
     check_values("logits must not be NaN or inf, nor all -inf", ops.less, ops.absolute(greatest), 1 / 0)
   local key, shape = parameters.next_key(), parameters.shape_of_vectors(size, x)
-  -- The first to arrive, when each waits an exponential time at its own rate.
+  -- The Gumbel-max trick: minus the log of an exponential draw is Gumbel noise.
   local function first_to_arrive()
     local waits = draws.short_exponential(draws.bits(key, shape), dtype)
     return ops.argmax(x - greatest - ops.log(waits), { #shape })

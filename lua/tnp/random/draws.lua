@@ -15,7 +15,8 @@ function draws.bits(key, shape)
   return ops.threefry(key, #shape == 1 and counters or ops.reshape(counters, shape))
 end
 
----An independent key, for a draw that needs more than 64 bits an element. No element's counter is negative.
+---An independent key, for a draw that needs over 64 bits an element. Its counter is negative, so that it cannot
+---collide with an element's.
 ---@param key tnp.Array
 ---@param number integer from 1
 ---@return tnp.Array

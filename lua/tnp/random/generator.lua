@@ -1,5 +1,5 @@
--- Streams of random numbers apart from the shared one. A generator's state is an array, so a compiled
--- function that closes over it reads and advances it at each call.
+-- Seeding, saved states, and the generators that `default_rng` makes. A generator's state is an array, so a
+-- compiled function that closes over it reads and advances it at each call.
 local Mapping = require "tnp.transforms.batching.mapping"
 local api = require "tnp.base.api"
 local constants = require "tnp.runtime.constants"

@@ -105,7 +105,7 @@ function M.uniform(low, high, size, dtype)
     -- Halves keep the span from overflowing.
     local x =
       ops.cast(2 * (low / 2 + (high / 2 - low / 2) * ops.cast(draws.unit(bits, result), computed)), result)
-    -- Rounding gives each end half a share, so `low` can take that of `high`.
+    -- Rounding can give `high`, which is excluded. Each end is half as likely as its neighbours, so use `low`.
     return ops.where(ops.equal(x, ops.cast(high, result)), ops.cast(low, result), x)
   end
   return drawn(size, shape_for(size, low, high), spread)
@@ -306,12 +306,12 @@ local function chosen_positions(count, shape, replace, p)
   local key = next_key()
   if replace and not p then return draws.below(key, shape, count) + 1 end
   if replace then
-    p = ops.cast(p, convert.number_type(p)) -- Near 1, float32 has no room for a rare choice.
+    p = ops.cast(p, convert.number_type(p)) -- In float32, a running sum near 1 would lose a rare choice.
     local totals = ops.cumsum(p, 1)
     local shares = totals / ops.select(totals, 1, count)
     return sorting.searchsorted(shares, draws.unit(draws.bits(key, shape), dtypes.of(p)), "right")
   end
-  -- The first to arrive, when each waits an exponential time at its own rate.
+  -- Sampling without replacement: sort by exponential draws divided by the weights (Efraimidis and Spirakis).
   local waits = p
     and ops.where(ops.greater(p, 0), draws.exponential(draws.bits(key, { count }), dtypes.of(p)) / p, 0 / 0)
   local order = waits and ops.argsort(waits, 1) or draws.order(key, count)

@@ -63,7 +63,7 @@ function parameters.delivered(x, size)
   return values.item(x)
 end
 
----A draw that is a formula of each element's random bits.
+---A draw that applies `formula` to each element's random bits.
 ---@param shape tnp.Shape
 ---@param formula fun(bits: tnp.Array): tnp.Array
 ---@return tnp.Drawn

@@ -9,7 +9,7 @@ local shapes = require "tnp.runtime.shapes"
 local SMALL_RATE = 10 -- below this, inversion; from it on, rejection
 local REJECTION_ROUNDS = 16 -- each accepts at least 3 candidates in 4, so all fail less than once in 10^9
 
----Counts the steps of the distribution function that lie below a uniform number.
+---Inversion: counts the values of the cumulative distribution that lie below a uniform draw.
 ---@param rate tnp.Array
 ---@param uniform tnp.Array
 ---@param highest number of the rates
@@ -20,7 +20,7 @@ local function by_inversion(rate, uniform, highest)
   for k = 1, highest + 10 * math.sqrt(highest) + 8 do -- more comes up less than once in 10^15
     probability = probability * rate / k
     local next_total = total + probability
-    -- Rounding can leave the total short of 1 for good, so the count stops when the total does.
+    -- Rounding can keep the total below 1 for ever, so counting stops when the total stops growing.
     count = count + ops.bitwise_and(ops.less_equal(total, uniform), ops.less(total, next_total))
     total = next_total
   end

@@ -1,5 +1,6 @@
--- Rejection sampling. An element keeps the first of its candidates that is accepted, and a candidate
--- depends only on the element's place and the round, so both ways of running give the same numbers.
+-- Rejection sampling. Each element keeps its first accepted candidate. Eagerly on the CPU, only the rejected
+-- elements are retried; elsewhere every round runs for all. A candidate depends only on the element's position
+-- and the round, so both ways give the same numbers.
 local dispatch = require "tnp.runtime.dispatch"
 local draws = require "tnp.random.draws"
 local fusing = require "tnp.transforms.compile.fusing"
@@ -12,7 +13,7 @@ local shapes = require "tnp.runtime.shapes"
 ---@alias tnp.Attempt fun(bits: (fun(): tnp.Array), ...: tnp.Array): tnp.Array
 
 local DRAWS_PER_ROUND = 2
-local PASSES = 8 -- An attempt is long enough to repay compiling at so many times fewer elements.
+local PASSES = 8 -- An attempt makes many passes, so fusing pays at this many times fewer elements.
 
 ---@param attempt tnp.Attempt
 ---@param key tnp.Array

@@ -1,5 +1,5 @@
--- The commonest single draws, as Lua numbers. They are the formulas of draws.lua, bit for bit, with
--- as few arrays as may be.
+-- Fast paths for the commonest single draws, which give Lua numbers. They match draws.lua bit for bit, but make
+-- as few arrays as possible.
 local constants = require "tnp.runtime.constants"
 local dtypes = require "tnp.runtime.dtypes"
 local ops = require "tnp.primitives"
@@ -9,7 +9,7 @@ local values = require "tnp.array.values"
 
 local single = {}
 
----Whether a draw is one float64 or int64 from the shared stream, with nothing to follow it.
+---Whether the fast path applies: one float64 or int64, with no transform or scope open.
 ---@return boolean
 function single.applies(size, dtype)
   return type(size) == "nil"
@@ -29,7 +29,7 @@ function single.uniform(low, high)
   return x == high and low or x
 end
 
----The core's own function of a number, since Lua's may round otherwise.
+---Applies one of the core's functions to a number, since Lua's version may round differently.
 ---@param fn tnp.Unary
 ---@param x number
 ---@return number

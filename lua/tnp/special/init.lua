@@ -20,7 +20,7 @@ local function as_float(x)
   return ops.cast(x, dtypes.promote_weak(dtypes.of(x), "f"))
 end
 
-local PASSES = 16 -- These formulas are long enough to repay compiling at so many times fewer elements.
+local PASSES = 16 -- These formulas make many passes, so fusing pays at this many times fewer elements.
 
 ---@param formula fun(x: tnp.Array): tnp.Array of float32 or float64
 ---@return tnp.Unary
@@ -127,7 +127,7 @@ for j, bernoulli in ipairs(BERNOULLI) do
   STIRLING_SERIES[j], DIGAMMA_SERIES[j] = bernoulli / (2 * j * (2 * j - 1)), bernoulli / (2 * j)
 end
 
----Steps to within 0.5 of 2, so that the zeros at 1 and 2 keep their relative accuracy.
+---Shifts `x` to within 0.5 of 2 by the recurrence, so that the zeros at 1 and 2 keep their relative accuracy.
 ---@param x tnp.Array from 0 to LARGE
 local function small_gammaln(x)
   local whole = ops.rint(x)
