@@ -36,7 +36,8 @@ function arguments.part_count(count)
   return count
 end
 
----A value as an array that is safe to give the user a view of. `convert.asarray` may give a shared constant.
+---A value as an array that the user may be given a view of. Unlike `convert.asarray`, this puts Lua values on
+---the scope's device, and lets open transforms see them.
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function arguments.viewable(value)

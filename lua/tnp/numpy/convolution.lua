@@ -43,8 +43,8 @@ end
 
 ---@param signal tnp.Array
 ---@param taps tnp.Array no longer than the signal
----@param before integer how many zeros to pad the start with
----@param after integer the same for the end
+---@param before integer how many windows overlap the signal only partly, at its start
+---@param after integer the same at its end
 ---@return tnp.Array
 local function slide(signal, taps, before, after)
   local width, parts, row = #taps, {}, ops.pad_rank(signal, 2)
