@@ -27,8 +27,7 @@ function repeats.combine(name, base, places, patch, axis)
     local is_run = ops.equal(ops.narrow(places, 1, 1, length), ops.narrow(places, 1, reach + 1, length))
     local earlier, later = ops.narrow(patch, axis, 1, length), ops.narrow(patch, axis, reach + 1, length)
     is_run = ops.pad_rank(is_run, base._ndim - axis + 1, 2)
-    -- Across runs, use an operand that changes nothing, so that another run's values cannot affect the
-    -- gradient.
+    -- Across runs, use an operand that changes nothing, so that another run's values cannot affect the gradient.
     local neutral = name == "multiply" and ops.full({}, 1, patch.dtype) or later
     local scanned = combine(ops.where(is_run, earlier, neutral), later)
     patch, reach = ops.concatenate({ ops.narrow(patch, axis, 1, reach), scanned }, axis), 2 * reach

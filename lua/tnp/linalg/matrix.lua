@@ -112,8 +112,7 @@ end
 
 local MOST_CACHED_SIDE = 8
 
----A cache of small identity matrices, by size and type. Making one takes longer than inverting a matrix that
----small.
+---A cache of small identity matrices, by size and type. Making one takes longer than inverting a matrix that small.
 ---@type table<number, tnp.Array>
 local identities = {}
 

@@ -32,8 +32,7 @@ local function stacked(results)
   return asarray(numbers, dtypes.of(first))
 end
 
----`fn` of each row, stacked. Unless the rows are traced or mapped, this loops, so that `fn` may branch on
----values.
+---`fn` of each row, stacked. Unless the rows are traced or mapped, this loops, so that `fn` may branch on values.
 ---@param fn fun(row: tnp.Array): tnp.Array
 ---@param rows tnp.Array
 ---@return tnp.Array

@@ -121,8 +121,7 @@ function M.square(x)
   return ops.multiply(x, x)
 end
 
----Smith's division, without the terms that are 0 for a numerator of 1: adding them would lose the sign of a
----zero.
+---Smith's division, without the terms that are 0 for a numerator of 1: adding them would lose the sign of a zero.
 ---@param z tnp.Array
 local function complex_reciprocal(z)
   local re, im = ops.real(z), ops.imag(z)
@@ -280,8 +279,7 @@ takes.fmin = "x1, x2"
 ---@type tnp.Binary
 function M.fmin(x1, x2) return ignoring_nan(ops.minimum, x1, x2) end
 
----A bound for `clip`, or nil if it is a whole number beyond the range of the integer type, and so clips
----nothing.
+---A bound for `clip`, or nil if it is a whole number beyond the range of the integer type, and so clips nothing.
 ---@param x tnp.Array
 ---@param side 1|-1
 local function binding(bound, x, side)

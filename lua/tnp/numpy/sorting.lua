@@ -99,8 +99,7 @@ function M.sort_complex(a)
   return ops.cast(sorted, dtypes.complex(is_narrow and dtype or dtypes.default_float))
 end
 
----A value as an array to compare with `like`. Whole Lua numbers take 64 bits, since `like`'s type may not hold
----them.
+---A value as an array to compare with `like`. Whole Lua numbers take 64 bits, since `like`'s type may not hold them.
 ---@param value tnp.ArrayLike
 ---@param like tnp.Array
 ---@return tnp.Array

@@ -61,8 +61,7 @@ function M.sliding_window_view(x, window_shape, axis)
   return x
 end
 
----One axis in the search for an overlap: 0 to `most` steps of `stride` bytes. The other fields prune the
----search.
+---One axis in the search for an overlap: 0 to `most` steps of `stride` bytes. The other fields prune the search.
 ---@class tnp.StrideTerm
 ---@field stride integer
 ---@field most integer

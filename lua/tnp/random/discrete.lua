@@ -41,8 +41,7 @@ local function binomial_by_inversion(n, p, key, shape, steps)
 end
 
 ---Hörmann's transformed rejection (BTRS). The result is counted from `mode`, to stay exact in float32.
----The binomial probability is proportional to the product of the Poisson ones of its successes and its
----failures.
+---The binomial probability is proportional to the product of the Poisson ones of its successes and its failures.
 ---@type tnp.Attempt
 local function binomial_attempt(bits, n, p, mode)
   local mean, random = n * p, bits()

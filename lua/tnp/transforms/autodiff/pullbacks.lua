@@ -1,5 +1,4 @@
--- Helpers for recording one call of a function and differentiating it. Every derivative but the tape's starts
--- here.
+-- Helpers for recording one call of a function and differentiating it. Every derivative but the tape's starts here.
 local Recording = require "tnp.transforms.autodiff.recording"
 local backward = require "tnp.transforms.autodiff.backward"
 local convert = require "tnp.primitives.convert"

@@ -9,8 +9,7 @@ local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 
----A graph's values are its constants, and the placeholders that were made for its inputs and its nodes'
----results.
+---A graph's values are its constants, and the placeholders that were made for its inputs and its nodes' results.
 ---@class tnp.Graph
 ---@field inputs tnp.Array[]
 ---@field constants tnp.Array[]

@@ -91,8 +91,7 @@ function bodies.batched_state(operands, mapped, count, size)
   return state, shapes.splice(mapped, 1, count, shapes.filled(count, true))
 end
 
----Moves to the GPU any state that starts on the CPU but that the body returns there. Gives nil if there is
----none.
+---Moves to the GPU any state that starts on the CPU but that the body returns there. Gives nil if there is none.
 ---@param state tnp.Array[]
 ---@param next_state tnp.Array[]
 ---@return tnp.Array[]?

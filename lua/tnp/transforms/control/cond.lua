@@ -55,8 +55,7 @@ local cond = bodies.define {
   end,
 }
 
----Traces both branches. `reconcile` turns their results into two lists of arrays with matching shapes and
----types.
+---Traces both branches. `reconcile` turns their results into two lists of arrays with matching shapes and types.
 function choose(predicate, if_true, if_false, reconcile)
   local captures = Trace.new_captures()
   local traces = { Trace.new(captures, {}), Trace.new(captures, {}) }
