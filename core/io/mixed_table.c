@@ -31,7 +31,7 @@ void tnp_table_classify(const tnp_text *text, const tnp_table *table, uint8_t *c
   for (int64_t row = 0; row < table->max_rows && scanner_next_filled_row(&scanner); row++) {
     tnp_cell cell;
     for (int64_t column = 0; scanner_next_cell(&scanner, &cell); column++) {
-      if (column < table->width)
+      if (column < table->width && !(contents[column] & TNP_HAS_TEXT))
         contents[column] |= contents_of(&cell, &table->dialect);
     }
   }

@@ -137,7 +137,7 @@ static bool parse_respelled(const char *at, const char *whole_end, const char *e
   return number_parse_plain(copy, written, decimal, number) == written;
 }
 
-bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *number) {
+static bool parse_bare(const tnp_cell *cell, char decimal, char delimiter, Number *number) {
   const char *at = cell->text, *end = at + cell->length;
   if (number_parse_plain(at, end, decimal, number) == end)
     return true;
@@ -168,6 +168,54 @@ bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *nu
   number->value *= sign;
   number->traits |= grouping;
   return true;
+}
+
+static bool take_last(const char *at, const char **end, const char *token) {
+  size_t length = strlen(token);
+  bool found = (size_t)(*end - at) >= length && memcmp(*end - length, token, length) == 0;
+  *end -= found ? length : 0;
+  return found;
+}
+
+/* Takes a currency sign from either end, and the spaces beside it. Returns which, or 0 for none. */
+static uint8_t take_currency(const char **at, const char **end) {
+  static const char *const signs[] = {"$", "€", "£", "¥", "₹", "₩", "₽"};
+  for (size_t i = 0; i < COUNT(signs); i++) {
+    if (take(at, *end, signs[i]) || take_last(*at, end, signs[i])) {
+      while (take(at, *end, " ") || take(at, *end, "\xC2\xA0") || take_last(*at, end, " ") ||
+             take_last(*at, end, "\xC2\xA0"))
+        continue;
+      return i + 1;
+    }
+  }
+  return 0;
+}
+
+/* Takes a minus sign, or the brackets that accountants write for one. */
+static bool take_minus(const char **at, const char **end) {
+  if (*end - *at < 2 || **at != '(' || (*end)[-1] != ')')
+    return take_sign(at, *end);
+  ++*at, --*end;
+  return true;
+}
+
+/* Reads an amount of money, such as $1.50, -$1.50, $(1.50) or 1,50 €. */
+static bool parse_money(const tnp_cell *cell, char decimal, char delimiter, Number *number) {
+  const char *at = cell->text, *end = at + cell->length;
+  bool negative = take_minus(&at, &end);
+  uint8_t currency = take_currency(&at, &end);
+  negative = negative || take_minus(&at, &end);
+  if (!currency || at == end || !(is_digit(*at) || *at == decimal) ||
+      !parse_bare(&(tnp_cell){.text = at, .length = end - at}, decimal, delimiter, number))
+    return false;
+  number->value *= negative ? -1 : 1;
+  number->currency = currency;
+  return true;
+}
+
+bool number_parse(const tnp_cell *cell, char decimal, char delimiter, Number *number) {
+  return parse_bare(cell, decimal, delimiter, number) ||
+         parse_money(cell, decimal, delimiter, number);
 }
 
 tnp_cell_kind cell_kind(const tnp_cell *cell, const tnp_dialect *dialect) {

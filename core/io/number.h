@@ -16,7 +16,8 @@ enum {
 typedef struct Number {
   double value; /* correctly rounded */
   uint8_t traits;
-  bool is_integer; /* it is written with neither a fraction nor an exponent */
+  bool is_integer;  /* it is written with neither a fraction nor an exponent */
+  uint8_t currency; /* tells currency signs apart; 0 if it has none */
 } Number;
 
 /* Whether the whole cell is a number with this decimal mark, in a table with this delimiter. */

@@ -156,8 +156,9 @@ typedef union CellValue {
 
 typedef struct Column {
   bool wanted;
-  CellValue value; /* in the current row */
-  uint8_t traits;  /* of all its numbers */
+  CellValue value;  /* in the current row */
+  uint8_t traits;   /* of all its numbers */
+  uint8_t currency; /* of its amounts of money, or 0 */
   CellPosition doubtful;
 } Column;
 
@@ -225,8 +226,13 @@ static tnp_status read_cell(const Reader *reader, Scanner *scanner, CellPosition
    * needed. */
   bool only_value = column->traits & HAS_FRACTION && reader->table->dialect.decimal == '.' &&
                     !type_is(reader->dtype, BITS);
-  if (!scanner_next_plain_number(scanner, only_value, &place->cell, &number))
+  if (!scanner_next_plain_number(scanner, only_value, &place->cell, &number)) {
     TRY(read_any_cell(reader, scanner, place, &number));
+    column->currency = column->currency ? column->currency : number.currency;
+    if (number.currency && number.currency != column->currency)
+      return fail_at(place, "is in another currency than the amounts above it; convert it, or "
+                            "read the column as text with tnp.read_csv's `strings`");
+  }
   if (number.traits & ~column->traits & DOUBTFUL_GROUP)
     column->doubtful = *place;
   column->traits |= number.traits;

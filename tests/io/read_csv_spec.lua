@@ -99,12 +99,29 @@ describe("read_csv", function()
   it("warns of a column that only a number's spelling makes text", function()
     reads({ x = { "1", "(3)" }, seat = { "2A", "1B" } }, "x,seat\n1,2A\n(3),1B", { strings = "x" })
     assert.stub(warn).was_not_called()
-    local cells = { "(3.75)", "3.75-", "１.５", "#DIV/0!", "$1.50", "12%", "1.5 kg" }
+    local cells = { "(3.75)", "3.75-", "１.５", "#DIV/0!", "1.50 USD", "12%", "1.5 kg" }
     for _, cell in ipairs(cells) do
       reads({ name = { "Ann", "Bob" }, x = { "1", cell } }, "name,x\nAnn,1\nBob," .. cell)
     end
     assert.stub(warn).was_called(#cells)
   end)
+
+  it("reads amounts of money as numbers, in one currency for each column", function()
+    local cells = { '" $1,234.50 "', "$(3.75)", "($2)", "-$.5", "$-4", "$ 6", "7", "" }
+    local prices = tnp.array { 1234.5, -3.75, -2, -0.5, -4, 6, 7, NAN }
+    same(prices, read("price,name\n" .. table.concat(cells, ",Ann\n") .. ",Ann").price)
+    reads({ a = { 1.5, -1003 }, b = { 2.25, 4 } }, "a;b\n1,50 €;£2,25\n-1.003,00\194\160€;£4")
+    reads({ a = { "$1", "€2" } }, "a\n$1\n€2", { strings = "a" })
+    assert.stub(warn).was_not_called()
+    reads({ a = { "$$", "$5M", "$1-$5", "-$-1", "$inf" } }, "a\n$$\n$5M\n$1-$5\n-$-1\n$inf")
+    refuses('line 4, column 1: "€2" is in another currency', "a\n$1\n3\n€2")
+    refuses('"$1,234" may have a decimal mark or a thousands separator', 'a,b\n"$1,234",2')
+  end)
+
+  it(
+    "gives dates as they are written, even as a spreadsheet's counts of days",
+    function() reads({ from = { "01/02/2024" }, to = { 45306 } }, "from,to\n01/02/2024,45306") end
+  )
 
   it("warns of a stray text among numbers", function()
     for i, cell in ipairs { "-", "..", "<0.1", "about 2", "x" } do

@@ -48,7 +48,7 @@ describe("loadtxt's header", function()
   end)
 
   it("is never a first value that is not a number", function()
-    for _, cell in ipairs { "<0.1", "< 0.1", "≤5", "~3", "$5", "(3)", "5%", "1/2", "#DIV/0!", "?" } do
+    for _, cell in ipairs { "<0.1", "< 0.1", "≤5", "~3", "$5M", "(3)", "5%", "1/2", "#DIV/0!", "?" } do
       refuses(
         ('line 2, column 1: "%s"'):format(cell),
         ("level\n%s\n3\n4\n"):format(cell),
