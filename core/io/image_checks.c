@@ -65,16 +65,6 @@ tnp_status png_check(const uint8_t *bytes, size_t count, ImageSize *size) {
   return check_claim(*size, unpacked_bytes / MAX_DEFLATE_RATIO, data_bytes);
 }
 
-enum {
-  BASELINE_FRAME = 0xC0,
-  PROGRESSIVE_FRAME = 0xC2,
-  HUFFMAN_TABLES = 0xC4,
-  FIRST_RESTART = 0xD0,
-  LAST_RESTART = 0xD7,
-  END_OF_IMAGE = 0xD9,
-  START_OF_SCAN = 0xDA,
-};
-
 /* Before version 2.28, stb overruns a table that claims over 256 codes. */
 static tnp_status check_huffman_tables(const uint8_t *at, const uint8_t *end) {
   enum { TABLE_HEADER_BYTES = 17 };
@@ -89,9 +79,7 @@ static tnp_status check_huffman_tables(const uint8_t *at, const uint8_t *end) {
   return at == end ? TNP_OK : fail_damaged("a Huffman table has the wrong length");
 }
 
-/* The 0xFF that starts the next segment, or NULL. In a scan's data, 0xFF followed by 0 is a plain
- * byte. */
-static const uint8_t *find_marker(const uint8_t *at, const uint8_t *end) {
+const uint8_t *jpeg_find_marker(const uint8_t *at, const uint8_t *end) {
   for (; at < end && (at = memchr(at, 0xFF, end - 1 - at)); at++) {
     if (at[1] != 0 && at[1] != 0xFF && (at[1] < FIRST_RESTART || at[1] > LAST_RESTART))
       return at;
@@ -105,11 +93,12 @@ tnp_status jpeg_check(const uint8_t *bytes, size_t count, ImageSize *size) {
   const uint8_t *at = bytes + 2, *end = bytes + count;
   size_t data_bytes = 0;
   int scans = 0, bits_per_block = 0;
-  for (const uint8_t *marker; (marker = find_marker(at, end));) {
+  for (const uint8_t *marker; (marker = jpeg_find_marker(at, end));) {
     data_bytes += scans > 0 ? marker - at : 0;
     if (marker[1] == END_OF_IMAGE) {
       double blocks = (double)size->height * (double)size->width / BLOCK_PIXELS;
-      return check_claim(*size, blocks * bits_per_block / 8, data_bytes);
+      TRY(check_claim(*size, blocks * bits_per_block / 8, data_bytes));
+      return jpeg_check_scans(bytes, count, *size);
     }
     ptrdiff_t length = end - marker >= 4 ? big_endian(marker + 2, 2) : 2;
     if (length > end - marker - 2)

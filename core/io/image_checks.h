@@ -18,4 +18,23 @@ tnp_status image_check_size(ImageSize size);
 tnp_status png_check(const uint8_t *bytes, size_t count, ImageSize *size);
 tnp_status jpeg_check(const uint8_t *bytes, size_t count, ImageSize *size);
 
+/* The second byte of a JPEG marker. */
+enum {
+  BASELINE_FRAME = 0xC0,
+  PROGRESSIVE_FRAME = 0xC2,
+  HUFFMAN_TABLES = 0xC4,
+  FIRST_RESTART = 0xD0,
+  LAST_RESTART = 0xD7,
+  END_OF_IMAGE = 0xD9,
+  START_OF_SCAN = 0xDA,
+  RESTART_INTERVAL = 0xDD,
+};
+
+/* The 0xFF that starts the next segment, or NULL. It passes over a scan's compressed data. */
+const uint8_t *jpeg_find_marker(const uint8_t *at, const uint8_t *end);
+
+/* The last step of jpeg_check, which has made sure that the segments and Huffman tables are whole
+ * and that the image has an end. */
+tnp_status jpeg_check_scans(const uint8_t *bytes, size_t count, ImageSize size);
+
 #endif

@@ -110,6 +110,20 @@ describe("an image", function()
     refused("No such file", tnp.image.load, folder .. "/absent.png")
   end)
 
+  it("is refused when a stretch of a JPEG is lost or added", function()
+    tnp.image.save(jpeg, gradient(), { quality = 100 })
+    local files = { support.read(jpeg), support.fixture "progressive.jpg", support.fixture "restarts.jpg" }
+    for _, bytes in ipairs(files) do
+      local data, ending = bytes:sub(1, -3), bytes:sub(-2)
+      assert.is_true(worst_difference(gradient(), tnp.image.loads(bytes)) < 8)
+      same(tnp.image.loads(bytes), tnp.image.loads(data .. "ab" .. ("\0"):rep(100) .. ending))
+      refused("missing or corrupt", tnp.image.loads, data:sub(1, -4) .. ending)
+      refused("missing or corrupt", tnp.image.loads, data .. ("spare"):rep(20) .. ending)
+    end
+    refused("missing or corrupt", tnp.image.loads, files[1]:sub(1, -200) .. files[1]:sub(-100))
+    refused("missing or corrupt", tnp.image.loads, (files[3]:gsub("\255\209.-\255\210", "\255\210")))
+  end)
+
   it("is refused when its header claims too much, or its data unpacks to too much", function()
     for name, claiming in pairs { ["gradient.png"] = png_claiming, ["progressive.jpg"] = jpeg_claiming } do
       refused("too large: 60000 by 60000", tnp.image.loads, claiming(support.fixture(name), 60000, 60000))

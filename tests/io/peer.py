@@ -34,6 +34,7 @@ def write_image_fixtures(folder):
     picture = Image.fromarray(gradient(16, 24))
     picture.save(folder / "gradient.png")
     picture.save(folder / "progressive.jpg", quality=95, progressive=True, subsampling=0)
+    picture.save(folder / "restarts.jpg", quality=95, restart_marker_blocks=1, subsampling=0)
     Image.fromarray(np.array([[0, 0x8080, 0xFFFF]], "u2")).save(folder / "deep.png")
     palette = Image.fromarray(np.array([[0, 1]], "u1"))
     palette.putpalette([255, 0, 0, 0, 0, 255])
