@@ -69,14 +69,13 @@ TNP_API tnp_status tnp_apply_in_place(const tnp_operation *operation, tnp_array 
  * `mask`. */
 TNP_API tnp_status tnp_list_true(const tnp_array *mask, tnp_array *positions);
 
-/* Fast paths for elementwise operations. Each returns 1 if it has filled `result`, or 0, with
- * `result` untouched, if the caller must use tnp_apply. They need stored CPU operands of one type
- * that the operation takes, with shapes that broadcast. A number must be whole and in range if the
- * array holds integers, and is refused if it holds booleans. */
-TNP_API int tnp_try_unary(int code, const tnp_array *x, tnp_array *result);
-TNP_API int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp_array *result);
-TNP_API int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result);
-TNP_API int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result);
+/* The fast path for elementwise operations. `number` stands for the operand of a binary one that is
+ * NULL. Returns 1 if it has filled `result`, or 0, with `result` untouched, if the caller must use
+ * tnp_apply. It needs stored CPU operands of one type that the operation takes, with shapes that
+ * broadcast. The number must be whole and in range beside integers, and is refused beside booleans.
+ */
+TNP_API int tnp_try_elementwise(int code, const tnp_array *x, const tnp_array *y, double number,
+                                tnp_array *result);
 
 /* Makes `row` a view of x[offset], counting from 0. Nothing is checked: `x` must be stored, and
  * `offset` in range. */

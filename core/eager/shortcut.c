@@ -3,7 +3,7 @@
 #include "backends/cpu/cpu.h"
 #include "device/device.h"
 
-/* Inlining lets each entry point shed the branches that it cannot take. */
+/* Inlining lets each kind of call shed the branches that it cannot take. */
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE bool stored_on_cpu(const tnp_array *array) {
@@ -57,9 +57,7 @@ static int run_as_kernel(int code, const tnp_array *x, const tnp_array *y, tnp_a
   return tnp_apply(&operation, operands, y ? 2 : 1, result) == TNP_OK ? 1 : decline(result);
 }
 
-int tnp_try_unary(int code, const tnp_array *x, tnp_array *result) {
-  if (!accepts(code, 1, x))
-    return 0;
+INLINE int run_unary(int code, const tnp_array *x, tnp_array *result) {
   if (is_direct(x))
     return run_directly(code, x, (const void *)x->address, NULL, 0, result);
   return run_as_kernel(code, x, NULL, result);
@@ -74,7 +72,7 @@ INLINE bool same_shape(const tnp_array *x, const tnp_array *y) {
   return true;
 }
 
-int tnp_try_binary(int code, const tnp_array *x, const tnp_array *y, tnp_array *result) {
+INLINE int try_binary(int code, const tnp_array *x, const tnp_array *y, tnp_array *result) {
   if (!accepts(code, 2, x) || !stored_on_cpu(y) || x->dtype != y->dtype)
     return 0;
   if (!is_direct(x) || !is_direct(y))
@@ -142,12 +140,14 @@ INLINE int try_number(int code, const tnp_array *array, double number, bool numb
                       : run_directly(code, array, values, &scalar, 2, result);
 }
 
-int tnp_try_number_first(int code, double x, const tnp_array *y, tnp_array *result) {
-  return try_number(code, y, x, true, result);
-}
-
-int tnp_try_number_second(int code, const tnp_array *x, double y, tnp_array *result) {
-  return try_number(code, x, y, false, result);
+int tnp_try_elementwise(int code, const tnp_array *x, const tnp_array *y, double number,
+                        tnp_array *result) {
+  if (!x)
+    return try_number(code, y, number, true, result);
+  if (y)
+    return try_binary(code, x, y, result);
+  return accepts(code, 1, x) ? run_unary(code, x, result)
+                             : try_number(code, x, number, false, result);
 }
 
 void tnp_view_row(const tnp_array *x, double offset, tnp_array *row) {

@@ -111,7 +111,7 @@ describe("writing in place", function()
   end)
 end)
 
-describe("the short way through an elementwise operation", function()
+describe("the fast path of an elementwise operation", function()
   local add = lib.tnp_opcode "add"
 
   it("takes a number beside integers only if their type holds it", function()
@@ -126,7 +126,7 @@ describe("the short way through an elementwise operation", function()
       local x = apply("cast", { counting { 2 } }, { dtype = lib[case[1]] })
       for expected, numbers in pairs { [1] = case.takes, [0] = case.declines } do
         for _, number in ipairs(numbers) do
-          assert.equal(expected, lib.tnp_try_number_second(add, x, number, raw.blank()), case[1])
+          assert.equal(expected, lib.tnp_try_elementwise(add, x, nil, number, raw.blank()), case[1])
         end
       end
     end
@@ -134,9 +134,9 @@ describe("the short way through an elementwise operation", function()
 
   it("broadcasts, and declines shapes that do not", function()
     local result = raw.blank()
-    assert.equal(0, lib.tnp_try_binary(add, counting { 2, 3 }, counting { 3, 2 }, result))
+    assert.equal(0, lib.tnp_try_elementwise(add, counting { 2, 3 }, counting { 3, 2 }, 0, result))
     assert.equal(ffi.string(raw.blank(), ffi.sizeof(result)), ffi.string(result, ffi.sizeof(result)))
-    assert.equal(1, lib.tnp_try_binary(add, counting { 2 }, counting { 1, 1 }, result))
+    assert.equal(1, lib.tnp_try_elementwise(add, counting { 2 }, counting { 1, 1 }, 0, result))
     assert.equal(2, result.ndim)
     assert.same({ 2, 3 }, values(result))
   end)

@@ -49,11 +49,11 @@ local function room_for_result_like(x)
   return (blank(bytes <= INLINE_BYTES and bytes or 0))
 end
 
--- The core's short way serves CPU operands of one type, and declines anything else.
+-- The core's fast path serves CPU operands of one type, and declines anything else.
 
 local function try_unary(code, x)
   local result = room_for_result_like(x)
-  if lib.tnp_try_unary(code, x, result) ~= 0 then return (adopt(result)) end
+  if lib.tnp_try_elementwise(code, x, nil, 0, result) ~= 0 then return (adopt(result)) end
 end
 
 local function try_binary(code, x, y)
