@@ -58,21 +58,20 @@ local function scaled_gap(x)
   return size + size * (limits.epsneg * (1 + limits.eps)) - size, scale
 end
 
----@param x tnp.Array of float32 or float64
-local function mantissa_of(x)
-  local gap, scale = scaled_gap(x)
+---@param x tnp.Array of floats
+---@return tnp.Array[] mantissa_and_exponent
+local function decomposed(x)
+  local wide = dtypes.of(x).narrow and ops.cast(x, dtypes.float32) or x
+  local limits, gap, scale = types.finfo(wide), scaled_gap(wide)
   local is_ordinary = ops.greater(gap, 0)
-  return ops.where(is_ordinary, x * scale / ops.where(is_ordinary, gap / types.finfo(x).epsneg, 1), x)
+  local power = ops.where(is_ordinary, gap * (1 / limits.epsneg), 1)
+  local mantissa = ops.where(is_ordinary, wide * scale / power, wide)
+  local half_range = convert.asarray(limits.maxexp / 2, dtypes.of(wide))
+  local unscaling = ops.where(ops.less(scale, 1), half_range, -half_range)
+  local exponent = ops.where(is_ordinary, ops.rint(ops.log(power) * (1 / math.log(2))) + unscaling, 0)
+  return { ops.cast(mantissa, dtypes.of(x)), ops.cast(exponent, dtypes.int32) }
 end
-
----@param x tnp.Array of float32 or float64
-local function exponent_of(x)
-  local limits, gap, scale = types.finfo(x), scaled_gap(x)
-  local unscaling =
-    ops.where(ops.less(scale, 1), limits.maxexp / 2, ops.zeros_view(x, {}) - limits.maxexp / 2)
-  local exponent = ops.rint(ops.log(gap) * (1 / math.log(2))) + (limits.nmant + 1) + unscaling
-  return ops.cast(ops.where(ops.greater(gap, 0), exponent, 0), dtypes.int32)
-end
+decomposed = fusing.pure(decomposed)
 
 takes.frexp = "x"
 ---Splits `x` into `mantissa * 2 ^ exponent`. The mantissa's magnitude is from 0.5 up to 1, and the exponent
@@ -82,8 +81,8 @@ takes.frexp = "x"
 ---@param x tnp.ArrayLike
 ---@return tnp.Array mantissa, tnp.Array exponent
 function M.frexp(x)
-  x = as_float(x)
-  return fusing.call(x._size, ops.widened, mantissa_of, x), fusing.call(x._size, ops.widened, exponent_of, x)
+  local parts = decomposed(as_float(x))
+  return parts[1], parts[2]
 end
 
 takes.modf = "x"

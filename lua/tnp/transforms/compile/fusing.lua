@@ -48,14 +48,15 @@ local function remember(key, fused)
   cache[key], count = fused, count + 1
 end
 
----@param fn fun(...): tnp.Array?
+---@param fn fun(...): (tnp.Array|tnp.Array[])?
 ---@return tnp.Program? program nil if the trace refuses an argument, such as an axis in an array
 ---@return tnp.Array[] inputs, boolean is_kept
 local function program_for(fn, ...)
   local trace = Trace.new(Trace.new_captures(), {}, true)
   local ok, result = pcall(trace.run, trace, nil, fn, ...)
   if not ok and trace.was_asked_for_values then return nil, {}, false end
-  local graph = trace:graph({}, trace:values_of { (scopes.unprotect(ok, result)) })
+  result = scopes.unprotect(ok, result)
+  local graph = trace:graph({}, trace:values_of(type(result) == "table" and result or { result }))
   local key = keys.of_graph(graph)
   local fused = recall(key)
   if not fused then
@@ -67,17 +68,18 @@ end
 
 ---@param program tnp.Program
 ---@param inputs tnp.Array[]
----@return tnp.Array
+---@return any result an array, or a list of several
 local function run(program, inputs)
   local outputs = program:call(inputs)
   if scopes.onlookers > 0 then onlookers.show(inputs, outputs, "note_result") end
-  return outputs[1]
+  return outputs[2] and outputs or outputs[1]
 end
 
----Calls `fn(...)`, which must give one new array and have no other effect.
+---Calls `fn(...)`, which must give one new array or a list of several, and have no other effect.
+---@generic T: tnp.Array|tnp.Array[]
 ---@param size integer of the arrays that it works on
----@param fn fun(...): tnp.Array
----@return tnp.Array
+---@param fn fun(...): T
+---@return T
 function fusing.call(size, fn, ...)
   if size < TRACED_SIZE or scopes.current().stack then return (fn(...)) end
   local program, inputs = program_for(fn, ...)
