@@ -11,11 +11,14 @@ local api = require "tnp.base.api"
 local dtypes = require "tnp.runtime.dtypes"
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
 local types = require "tnp.numpy.types"
 
 require "tnp.array.metatable"
 require "tnp.numpy.keywords"
+
+luajit.for_loading(debug.getinfo(1, "f").func)
 
 ---@class tnp
 ---@field distributed tnp.distributed
@@ -150,6 +153,7 @@ local function remember_modules()
     if type(name) == "string" and name:find "^tnp%." then loaded_modules[name] = module end
   end
 end
+luajit.for_loading(remember_modules)
 
 function registry.tnp_reload()
   for name, module in raw_pairs(loaded_modules) do

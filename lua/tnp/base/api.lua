@@ -16,6 +16,7 @@
 -- parameter has one of ARRAY_NAMES is a method of arrays too. One that may have over four results ends
 -- its signature with `-> ...`.
 local errors = require "tnp.base.errors"
+local luajit = require "tnp.base.luajit"
 local raw_pairs = require "tnp.base.raw_pairs"
 local wrappers = require "tnp.base.wrappers"
 
@@ -247,5 +248,7 @@ function api.export(namespace, prefix, module)
   end
   return namespace
 end
+
+luajit.for_loading(parse_signature, api.extend, api.wrap, api.export)
 
 return api

@@ -19,6 +19,15 @@ end
 ---tracing, which takes twice as long when LuaJIT tries to compile it.
 function luajit.interpret() jit.off(debug.getinfo(2, "f").func, true) end
 
+---Leaves functions that run only while tnp loads to the interpreter, since compiling them would slow the start.
+---The functions that they make are compiled as usual.
+---@param ... function
+function luajit.for_loading(...)
+  for i = 1, select("#", ...) do
+    jit.off((select(i, ...)))
+  end
+end
+
 luajit.guard(debug.getinfo(1, "f").func)
 
 -- A training loop compiles to more than LuaJIT's default 512 KB of machine code. At the limit it discards

@@ -2,6 +2,8 @@
 --
 -- LuaJIT compiles by prototype. One wrapper shared by every function would need `...`, which cannot start
 -- a trace, and would gather a side trace for each function that it wraps.
+local luajit = require "tnp.base.luajit"
+
 local wrappers = {}
 
 -- Errors skip frames from this file when they look for the user's line.
@@ -71,5 +73,7 @@ function wrappers.new(fn, signature, arrange, with_keywords)
   bytecodes[key] = bytecodes[key] or compile(required, positional, total)
   return assert(load(bytecodes[key]))(fn, with_keywords or fn, signature, arrange, type)
 end
+
+luajit.for_loading(numbered, compile, wrappers.new)
 
 return wrappers

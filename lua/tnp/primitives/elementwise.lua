@@ -5,6 +5,7 @@ local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
 local lib = require "tnp.base.ffi"
+local luajit = require "tnp.base.luajit"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives.ops"
 local primitive = require "tnp.primitives.primitive"
@@ -61,14 +62,14 @@ local function try_binary(code, x, y)
   if is_array(x) then
     if is_array(y) then
       result = room_for_result_like(x._size >= y._size and x or y)
-      done = lib.tnp_try_binary(code, x, y, result)
+      done = lib.tnp_try_elementwise(code, x, y, 0, result)
     elseif type(y) == "number" then
       result = room_for_result_like(x)
-      done = lib.tnp_try_number_second(code, x, y, result)
+      done = lib.tnp_try_elementwise(code, x, nil, y, result)
     end
   elseif type(x) == "number" and is_array(y) then
     result = room_for_result_like(y)
-    done = lib.tnp_try_number_first(code, x, y, result)
+    done = lib.tnp_try_elementwise(code, nil, y, x, result)
   end
   if done == 1 then return (adopt(result)) end
 end
@@ -130,6 +131,7 @@ local function define(name, partials)
   end
   return record, takes
 end
+luajit.for_loading(define)
 
 ---@param record tnp.Primitive
 ---@param takes table<integer, boolean>
