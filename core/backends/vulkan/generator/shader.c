@@ -32,7 +32,7 @@ void shader_begin(Shader *shader, Builder *builder, const Kernel *kernel, int th
   gpu->kernel_text.failed = false;
   shader->builder = builder;
   shader->kernel = kernel;
-  shader->general = false;
+  shader->general = shader->has_too_many_words = false;
   shader->subgroup_size = with_subgroups ? gpu->traits.subgroup_size : 1;
   shader->step = (GpuStep){.groups = {1, 1, 1}, .word_count = PRELUDE_WORDS};
   memset(shader->parameters, 0, PRELUDE_WORDS * sizeof *shader->parameters);
@@ -47,6 +47,8 @@ tnp_status shader_finish(Shader *shader, int64_t groups, double work) {
   const Traits *traits = &builder->gpu->traits;
   GpuStep *step = &shader->step;
   TRY(source_status(&builder->gpu->kernel_text));
+  if (shader->has_too_many_words)
+    return FAIL(TNP_INVALID, "a fused kernel has too many strides for a GPU; use fewer axes");
   TRY(pipeline_for_text(builder, traits->addresses ? 0 : step->binding_count,
                         shader->subgroup_size > 1, &step->pipeline));
 
@@ -64,6 +66,10 @@ tnp_status shader_finish(Shader *shader, int64_t groups, double work) {
 
 /* Returns its place among the parameters. */
 static int add_word(Shader *shader, int64_t word) {
+  if (shader->step.word_count == MAX_PARAMETER_WORDS) {
+    shader->has_too_many_words = true;
+    return 0;
+  }
   shader->parameters[shader->step.word_count] = (uint32_t)word;
   return shader->step.word_count++;
 }
@@ -184,8 +190,10 @@ void bind_faults(Shader *shader) {
   add_binding(shader, binding, &address);
   shader_print(shader, "#define FAULT(word) UNIT(Faults, %s, word, 4, 4)\n", address.text);
   define_number(shader, "LABEL", shader->step.word_count);
-  memcpy(&shader->parameters[shader->step.word_count], shader->kernel->label, 4 * LABEL_WORDS);
-  shader->step.word_count += LABEL_WORDS;
+  uint32_t label[LABEL_WORDS];
+  memcpy(label, shader->kernel->label, sizeof label);
+  for (int i = 0; i < LABEL_WORDS; i++)
+    add_word(shader, label[i]);
   shader_include(shader, "parts/faults");
 }
 

@@ -12,6 +12,7 @@ typedef struct Shader {
   Builder *builder;
   const Kernel *kernel;
   bool general; /* all strides are parameters, so that one pipeline serves many layouts */
+  bool has_too_many_words; /* of parameters, which shader_finish reports */
   int subgroup_size;
   GpuStep step;
   uint32_t parameters[MAX_PARAMETER_WORDS];
