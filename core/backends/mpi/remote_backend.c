@@ -134,8 +134,8 @@ static const char *lacks(Device *device, const Kernel *kernel) {
 
 static tnp_status launch(Device *device, const Kernel *kernel) {
   Family family = kernel->family;
-  bool may_be_refused =
-      family == FAMILY_GATHER || family == FAMILY_SCATTER || family == FAMILY_SHADER;
+  bool may_be_refused = family == FAMILY_GATHER || family == FAMILY_SCATTER ||
+                        family == FAMILY_SHADER || kernel->code == OP_CHECK;
   return send_kernels(device, VERB_LAUNCH, kernel, 1, may_be_refused ? &(Reply){0} : NULL);
 }
 
