@@ -16,7 +16,8 @@ static const size_t mapped_from = 256 << 10;
 
 enum {
   IDLE_LIMIT = 256 << 20,
-  /* Above this many idle bytes, a size that is not in stock replaces blocks that are. */
+  /* Above this many idle bytes, a request that misses the pool first evicts blocks of other sizes.
+   */
   IDLE_ALLOWANCE = 64 << 20,
   SMALL_CLASSES = 4, /* of 1 to 4 cache lines; from there on, four classes to each doubling */
   CLASS_COUNT = SMALL_CLASSES + 4 * 20, /* the last holds blocks of IDLE_LIMIT bytes */

@@ -1,9 +1,9 @@
 /* The table of operations. Values follow NumPy 2 unless a comment says otherwise.
  *
  * The core never promotes: the operands of an operation share one type, apart from conditions
- * (bool) and positions (int64). A narrow float is only stored, moved and cast; Lua widens it
- * for arithmetic. Positions in array values count from 1, and from -1 at the end. Parameters count
- * from 0. */
+ * (bool) and positions (int64). Kernels only store, move and cast narrow floats, and widen them to
+ * float32 for arithmetic. Positions in array values count from 1, and from -1 at the end.
+ * Parameters count from 0. */
 #ifndef TNP_IR_OPERATIONS_H
 #define TNP_IR_OPERATIONS_H
 

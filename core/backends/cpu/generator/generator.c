@@ -36,8 +36,8 @@ static __attribute__((sysv_abi)) void handle_call(const Call *call, Exchange *ex
                      exchange->arguments + 4 * vector_words(), exchange->results);
 }
 
-/* The interpreter packs short rows end to end, and transposes a square at a time. And nothing beats
- * one of its loops at that loop's own job. */
+/* The interpreter packs short rows end to end, and transposes a square at a time. And a kernel that
+ * is a single one of its loops gains nothing from machine code. */
 static bool suits_vectors(const Tiling *tiling) {
   const int64_t columns = tiling->shape[tiling->axes.column];
   const bool has_short_rows =

@@ -1,6 +1,6 @@
 /* Machine code for AVX2 and AVX-512, which does all the steps of a tiling in one loop with its
- * values in registers. Tiles, threads and folds stay the interpreter's, and every operation is
- * worked as its loop works it, so the results are the interpreter's to the bit.
+ * values in registers. The interpreter still handles tiles, threads and reductions. Each operation
+ * uses the same arithmetic as its loop, so the two agree to the bit.
  *
  *   lower*.c      turn the kernel's instructions into a graph of vector operations (vectors.h)
  *   schedule.c    puts those in order, as the blocks of a loop nest (routine.h)

@@ -170,7 +170,7 @@ static Lanes lower_carry(Lowering *lowering, int index) {
                                         : (Lanes){.words = carries[0]};
 }
 
-/* All carries move on at once, so one that feeds another is copied first. */
+/* Carries are updated simultaneously, so one that feeds another is copied first. */
 static void advance_carry(Lowering *lowering, int index) {
   const Builder builder = for_words(lowering->graph);
   const Instruction *instruction = &lowering->instructions[index];

@@ -99,7 +99,7 @@ Lanes lower_load(Lowering *lowering, Access access) {
                                            : lower_masked_load(lowering, access, (Lanes){0});
 }
 
-/* The one item is there to be read if any point that exists wants it. */
+/* A masked broadcast load: the item is safe to read if any live lane's mask is set. */
 static Lanes load_repeated_if(Lowering *lowering, Access access, Lanes mask) {
   Graph *graph = lowering->graph;
   const Vector wanted =

@@ -183,8 +183,9 @@ static Vector quotient_of(const Operation *operation) {
   return DIVIDE(operation->x, operation->y);
 }
 
-/* Without the test for NaN, when only the operand that x86 favours can be one. Ties go to the other
- * operand then, which shows only between zeros of different signs. */
+/* x86's max and min return their second operand if either is NaN. When only one operand can be NaN,
+ * it goes second and no test is needed. That changes who wins a tie, which shows only between zeros
+ * of different signs. */
 static Vector extreme(const Operation *operation, VectorOp op) {
   const Builder in = operation->builder;
   if (fabs(constant_second(operation)) > 0)

@@ -1,5 +1,5 @@
-/* Gives the values of a block their registers. When those run out, the value that is wanted last
- * goes to the frame. */
+/* Register allocation for one block. When registers run out, it spills the value whose next use is
+ * furthest away. */
 #include <limits.h>
 
 #include "backends/cpu/generator/schedule.h"
@@ -117,7 +117,7 @@ Block pin_registers(Allocator *allocator, const Order *body, bool pins_invariant
     const Node *node = &graph->nodes[body->nodes[at]];
     if (node->op == V_SET_CARRY)
       pin(allocator, node->inputs[1]);
-    /* Reading from memory in passing is nearly free, where an operation can. */
+    /* A memory operand is nearly free, for instructions that take one. */
     for (int i = 0; i < NODE_INPUTS && node->op != V_REPORT; i++)
       if (node->inputs[i] && !graph->varies[node->inputs[i]] && !needs_memory(node, i))
         gains[node->inputs[i]] += i == memory_input(node) ? 1 : 2;

@@ -1,6 +1,6 @@
 /* Orders the nodes that the effects need. Each is made just before its first use, which keeps few
- * values live. Where registers allow, several vectors of points take turns, an operation each, so
- * that the processor has independent work while it waits for one. */
+ * values live. Where registers allow, the loop is unrolled and the copies are interleaved, to hide
+ * latency. */
 #include "backends/cpu/generator/schedule.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* A tile's first step would wait for all its loads, and its last for all its stores, while the
  * memory stood idle during the steps between. So each large operand is fetched ahead of time by one
- * of the steps, a line for each vector that it works on, and the slowest steps are asked first. */
+ * of the steps, one cache line for each vector that it processes. The slowest steps get the
+ * prefetches. */
 #include "backends/cpu/interpreter/tiling.h"
 
 /* A smaller operand is likely to be in cache. Nothing fetches an operand's start, so the distance

@@ -51,7 +51,7 @@ static void schedule_reductions(const Kernel *kernel, Schedule *schedule) {
   }
 }
 
-/* Stores that stand still along the row come last of all, since earlier passes may load what they
+/* Stores of one value for each row come last, since earlier passes may load what they
  * overwrite. Returns the number of passes. */
 static int schedule_effects(const Kernel *kernel, Schedule *schedule) {
   int count = schedule->reducing_passes;

@@ -7,7 +7,7 @@
 
 typedef struct RowPass {
   Pass selection;
-  bool runs_once; /* it uses only values that stand still along the row */
+  bool runs_once; /* it uses only values that are constant along the row */
   Tiling *tiling;
 } RowPass;
 

@@ -53,7 +53,7 @@ static int nearest_axis(const Kernel *kernel, const double *weights, int first, 
   return nearest;
 }
 
-/* An axis other than `column` along which an operand that `column` crosses badly is contiguous. */
+/* For an operand that is strided along `column`, the axis along which it is contiguous. */
 static int transposed_axis(const Kernel *kernel, const double *weights, int first, int end,
                            int column) {
   for (int i = 0; i < kernel->operand_count; i++) {
@@ -146,7 +146,8 @@ TileSize choose_tile(const Kernel *kernel, TileAxes axes, TileLoad load) {
     } else {
       max_rows = MAX_FOLDED_ROWS;
       max_columns = least(max_columns, max_partials);
-      /* Straight from memory, many rows repay the writing and merging of partial results. */
+      /* A plain reduction needs no scratch memory, so tall tiles can amortise the partial results.
+       */
       if (load.steps == 0)
         elements = max_columns * (gives_positions(kernel->code) ? max_rows : 16);
       else

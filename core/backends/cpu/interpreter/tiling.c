@@ -372,7 +372,7 @@ static void start_carries(TileCompiler *compiler) {
   compiler->tiling->setup_steps = compiler->tiling->step_count;
 }
 
-/* All move on at once, so a carry that feeds another is set aside first. */
+/* Carries are updated simultaneously, so one that feeds another is set aside first. */
 static void advance_carries(TileCompiler *compiler) {
   const Instruction *instructions = compiler->kernel->instructions;
   const int count = compiler->kernel->instruction_count;

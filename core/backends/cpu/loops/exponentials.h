@@ -74,8 +74,8 @@ INLINE Reals exponential(Reals a) {
     const Patterns octaves = (Patterns)multiply_add(a, reals((Real)M_LOG2E), reals(SHIFTER));
     return (Reals)(fraction + (octaves << FRACTION_BITS));
   }
-  /* Underflow takes a processor a hundred cycles, and masked scores are full of minus infinity. So
-   * lanes whose result is sure to be 0 get there by a factor of 0. */
+  /* Underflow costs about 100 cycles, and masked attention scores are full of -inf. So lanes that
+   * would underflow are multiplied by 0 instead. */
   const Real lowest = (Real)EXP_LOG.exp_floor;
   const Reals r = less_whole_octaves(clamped(a, lowest, EXP_LIMIT + 1), &n);
   return scaled(SELECT(a < lowest, reals(0), exp_of_remainder(r)), n);

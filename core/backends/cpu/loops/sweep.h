@@ -5,7 +5,7 @@
 
 #include "backends/cpu/loops/vector.h"
 
-/* A row being read. One that repeats a value stands still on a vector full of it. */
+/* A row being read. A broadcast one points at a vector full of its value, and never advances. */
 typedef struct RowReader {
   const char *next;
   int64_t step;

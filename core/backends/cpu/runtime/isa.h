@@ -2,7 +2,7 @@
  * for each instruction set, with ISA as the set's name and VECTOR_BYTES as its register width:
  *
  *   in a header     DECLARE_FOR_EACH_ISA(const Loops, loops);
- *   in loops_simd.c const Loops FOR_THIS_ISA(loops) = {...};
+ *   in a *_simd.c   const Loops FOR_THIS_ISA(loops) = {...};
  *   anywhere        const Loops *best = FOR_BEST_ISA(loops); */
 #ifndef TNP_CPU_RUNTIME_ISA_H
 #define TNP_CPU_RUNTIME_ISA_H

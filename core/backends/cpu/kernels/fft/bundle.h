@@ -176,16 +176,16 @@ INLINE void move(int parts, bool is_load, const Bundle *lines, Slice *restrict s
       }
 }
 
-static void apply_twist(const Twist *twist, Slice *slices, int64_t length) {
-  const Slice *by_lane = twist->by_lane;
+static void apply_twiddles(const Twiddles *twiddles, Slice *slices, int64_t length) {
+  const Slice *by_lane = twiddles->by_lane;
   for (int64_t k = 1; k < length; k++) {
-    Slice x = slices[k], by = rotated(by_lane[k], ((const Root *)twist->shared)[k]);
+    Slice x = slices[k], by = rotated(by_lane[k], ((const Root *)twiddles->shared)[k]);
     slices[k] = (Slice){x.re * by.re - x.im * by.im, x.re * by.im + x.im * by.re};
   }
 }
 
 static void transform(const FourierPasses *passes, const Bundle *from, const Bundle *to,
-                      const Twist *twist, void *scratch) {
+                      const Twiddles *twiddles, void *scratch) {
   Slice *current = scratch, *spare = current + passes->length;
   for (int64_t k = from->lengths[0]; k < passes->length; k++)
     current[k] = (Slice){{0}, {0}};
@@ -201,8 +201,8 @@ static void transform(const FourierPasses *passes, const Bundle *from, const Bun
     current = spare;
     spare = used;
   }
-  if (twist)
-    apply_twist(twist, current, passes->length);
+  if (twiddles)
+    apply_twiddles(twiddles, current, passes->length);
   apply_factors(to, current);
   if (type_is(to->dtype, COMPLEXES))
     move(2, false, to, current);

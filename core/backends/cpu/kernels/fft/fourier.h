@@ -2,7 +2,8 @@
  * transforms at once, one in each lane of a vector, so that no butterfly needs a shuffle.
  *
  *   many short lines      are bundled as they are;
- *   a long or lone line   is seen as a matrix, whose columns and then rows are bundled;
+ *   a long or lone line   is seen as a matrix, whose columns and then rows are bundled (the
+ *                         four-step method);
  *   a length with a large prime factor becomes a convolution of a smoother length (Bluestein),
  *                         in double precision;
  *   a real line           becomes a complex one of half the length. */
@@ -41,10 +42,10 @@ typedef struct Bundle {
 } Bundle;
 
 /* What each element k of a transformed bundle is multiplied by: shared[k] * by_lane[k]. */
-typedef struct Twist {
+typedef struct Twiddles {
   const void *shared;
   const void *by_lane; /* for each k, the lanes' real parts and then their imaginary parts */
-} Twist;
+} Twiddles;
 
 /* How entry k of a line is mixed with entry `half` - k: see halved.c. */
 typedef struct Mirroring {
@@ -57,9 +58,9 @@ typedef struct Mirroring {
 
 typedef struct BundleKernel {
   int lanes;
-  /* `twist` may be NULL. `scratch` holds 2 * length * lanes complex numbers. */
+  /* `twiddles` may be NULL. `scratch` holds 2 * length * lanes complex numbers. */
   void (*transform)(const FourierPasses *passes, const Bundle *from, const Bundle *to,
-                    const Twist *twist, void *scratch);
+                    const Twiddles *twiddles, void *scratch);
   /* For the k in `range`, which ends by `half` / 2. `from` and `to` may be the same. */
   void (*mix_mirrored)(const Mirroring *mirroring, const void *from, void *to, Range range);
 } BundleKernel;
@@ -80,7 +81,7 @@ typedef struct FourierPlan {
   int references;
   size_t bytes;
   FourierPasses first, second; /* AS_MATRIX: down and across. HALVED has only some first roots */
-  void *shared;                /* AS_MATRIX: the twists of each bundle of columns in turn */
+  void *shared; /* AS_MATRIX: the twiddle factors of each bundle of columns in turn */
   void *by_lane;
   int64_t padded_length; /* AS_CONVOLUTION, and likewise below */
   Complex *chirp;        /* exp(-pi i k^2 / length) */

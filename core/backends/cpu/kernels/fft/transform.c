@@ -60,7 +60,8 @@ static void run_whole_lines(const FourierStage *stage, int64_t index, void *scra
   stage->kernel->transform(&stage->plan->first, &from, &to, NULL, scratch);
 }
 
-/* Transforms the columns of a line's matrix, twists them, and writes them as rows. */
+/* Transforms the columns of a line's matrix, applies the twiddle factors, and writes them as rows.
+ */
 static void run_first_half(const FourierStage *stage, int64_t index, void *scratch) {
   const FourierPlan *plan = stage->plan;
   int64_t rows = plan->first.length, width = plan->second.length, lanes = stage->kernel->lanes;
@@ -69,8 +70,8 @@ static void run_first_half(const FourierStage *stage, int64_t index, void *scrat
   Lines middle = plain_lines(stage->middle + line * plan->length * size, plan->dtype, rows);
   Bundle from = columns(stage, &stage->from, stage->first_line + line, bundle * lanes, width);
   Bundle to = whole_lines(stage, &middle, bundle * lanes, width);
-  Twist twist = {(const char *)plan->shared + bundle * rows * size, plan->by_lane};
-  stage->kernel->transform(&plan->first, &from, &to, &twist, scratch);
+  Twiddles twiddles = {(const char *)plan->shared + bundle * rows * size, plan->by_lane};
+  stage->kernel->transform(&plan->first, &from, &to, &twiddles, scratch);
 }
 
 /* Transforms the columns of that, which leaves the line in order. */

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #ifdef TNP_CHOOSES_BLIS_KERNELS
-/* BLIS knows processors by model, and gives newer ones than itself kernels that are five times
- * slower. The linker sends its question here instead. */
+/* BLIS picks kernels by processor model, and gives models that it does not know kernels five times
+ * slower. The linker's --wrap redirects its query here. */
 arch_t __real_bli_cpuid_query_id(void);
 arch_t __wrap_bli_cpuid_query_id(void);
 

@@ -160,7 +160,7 @@ static void choose_packing(MatmulPlan *plan) {
   plan->depth = even_piece(whole->inner, plan->streams_b ? STREAMING_DEPTH : OUTER_DEPTH, 8);
 }
 
-/* The tiles match BLIS with AVX2 and AVX-512. Beyond those it has assembly for more processors. */
+/* With AVX2 or AVX-512, tnp's kernels are at least as fast. Elsewhere BLIS's assembly wins. */
 static bool blis_is_faster(const MatmulPlan *plan, int dtype) {
   const Product *whole = &plan->whole;
   return smaller(smaller(whole->rows, whole->columns), whole->inner) >= 128 &&

@@ -1,5 +1,5 @@
-/* What the parts of the matrix product share. plan.c chooses a method and cuts the result into
- * tasks; run.c walks them in cache-sized blocks; kernels.h does the arithmetic. */
+/* What the parts of the matrix product share. choose_method.c chooses a method and cuts the result
+ * into tasks; multiply.c walks them in cache-sized blocks; kernels.h does the arithmetic. */
 #ifndef TNP_CPU_KERNELS_MATMUL_MATMUL_H
 #define TNP_CPU_KERNELS_MATMUL_MATMUL_H
 

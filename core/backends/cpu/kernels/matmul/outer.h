@@ -17,7 +17,7 @@ enum { TILE_ROWS = 4, TILE_VECTORS = 1 };
 
 enum { PREFETCHING_DEPTH = 128 };
 
-/* An AVX2 tile takes so few multiplications a step that counting the steps shows. */
+/* An AVX2 tile does so little in each iteration that the loop's overhead matters. */
 #if defined(FLOATING) && VECTOR_BYTES == 32 && defined(NDEBUG)
 #define IN_FOURS _Pragma("GCC unroll 4")
 #else
@@ -81,7 +81,7 @@ INLINE void sum_rows(const Product *tiles, const char *a, const char *b, TileSum
   }
 }
 
-/* A long sum hides the wait for a result that has left the cache. */
+/* The result may have left the cache. A long inner loop hides the latency of fetching it. */
 __attribute__((noinline)) static void prefetch_tile(const Product *tiles, const char *c) {
   for (int64_t row = 0; row < tiles->rows; row++, c += tiles->c.row_step)
     for (int64_t offset = 0; offset < tiles->columns * ITEM_SIZE; offset += 64)

@@ -1,5 +1,6 @@
 /* Sorts each line of an array, or finds its order. Equal values are told apart only by the sign of
- * a zero or the bits of a NaN, so an unstable sort of keys does, if those are put back in order. */
+ * a zero or the bits of a NaN, so an unstable sort is enough, if zeros and NaNs are then restored
+ * to their original order. */
 #include "backends/cpu/kernels/sort/sort.h"
 
 #include <math.h>
