@@ -1,4 +1,4 @@
--- Fits LuaJIT's compiler to tnp.
+-- Settings for LuaJIT's compiler, and ways round its faults.
 local luajit = {}
 
 local FIRST_ROLLING_RELEASE = 20199 -- August 2023
@@ -7,7 +7,7 @@ local FIRST_ROLLING_RELEASE = 20199 -- August 2023
 -- host. tnp's own code is interpreted there; the host's is compiled as before.
 luajit.miscompiles = jit.arch:find "^arm" and jit.version_num < FIRST_ROLLING_RELEASE
 
----Keeps a chunk, and every function in it, from a compiler that would get it wrong.
+---Turns the JIT off for a chunk and its functions, if this LuaJIT miscompiles.
 ---@param chunk function
 ---@return function chunk
 function luajit.guard(chunk)

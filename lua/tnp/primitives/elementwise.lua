@@ -50,7 +50,7 @@ local function room_for_result_like(x)
   return (blank(bytes <= INLINE_BYTES and bytes or 0))
 end
 
--- The core's fast path serves CPU operands of one type, and declines anything else.
+-- The fast path (core/eager/shortcut.c) takes CPU operands of one type. These return nil for anything else.
 
 local function try_unary(code, x)
   local result = room_for_result_like(x)

@@ -4,7 +4,7 @@
 -- root, and afterwards the root's other views are stale until they are derived again.
 local storage = require "tnp.runtime.storage"
 
----A view that only a transform keeps up, since its place in the base is hidden.
+---A slice at a traced or mapped position. It is a copy, which the transform keeps in step with its base.
 ---@class tnp.Window
 ---@field layer tnp.Layer which hides it
 ---@field read fun(base: tnp.Array): tnp.Array
@@ -24,7 +24,7 @@ local storage = require "tnp.runtime.storage"
 ---@field stale table<tnp.Array, true>
 ---@field went_stale tnp.Array[] in order; some may be fresh again
 ---@field has_windows boolean?
----@field rebinds table<tnp.Array, integer>? counts the writes to each root that left memory alone
+---@field rebinds table<tnp.Array, integer>? for each root, the traced writes, which left its memory alone
 local Aliases = {}
 Aliases.__index = Aliases
 

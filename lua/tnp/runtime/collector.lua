@@ -15,15 +15,15 @@ local LEAST_BYTES, MOST_BYTES = 64 * MEGABYTE, 228 * MEGABYTE
 -- A cycle clears all its weak entries in one pause, and this many take a few milliseconds.
 local OBJECTS_PER_CYCLE = 50000
 
--- A heap this small takes a millisecond or two. Done in one go, its cycle sweeps what it has just brought
--- into the cache, and does not keep the collector from resting between cycles.
+-- Up to this size a whole cycle takes a millisecond or two, so it is run at once. It then sweeps what is still in
+-- the cache, and the collector can idle between cycles.
 local SMALL_HEAP_KILOBYTES = 4096
 
--- A step leaves compiled code, so it waits until this much is owed.
+-- A step exits JIT-compiled code, so none is taken until this much has been charged.
 local STEP_BYTES, STEP_OBJECTS = MEGABYTE / 2, 64
 
--- What the steps of one cycle add up to, as a share of the heap's size. That depends on what the heap
--- holds, so each cycle is measured for the next. Once the heap has grown, the measure is out of date.
+-- The total step size that completes a cycle, as a fraction of the heap. It depends on the heap's contents, so
+-- each cycle measures it for the next, unless the heap has grown.
 local LEAST_SHARE, MOST_SHARE = 0.25, 0.65
 local OUTDATING_GROWTH = 1.1
 local share_per_cycle, measured_kilobytes, share_so_far = MOST_SHARE, 0, 0
@@ -46,7 +46,7 @@ local function collect_gradually(cycles, heap_kilobytes)
   end
 end
 
--- Any cycle empties this, and so pays for those that were put off.
+-- Any collection clears this weak entry, which shows that the postponed work has been done.
 local witness = setmetatable({}, { __mode = "v" })
 local cycles_put_off = 0
 

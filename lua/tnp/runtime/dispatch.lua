@@ -1,5 +1,5 @@
--- The one way in for every primitive. It enters at the top of the stack of open transforms, each
--- layer passes it down or answers it, and the core runs what reaches the bottom.
+-- Sends a primitive down the stack of open transforms. Each layer passes it on or handles it, and the core runs
+-- what reaches the bottom. With none open, elementwise operations bypass this: see primitives/elementwise.lua.
 --
 -- On the way from an operator to the core, results are written `return (f(x))` and the usual ranks and
 -- operand counts take no loop: LuaJIT gives up on a trace with an inner loop or over 15 tail calls.
@@ -18,7 +18,7 @@ local weak = require "tnp.runtime.weak"
 ---@field aliases tnp.Aliases shared by the whole stack
 ---@field hides_values boolean whether the arrays that it follows have no values to read
 ---@field is_barrier boolean? whether it answers everything, so that those below see nothing
----@field was_asked_for_values boolean? that a layer hides, while this one was on top
+---@field was_asked_for_values boolean? code tried to read a traced or mapped array while this was on top
 ---@field predicates tnp.WeakMark[]? those that it hides, which must be used before it closes
 ---@field apply fun(self, below: tnp.Stack?, ...: any): any takes and gives what `issue` does
 ---@field follows fun(self, x: tnp.Array): boolean
@@ -149,7 +149,7 @@ end
 
 local function no() return false end
 
----Beneath layers that hide nothing, this answers with placeholders in place of the core.
+---The bottom layer for `record_only`: it returns placeholders, so nothing runs.
 local DESCRIBER = { layer = { birth = math.huge, follows = no, rebind = no } }
 function DESCRIBER.layer.apply(_, _, ...) return storage.placeholder_like(eager.infer(...)) end
 
@@ -165,7 +165,7 @@ function dispatch.record_only(fn, ...)
   return scopes.run({ stack = over_describer(scopes.current().stack) }, fn, ...)
 end
 
----`read(base)`, which must give a hidden array, made to act as a view of `base`.
+---Makes a window: `read(base)`, a traced or mapped array, which then acts as a view of `base`.
 ---@param base tnp.Array
 ---@param read fun(base: tnp.Array): tnp.Array
 ---@param write_through fun(base: tnp.Array, value: tnp.Array): tnp.Array the base, with that part set
@@ -215,7 +215,7 @@ local function free_filled(filled, ...)
   return scopes.unprotect(...)
 end
 
----Calls `fn(...)` under a layer that hides values, and frees the ordinary arrays that it wrote them into.
+---Calls `fn(...)` under a trace or a map. Ordinary arrays that it wrote traced values into are then freed.
 ---@param layer tnp.Mapping|tnp.Trace
 ---@param stream tnp.Stream?
 ---@param fn function

@@ -80,7 +80,7 @@ function dtypes.of(x) return by_code[x._dtype] end
 ---@return tnp.DType?
 function dtypes.find(value) return by_name[value] end
 
--- What is taken for a type when the braces round an earlier argument are left out.
+-- Hints for a call such as `zeros(2, 3)`, where missing braces put another value in the place of the type.
 local HINTS = {
   number = ". A shape is one list, as in { 2, 3 }",
   cdata = ". Several arrays go in one list, as in { a, b }",

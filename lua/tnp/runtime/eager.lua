@@ -92,8 +92,8 @@ function eager.infer(primitive, params, operands, device)
   return result
 end
 
--- Garbage is most of what a small operation costs, so one record is reused. While it is out, an operation
--- that a finalizer runs makes another.
+-- Allocation is most of a small operation's cost, so one struct is reused. If a finalizer runs an operation while
+-- it is in use, that allocates its own.
 local Call = ffi.typeof "struct { tnp_operation operation; tnp_array *operands[3]; }"
 local spare_call = Call() --[[@as any]]
 

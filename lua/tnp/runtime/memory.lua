@@ -126,7 +126,7 @@ function memory.allocate_scalar(dtype)
   return (memory.adopt(x))
 end
 
----The array that a borrowed one has its memory from, and what keeps that memory alive if it is foreign.
+---The array that owns the memory of `x`, and for foreign memory, the object that keeps it alive.
 ---@param x tnp.Array
 ---@return tnp.Array root, any owner
 function memory.lender_of(x)

@@ -1,5 +1,5 @@
--- Tapes that have been told to watch, but are not recording. They note what is computed from their arrays
--- meanwhile, so that they can refuse it rather than take it for a constant.
+-- An onlooker is a tape that watches arrays but is not recording. It notes what is computed from them, so that
+-- using such a result later is an error and not a lost gradient.
 local ffi = require "ffi"
 local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"

@@ -77,7 +77,8 @@ local function has_layer(frames)
   return false
 end
 
----Lua does not say who resumed whom, but a resumer was last seen running before its callee was.
+---Merges the contexts of the active coroutines. Lua does not say which resumed which, so they are ordered by when
+---each was last seen running.
 ---@return tnp.Context
 local function fold_coroutines()
   local active, open = {}, #main_frames

@@ -67,7 +67,7 @@ function weak.mark_element(x)
   return weak.mark(x, dtype.integer and "i" or dtype.kind --[[@as tnp.WeakKind]], dtype.itemsize == 8)
 end
 
----Marks a traced or mapped 0-d bool, and has the layer that hides it see that it gets used.
+---Marks a traced or mapped 0-d bool as a predicate. Its layer raises an error on closing if it was never used.
 ---@param x tnp.Array
 ---@return tnp.Array x
 function weak.mark_predicate(x)

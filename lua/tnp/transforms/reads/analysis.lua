@@ -46,7 +46,7 @@ local UNKNOWN = flow.UNKNOWN
 local Analysis = {}
 Analysis.__index = Analysis
 
--- Passing a call on further than this loses track of positions, so that the analysis ends.
+-- After this many forwarding calls, such as `pcall`, the arguments are merged, so that the analysis terminates.
 local DEEPEST = 4
 
 ---@param model_of fun(value: any): tnp.Model?

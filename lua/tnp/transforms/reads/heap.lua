@@ -62,7 +62,7 @@ function Heap.is_function(value)
   return type(value) == "function" or rawequal(debug.getmetatable(value), Closure)
 end
 
----Stands for the cdata that can be had from this one, or from this type.
+---An abstract object for any cdata that is derived from this one, or made from this ctype.
 ---@param cdata ffi.cdata*
 ---@return tnp.Object
 function Heap:instance_of(cdata)

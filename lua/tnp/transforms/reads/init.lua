@@ -45,7 +45,8 @@ function reads.of_call(fn, ...) return analyse(fn, nil, ...) end
 ---@return tnp.Snapshot
 function reads.of_function(fn) return analyse(fn, {}) end
 
--- math.random keeps its generator in a userdata. A host's own replacement is Lua code, or else excused.
+-- math.random's state is a userdata, compared before and after to detect a draw. A host's replacement in Lua is
+-- analysed like other code; one in C cannot be checked.
 local generator = select(2, debug.getupvalue(math.random, 1))
 local GENERATOR_BYTES = 32
 

@@ -16,9 +16,9 @@ luajit.interpret()
 ---@field sources tnp.Variable[]?
 ---@field origins tnp.Variable[]? its sources, through any other joins
 ---@field uses integer?
----@field addend tnp.Variable? what it is a constant more than
+---@field addend tnp.Variable? `n`, if this is `n + constant`
 ---@field place any the upvalue's number or the key that it was read from
----@field sum tnp.Variable? what goes back there, if that is a constant more
+---@field sum tnp.Variable? this plus a constant, if that is stored back where this was read
 ---@field upvalue integer? the one that it is
 ---@field is_environment boolean?
 ---@field object tnp.Variable? the table that it was read from

@@ -1,5 +1,5 @@
--- Refuses a call that no analysis can follow, such as one of `load`. That it may be made is not enough, since
--- much code can reach one that it never makes. So a debug hook looks on, only where one may be.
+-- Refuses calls that the analysis cannot follow, such as `load`. Much code can reach one but never makes it, so a
+-- debug hook catches the actual call. The hook is set only if the analysis found one reachable.
 local errors = require "tnp.base.errors"
 local scopes = require "tnp.runtime.scopes"
 
