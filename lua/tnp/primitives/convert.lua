@@ -130,7 +130,7 @@ function convert.result_type(values, count)
       kinds[value % 1 == 0 and "i" or "f"] = true
     else
       local survey = constants.survey(value)
-      weak_array = weak_array or is_array(value) and value
+      weak_array = weak_array or is_array(value) and value --[[@as tnp.Array]]
       if survey.is_strong then strong = dtypes.promote(strong or dtypes.bool, survey.array_type) end
       if ffi_integer ~= dtypes.uint64 then ffi_integer = survey.ffi_integer or ffi_integer end
       kinds[survey.kind or survey.array_type and "b" or "i"] = true
