@@ -11,6 +11,7 @@ cp rocks/check_installed.lua rocks/check_editor.lua "$SCRATCH"
 cd "$SCRATCH" || exit
 
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=advice.detachedHead GIT_CONFIG_VALUE_0=false
+export CMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$SCRATCH TMPDIR=$SCRATCH
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) luarocks --lua-version 5.1 --tree tree install "$rockspec" |
   grep -v -E '^(-- |\[ *[0-9]+%\])'
 unset LUA_PATH LUA_CPATH

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The specs again, under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The specs again, under AddressSanitizer and UndefinedBehaviorSanitizer. This comes last so that the
+# driver finds its shaders in the cache that the plain run filled.
 export TNP_BUILD_DIR=build-sanitizers
 ./dev build -DTNP_SANITIZE=address,undefined
 
