@@ -109,6 +109,11 @@ void pages_unmap(void *pages, size_t bytes) {
   VirtualFree(pages, 0, MEM_RELEASE);
 }
 
+bool pages_can_split(size_t bytes) {
+  (void)bytes;
+  return false;
+}
+
 bool pages_make_executable(void *pages, size_t bytes) {
   DWORD before;
   return VirtualProtect(pages, bytes, PAGE_EXECUTE_READ, &before) &&
@@ -234,6 +239,15 @@ void *pages_map(size_t bytes) {
 }
 
 void pages_unmap(void *pages, size_t bytes) { munmap(pages, bytes); }
+
+bool pages_can_split(size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  return bytes % (size_t)getpagesize() == 0;
+#else
+  (void)bytes;
+  return false;
+#endif
+}
 
 bool pages_make_executable(void *pages, size_t bytes) {
   return mprotect(pages, bytes, PROT_READ | PROT_EXEC) == 0;

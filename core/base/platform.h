@@ -57,6 +57,9 @@ void aligned_free(void *block);
 void *pages_map(size_t bytes);
 void pages_unmap(void *pages, size_t bytes);
 
+/* Whether a range of huge pages can be unmapped in parts of this size. */
+bool pages_can_split(size_t bytes);
+
 /* Makes such pages executable and read-only. False if the system forbids it. */
 bool pages_make_executable(void *pages, size_t bytes);
 

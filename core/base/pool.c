@@ -11,7 +11,7 @@ static const size_t mapped_from = SIZE_MAX;
 #define ASAN_POISON_MEMORY_REGION(block, bytes) ((void)(block), (void)(bytes))
 #define ASAN_UNPOISON_MEMORY_REGION(block, bytes) ((void)(block), (void)(bytes))
 /* Blocks this large come straight from the system, so that trimming really returns them. */
-static const size_t mapped_from = 256 << 10;
+static const size_t mapped_from = 64 << 10;
 #endif
 
 enum {
@@ -21,7 +21,8 @@ enum {
   IDLE_ALLOWANCE = 64 << 20,
   SMALL_CLASSES = 4, /* of 1 to 4 cache lines; from there on, four classes to each doubling */
   CLASS_COUNT = SMALL_CLASSES + 4 * 20, /* the last holds blocks of IDLE_LIMIT bytes */
-  UNPOOLED_GRAIN = 2 << 20
+  UNPOOLED_GRAIN = 2 << 20,
+  RANGE_BYTES = 32 << 20
 };
 
 typedef struct IdleBlock {
@@ -38,6 +39,10 @@ static Mutex lock = MUTEX_INITIAL;
 static SizeClass classes[CLASS_COUNT];
 static uint64_t clock_ticks;
 static PoolUsage usage;
+
+/* What is left of the latest range that blocks are cut from. */
+static char *uncut;
+static size_t uncut_bytes;
 
 static void lock_pool(void) { mutex_lock(&lock); }
 static void unlock_pool(void) { mutex_unlock(&lock); }
@@ -59,8 +64,35 @@ static SizeClass *classify(size_t *bytes) {
   return &classes[4 * (shift - 6) + (last >> shift)];
 }
 
+static void unmap_uncut(void) {
+  if (uncut_bytes > 0)
+    pages_unmap(uncut, uncut_bytes);
+  uncut_bytes = 0;
+}
+
+/* Blocks that share huge pages take far fewer page faults and TLB misses than they would alone. */
+static void *cut_from_range(size_t bytes) {
+  void *block = NULL;
+  lock_pool();
+  if (uncut_bytes < bytes) {
+    unmap_uncut();
+    uncut = pages_map(RANGE_BYTES);
+    uncut_bytes = uncut ? RANGE_BYTES : 0;
+  }
+  if (uncut_bytes >= bytes) {
+    block = uncut;
+    uncut += bytes;
+    uncut_bytes -= bytes;
+  }
+  unlock_pool();
+  return block;
+}
+
 static void *system_take(size_t bytes) {
-  return bytes >= mapped_from ? pages_map(bytes) : aligned_allocate(bytes);
+  if (bytes < mapped_from)
+    return aligned_allocate(bytes);
+  void *block = bytes <= RANGE_BYTES / 4 && pages_can_split(bytes) ? cut_from_range(bytes) : NULL;
+  return block ? block : pages_map(bytes);
 }
 
 static void system_give(void *block, size_t bytes) {
@@ -103,7 +135,12 @@ static void evict(int64_t floor, int64_t most) {
   }
 }
 
-void pool_trim(void) { evict(0, INT64_MAX); }
+void pool_trim(void) {
+  evict(0, INT64_MAX);
+  lock_pool();
+  unmap_uncut();
+  unlock_pool();
+}
 
 static void *take_idle(SizeClass *bin) {
   lock_pool();
