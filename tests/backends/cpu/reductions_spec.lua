@@ -74,6 +74,21 @@ describe("a reduction", function()
 end)
 
 describe("a running sum", function()
+  for _, dtype in ipairs { "float32", "float64", "complex64" } do
+    it("of " .. dtype .. " gives each of many rows what it gives alone", function()
+      for rows = 8, 11 do
+        local x = (support.noise({ rows, 37 }, 1) * (dtype == "complex64" and tnp.array(2i) + 1 or 1)):astype(dtype)
+        for _, scan in ipairs { tnp.cumsum, tnp.cumprod } do
+          local together, down = scan(x, 2), scan(x.T:copy(), 1)
+          for row = 1, rows do
+            support.same(scan(x[row]), together[row])
+            support.same(scan(x[row]), down[{ ":", row }])
+          end
+        end
+      end
+    end)
+  end
+
   for _, dtype in ipairs { "int32", "float32", "complex128" } do
     it("of " .. dtype .. " goes down the columns of every layout", function()
       grids.each(function(shape, layout, name)

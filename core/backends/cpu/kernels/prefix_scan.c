@@ -7,7 +7,11 @@
 #include "backends/cpu/loops/loops.h"
 #include "base/threads.h"
 
-enum { MIN_SIDE_BY_SIDE = 8, MAX_SIDE_BY_SIDE = 1024 };
+enum {
+  MIN_SIDE_BY_SIDE = 8,
+  MAX_SIDE_BY_SIDE = 1024,
+  INTERLEAVED = 4 /* lines at once, since each step of one must wait for its last */
+};
 
 typedef void (*Scan)(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count);
 
@@ -58,60 +62,71 @@ static inline double value_of(Product a) {
   return ldexp(a.mantissa, (int)a.exponent);
 }
 
-/* Scans `width` lines that lie next to each other. */
-typedef void (*WideScan)(char *to, int64_t to_step, const char *from, int64_t from_step,
-                         int64_t count, int width);
+/* Lines to scan together. Steps are along a line and gaps between lines, both in bytes. */
+typedef struct ScanLines {
+  char *to;
+  const char *from;
+  int64_t to_step, from_step, to_gap, from_gap, length;
+  int width;
+} ScanLines;
+
+typedef void (*WideScan)(ScanLines lines);
 
 /* `advance` gives the next running value from `a` and the element `b`, and `read` its number. */
 #define DEFINE_WIDE_SCAN(name, Type, Running, start, advance, read)                                \
-  static inline void name##_lines(char *to, int64_t to_step, const char *from, int64_t from_step,  \
-                                  int64_t count, int width, Running *restrict running) {           \
+  static inline __attribute__((always_inline)) void name##_lines(                                  \
+      ScanLines lines, int width, int64_t to_gap, int64_t from_gap, Running *restrict running) {   \
     for (int line = 0; line < width; line++)                                                       \
       running[line] = start;                                                                       \
-    for (int64_t i = 0; i < count; i++, to += to_step, from += from_step)                          \
+    for (; lines.length > 0;                                                                       \
+         lines.length--, lines.to += lines.to_step, lines.from += lines.from_step) {               \
       for (int line = 0; line < width; line++) {                                                   \
         Running a = running[line];                                                                 \
-        const double b = ((const Type *)from)[line];                                               \
+        const double b = *(const Type *)(lines.from + line * from_gap);                            \
         running[line] = a = advance;                                                               \
-        ((Type *)to)[line] = (Type)(read);                                                         \
+        *(Type *)(lines.to + line * to_gap) = (Type)(read);                                        \
       }                                                                                            \
+    }                                                                                              \
   }                                                                                                \
-  static void name(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,  \
-                   int width) {                                                                    \
-    Running lone, several[MAX_SIDE_BY_SIDE];                                                       \
-    if (width == 1)                                                                                \
-      name##_lines(to, to_step, from, from_step, count, 1, &lone);                                 \
+  static void name(ScanLines lines) {                                                              \
+    Running lone, few[INTERLEAVED], many[MAX_SIDE_BY_SIDE];                                        \
+    if (lines.width == INTERLEAVED)                                                                \
+      name##_lines(lines, INTERLEAVED, lines.to_gap, lines.from_gap, few);                         \
+    else if (lines.width > INTERLEAVED)                                                            \
+      name##_lines(lines, lines.width, sizeof(Type), sizeof(Type), many);                          \
     else                                                                                           \
-      name##_lines(to, to_step, from, from_step, count, width, several);                           \
+      for (; lines.width > 0;                                                                      \
+           lines.width--, lines.to += lines.to_gap, lines.from += lines.from_gap)                  \
+        name##_lines(lines, 1, 0, 0, &lone);                                                       \
   }
 
-DEFINE_SCAN(add_double, double, a + b)
 DEFINE_WIDE_SCAN(add_floats, float, double, -0.0, a + b, a)
+DEFINE_WIDE_SCAN(add_doubles, double, double, -0.0, a + b, a)
 DEFINE_WIDE_SCAN(multiply_floats, float, Product, ((Product){1, 0}), multiplied(a, b), value_of(a))
 DEFINE_WIDE_SCAN(multiply_doubles, double, Product, ((Product){1, 0}), multiplied(a, b),
                  value_of(a))
 
-static void add_complex_floats(char *to, int64_t to_step, const char *from, int64_t from_step,
-                               int64_t count, int width) {
-  add_floats(to, to_step, from, from_step, count, width);
-  const size_t half = width * sizeof(float);
-  add_floats(to + half, to_step, from + half, from_step, count, width);
+/* Adjacent lines are twice as many lines of floats. Otherwise the two parts take turns. */
+static void add_complex_floats(ScanLines lines) {
+  const size_t half = (lines.width > INTERLEAVED ? lines.width : 1) * sizeof(float);
+  add_floats(lines);
+  lines.to += half, lines.from += half;
+  add_floats(lines);
 }
 
-/* The types whose running value is wider than an element, as (sum, product). */
+/* For floats, as (sum, product). More than INTERLEAVED lines must be adjacent. */
 static const WideScan wide_scans[DTYPE_COUNT][2] = {[TNP_FLOAT32] = {add_floats, multiply_floats},
-                                                    [TNP_FLOAT64] = {NULL, multiply_doubles},
+                                                    [TNP_FLOAT64] = {add_doubles, multiply_doubles},
                                                     [TNP_COMPLEX64] = {add_complex_floats, NULL}};
 
-/* Other common types. The rest go through their elementwise loops. */
+/* The common integers. The rest go through their elementwise loops. */
 static const Scan scans[DTYPE_COUNT][2] = {[TNP_INT32] = {add_uint32_t, multiply_uint32_t},
                                            [TNP_UINT32] = {add_uint32_t, multiply_uint32_t},
                                            [TNP_INT64] = {add_uint64_t, multiply_uint64_t},
-                                           [TNP_UINT64] = {add_uint64_t, multiply_uint64_t},
-                                           [TNP_FLOAT64] = {add_double, NULL}};
+                                           [TNP_UINT64] = {add_uint64_t, multiply_uint64_t}};
 
-/* Lines that lie next to each other advance together, `width` at a time, as rows of vectors. */
-typedef struct Cumulation {
+/* Neighbouring lines advance together, `width` at a time. */
+typedef struct PrefixScan {
   const Kernel *kernel;
   Loop loop;
   Scan scan;
@@ -120,10 +135,10 @@ typedef struct Cumulation {
   int64_t width;
   int64_t counts[MAX_KERNEL_DIMS]; /* of bundles of lines, along each axis but the last */
   int64_t bundles, tasks;
-} Cumulation;
+} PrefixScan;
 
-static void cumulate_side_by_side(const Cumulation *work, char *to, int64_t to_step,
-                                  const char *from, int64_t from_step, int32_t width) {
+static void scan_side_by_side(const PrefixScan *work, char *to, int64_t to_step, const char *from,
+                              int64_t from_step, int32_t width) {
   const int64_t size = work->size, length = work->kernel->shape[work->kernel->ndim - 1];
   const LoopStrides layout = {.row_bytes = {to_step, to_step, from_step},
                               .column_bytes = {size, size, size}};
@@ -136,7 +151,7 @@ static void cumulate_side_by_side(const Cumulation *work, char *to, int64_t to_s
   }
 }
 
-static void cumulate_bundle(const Cumulation *work, int64_t bundle) {
+static void scan_bundle(const PrefixScan *work, int64_t bundle) {
   const Kernel *kernel = work->kernel;
   const Operand *result = &kernel->operands[0], *source = &kernel->operands[1];
   const int last = kernel->ndim - 1;
@@ -155,27 +170,30 @@ static void cumulate_bundle(const Cumulation *work, int64_t bundle) {
   }
   const int64_t to_step = result->strides[last] * work->size;
   const int64_t from_step = source->strides[last] * work->size;
+  const int64_t to_gap = last > 0 ? result->strides[last - 1] * work->size : 0;
+  const int64_t from_gap = last > 0 ? source->strides[last - 1] * work->size : 0;
   if (work->wide_scan)
-    work->wide_scan(to, to_step, from, from_step, kernel->shape[last], (int)width);
+    work->wide_scan((ScanLines){to, from, to_step, from_step, to_gap, from_gap, kernel->shape[last],
+                                (int)width});
   else if (width == 1 && work->scan)
     work->scan(to, to_step, from, from_step, kernel->shape[last]);
   else
-    cumulate_side_by_side(work, to, to_step, from, from_step, (int32_t)width);
+    scan_side_by_side(work, to, to_step, from, from_step, (int32_t)width);
 }
 
-static void cumulate_share(void *context, int64_t task, int worker) {
+static void scan_share(void *context, int64_t task, int worker) {
   (void)worker;
-  const Cumulation *work = context;
+  const PrefixScan *work = context;
   const Range bundles = share_of(work->bundles, work->tasks, task);
   for (int64_t bundle = bundles.first; bundle < bundles.end; bundle++)
-    cumulate_bundle(work, bundle);
+    scan_bundle(work, bundle);
 }
 
 tnp_status cpu_prefix_scan(const Kernel *kernel) {
   const Operand *result = &kernel->operands[0], *source = &kernel->operands[1];
   const bool multiplies = kernel->code == OP_CUMPROD;
   const int last = kernel->ndim - 1;
-  Cumulation work = {.kernel = kernel,
+  PrefixScan work = {.kernel = kernel,
                      .loop =
                          cpu_loops()->elementwise[multiplies ? OP_MULTIPLY : OP_ADD][result->dtype],
                      .scan = scans[result->dtype][multiplies],
@@ -184,8 +202,13 @@ tnp_status cpu_prefix_scan(const Kernel *kernel) {
                      .width = 1,
                      .bundles = 1};
   if (last > 0 && result->strides[last - 1] == 1 && source->strides[last - 1] == 1 &&
-      kernel->shape[last - 1] >= MIN_SIDE_BY_SIDE)
+      kernel->shape[last - 1] >= MIN_SIDE_BY_SIDE) {
     work.width = MAX_SIDE_BY_SIDE;
+    if (work.wide_scan == add_doubles) /* the elementwise loop has wider vectors */
+      work.wide_scan = NULL;
+  } else if (work.wide_scan && last > 0 && kernel->shape[last - 1] >= 2 * INTERLEAVED) {
+    work.width = INTERLEAVED;
+  }
   double elements = (double)kernel->shape[last];
   for (int axis = 0; axis < last; axis++) {
     const int64_t width = axis == last - 1 ? work.width : 1;
@@ -193,8 +216,8 @@ tnp_status cpu_prefix_scan(const Kernel *kernel) {
     work.bundles *= work.counts[axis];
     elements *= (double)kernel->shape[axis];
   }
-  const int threads = threads_for(elements * (work.width > 1 ? 0.1 : 1));
+  const int threads = threads_for(elements * (work.width > INTERLEAVED ? 0.1 : 1));
   work.tasks = tasks_for(work.bundles, threads);
-  parallel_for(work.tasks, threads, cumulate_share, &work);
+  parallel_for(work.tasks, threads, scan_share, &work);
   return TNP_OK;
 }
