@@ -136,3 +136,14 @@ describe("an array", function()
     assert.equal("(4, -12)", tostring(x.strides))
   end)
 end)
+
+describe("many updates of a small array", function()
+  it("leave it as it was if a late position is bad", function()
+    local matrix, positions = tnp.arange(8.0):reshape(4, 2), tnp.arange(5000) % 4 + 1
+    same({ 1250, 1252, 1254, 1256 }, matrix[":, 1"]:at(positions):add(1))
+    positions[4990] = 5
+    raises("position 5 is out of range", function() matrix[{ positions, 2 }] = 9 end)
+    raises("position 5 is out of range", function() matrix["::-1, 1"][positions] = 9 end)
+    same({ { 0, 1 }, { 2, 3 }, { 4, 5 }, { 6, 7 } }, matrix)
+  end)
+end)

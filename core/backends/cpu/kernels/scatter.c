@@ -1,10 +1,12 @@
 /* Writes or adds elements at given positions. Each element of the target belongs to one task, which
  * meets its updates in C order, so the result does not depend on the threads. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backends/cpu/kernels/families.h"
 #include "backends/cpu/kernels/gather.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/threads.h"
 
 enum { TARGET, PATCH, MIN_SHARED_ROW_BYTES = 128 };
@@ -17,7 +19,7 @@ typedef struct ScatterShare {
 
 typedef void (*Update)(char *restrict target, const char *restrict patch, int64_t count);
 
-/* Inlined with a constant `update`, which takes contiguous items. */
+/* Inlined with a constant `update`, which takes contiguous items. False at a bad position. */
 static inline __attribute__((always_inline)) bool
 scatter_rows(const Rows *shared, const ScatterShare *context, Update update, int64_t size) {
   const Rows rows = *shared;
@@ -32,12 +34,16 @@ scatter_rows(const Rows *shared, const ScatterShare *context, Update update, int
       uint64_t index = index_of(position, share.extent);
       if (index - share.first < share.count)
         update(target + (int64_t)index * share.step, patch, rows.length);
+      else if (index >= share.extent)
+        return false;
       continue;
     }
     for (int64_t i = 0; i < rows.length; i++) {
       uint64_t index = index_of(position, share.extent);
       if (index - share.first < share.count)
         update(target + (int64_t)index * share.step, patch, 1);
+      else if (index >= share.extent)
+        return false;
       target += rows.steps[TARGET], patch += rows.steps[PATCH];
       position += rows.steps[POSITIONS];
     }
@@ -103,6 +109,7 @@ typedef struct Scatter {
   int64_t point_count;
   int task_count;
   bool splits_first_axis; /* else the tasks split the positions */
+  atomic_bool failed;
 } Scatter;
 
 static int64_t part_start(int64_t length, int64_t part, int parts) {
@@ -111,7 +118,7 @@ static int64_t part_start(int64_t length, int64_t part, int parts) {
 
 static void scatter_part(void *context, int64_t index, int worker) {
   (void)worker;
-  const Scatter *scatter = context;
+  Scatter *scatter = context;
   const Kernel *kernel = scatter->kernel;
   int64_t start = 0, end = scatter->point_count;
   ScatterShare share = {kernel->extent, 0, kernel->extent,
@@ -124,11 +131,12 @@ static void scatter_part(void *context, int64_t index, int worker) {
     share.first = part_start(kernel->extent, index, scatter->task_count);
     share.count = part_start(kernel->extent, index + 1, scatter->task_count) - share.first;
   }
-  visit_rows(kernel, start, end, scatter->visit, &share);
+  if (!visit_rows(kernel, start, end, scatter->visit, &share))
+    atomic_store_explicit(&scatter->failed, true, memory_order_relaxed);
 }
 
-tnp_status cpu_scatter(const Kernel *kernel) {
-  TRY(check_positions(kernel));
+/* Stops at a bad position, and returns whether there was none. */
+static bool scatter_all(const Kernel *kernel) {
   const Operand *target = &kernel->operands[TARGET];
   int size = type_info[target->dtype].size, last = kernel->ndim - 1;
   Scatter scatter = {
@@ -148,5 +156,28 @@ tnp_status cpu_scatter(const Kernel *kernel) {
   } else {
     scatter_part(&scatter, 0, 0);
   }
-  return TNP_OK;
+  return !atomic_load(&scatter.failed);
+}
+
+/* A bad position must leave the target as it was. So the positions are checked first, unless it is
+ * much cheaper to keep a copy of the target than to read them twice. */
+tnp_status cpu_scatter(const Kernel *kernel) {
+  int64_t low, high, positions_low, positions_high;
+  kernel_operand_span(kernel, TARGET, &low, &high);
+  kernel_operand_span(kernel, POSITIONS, &positions_low, &positions_high);
+  const size_t bytes = (size_t)(high - low);
+  if (bytes == 0 || 4 * (high - low) > positions_high - positions_low) {
+    TRY(check_positions(kernel));
+    scatter_all(kernel);
+    return TNP_OK;
+  }
+  char *target = (char *)kernel->operands[TARGET].at.address + low, *original = pool_take(bytes);
+  if (!original)
+    return TNP_OUT_OF_MEMORY;
+  memcpy(original, target, bytes);
+  const bool succeeded = scatter_all(kernel);
+  if (!succeeded)
+    memcpy(target, original, bytes);
+  pool_give(original, bytes);
+  return succeeded ? TNP_OK : check_positions(kernel);
 }
