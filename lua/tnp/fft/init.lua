@@ -4,6 +4,7 @@ local arguments = require "tnp.array.arguments"
 local convert = require "tnp.primitives.convert"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local ops = require "tnp.primitives"
 local rearranging = require "tnp.numpy.rearranging"
 local shapes = require "tnp.runtime.shapes"
@@ -107,14 +108,18 @@ end
 ---@param default_axes? integer[]
 ---@return tnp.FFTN
 local function over_axes(sign, is_real, default_axes)
-  return function(a, s, given_axes, norm)
-    local x = signal(a, is_real and sign == FORWARD)
-    local axes, lengths = axes_and_lengths(x, s, given_axes or default_axes)
+  -- As one program, the results between axes reuse memory that is still in the cache.
+  local along_each = fusing.pure(function(x, axes, lengths, norm)
     for step = 1, #axes do
-      local i = is_real and sign == INVERSE and step or #axes + 1 - step -- rfft goes first, irfft last
+      local i = is_real and sign == INVERSE and step or #axes + 1 - step -- the real signal is at one end
       x = along(x, lengths[i], axes[i], norm, sign, is_real and i == #axes)
     end
     return x
+  end)
+  return function(a, s, given_axes, norm)
+    local x = signal(a, is_real and sign == FORWARD)
+    local axes, lengths = axes_and_lengths(x, s, given_axes or default_axes)
+    return (along_each(x, axes, lengths, norm))
   end
 end
 
