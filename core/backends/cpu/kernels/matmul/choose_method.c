@@ -152,8 +152,10 @@ static void choose_packing(MatmulPlan *plan) {
   int64_t panel_width = plan->method->columns * plan->item_size;
   int64_t a_step = llabs(whole->a.column_step), b_step = llabs(whole->b.row_step);
   bool b_scattered = b_step > panel_width && whole->inner * b_step > NEAR_BYTES;
+  /* The nearer b is to fitting the cache as it lies, the more tiles it takes to repay a copy. */
+  int64_t tiles_to_repay = whole->inner * b_step <= 2 * NEAR_BYTES ? 12 : 2;
   plan->packs_b = whole->b.column_step != plan->item_size ||
-                  (b_scattered && whole->rows > 2 * plan->method->rows);
+                  (b_scattered && whole->rows > tiles_to_repay * plan->method->rows);
   plan->packs_a = a_step > 4 * CACHE_LINE && whole->inner * a_step > 4 * NEAR_BYTES &&
                   whole->rows > plan->method->rows;
   plan->streams_b = !plan->packs_b && b_scattered && whole->inner * b_step > BLOCK_BYTES;
