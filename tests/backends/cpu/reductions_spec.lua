@@ -77,7 +77,8 @@ describe("a running sum", function()
   for _, dtype in ipairs { "float32", "float64", "complex64" } do
     it("of " .. dtype .. " gives each of many rows what it gives alone", function()
       for rows = 8, 11 do
-        local x = (support.noise({ rows, 37 }, 1) * (dtype == "complex64" and tnp.array(2i) + 1 or 1)):astype(dtype)
+        local x = support.noise({ rows, 37 }, 1):astype(dtype)
+        if dtype == "complex64" then x = tnp.sqrt(x) end
         for _, scan in ipairs { tnp.cumsum, tnp.cumprod } do
           local together, down = scan(x, 2), scan(x.T:copy(), 1)
           for row = 1, rows do
