@@ -184,6 +184,7 @@ struct Block {
   Block *parent;
   int depth;
   bool repeats;
+  bool is_scan_body;
   Value **ports; /* the input or output in slot i + 1, or NULL if that is empty or unused */
   Node **nodes;
   Step **steps; /* by position - 1; NULL where fusion left nothing */
@@ -195,6 +196,11 @@ struct Block {
   struct Arena *arenas;
   int arena_count;
 };
+
+/* Whether a late copy is saved by having a scan's state and its next value trade places. */
+static inline bool is_double_buffered(const Block *block, WriteBack late_copy) {
+  return block->is_scan_body && late_copy.value->device == CPU;
+}
 
 typedef struct Table {
   struct Entry *entries;

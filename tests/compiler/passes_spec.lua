@@ -226,6 +226,26 @@ describe("control flow", function()
     assert.are.equal(outline(10), outline(1000))
   end)
 
+  it("swaps two buffers for state that cannot be updated in place, and never copies it", function()
+    local function mixed(a) return tnp.tanh(tnp.matmul(tnp.roll(a, 1, 1) + a, w)) end
+    local function step(state, input)
+      local smooth = (tnp.roll(state[1], 1, 1) + tnp.roll(state[1], -1, 2)) * input
+      return { smooth, mixed(mixed(state[2])) + tnp.roll(state[2], 1, 2) }, tnp.sum(state[1] * state[2])
+    end
+    for _, rows in ipairs { 3, 2000 } do
+      for steps = 1, 4 do
+        local start = noise({ rows, 16 }, 5)
+        local program = compiled(
+          function(a, inputs) return tnp.scan(step, { a, a + 1 }, inputs) end,
+          start,
+          noise { steps }
+        )
+        assert.is_truthy(program.text:find "next%(output1%)[^\n]*= store", program.text)
+        assert.is_falsy(program.text:find "scan of.* output1 [^\n]*= store", program.text)
+      end
+    end
+  end)
+
   it("drops unused results, and state that feeds only itself", function()
     local program = compiled(function(a)
       local final = tnp.scan(

@@ -19,7 +19,9 @@ for _, device in ipairs { "CPU", support.gpu() } do
         return state:sum()
       end)
       local text = program:profile(noise { 32, 32 }, noise { 8, 32 }, noise { 5, 8, 32 })
-      assert.are.same({ "map 1 GB/s", "matmul 5 GFLOP/s", "map 5 GB/s", "sum 1 GB/s" }, rows_of(text), text)
+      local expected = { "map 1 GB/s", "matmul 5 GFLOP/s", "map 5 GB/s", "sum 1 GB/s" }
+      if device == "CPU" then table.remove(expected, 3) end -- only a GPU copies the state back
+      assert.are.same(expected, rows_of(text), text)
     end)
 
     it("makes the function's writes once", function()

@@ -75,6 +75,16 @@ static void print_place(Printer *printer, const Scope *scope, SlotOffset place) 
   }
   if (print_borrowed(printer, &scope->procedure->slots[place.slot], place.at.address))
     return;
+  for (int i = 0; i < scope->procedure->double_buffer_count; i++) {
+    const DoubleBuffer *buffer = &scope->procedure->double_buffers[i];
+    if (buffer->next_slot == place.slot) {
+      print(printer, "next(");
+      print_place(printer, scope, (SlotOffset){.slot = buffer->state_slot});
+      print(printer, ")");
+      print_offset(printer, place.at.address);
+      return;
+    }
+  }
   if (scope->call) {
     const Binding *binding = scope->call->bindings;
     while (binding->slot != place.slot)

@@ -76,6 +76,15 @@ static inline bool runs_bodies(const Command *command) {
          command->kind == COMMAND_SCAN;
 }
 
+/* A scan's state on the CPU, whose next value cannot be computed in place. The body reads it
+ * through one slot and writes it through the other, and the two are swapped after each iteration.
+ */
+typedef struct DoubleBuffer {
+  int state_slot, next_slot;
+  SlotOffset spare; /* where `next_slot` points at first */
+  size_t bytes;
+} DoubleBuffer;
+
 /* The whole program, or a body of control flow. */
 typedef struct Procedure {
   Location *slots;
@@ -83,6 +92,8 @@ typedef struct Procedure {
   int command_count;
   Kernel *kernels; /* on the heap */
   int kernel_count, kernel_capacity;
+  DoubleBuffer *double_buffers;
+  int double_buffer_count;
   struct Timing *timings; /* one for each kernel, while it is being profiled */
   struct Procedure *next; /* in its program */
 } Procedure;

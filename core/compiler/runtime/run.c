@@ -1,4 +1,6 @@
 /* Running a procedure whose slots are set. Nothing here allocates. */
+#include <string.h>
+
 #include "base/error.h"
 #include "compiler/runtime/program.h"
 
@@ -50,14 +52,31 @@ static tnp_status run_while(const Location *slots, const Command *command) {
   }
 }
 
+static void swap_buffers(const Procedure *body) {
+  for (int i = 0; i < body->double_buffer_count; i++) {
+    const DoubleBuffer *buffer = &body->double_buffers[i];
+    const Location state = body->slots[buffer->state_slot];
+    body->slots[buffer->state_slot] = body->slots[buffer->next_slot];
+    body->slots[buffer->next_slot] = state;
+  }
+}
+
 static tnp_status run_scan(const Location *slots, const Command *command) {
   const Call *call = &command->control.calls[0];
   const Procedure *body = bind(slots, call);
+  const DoubleBuffer *buffers = body->double_buffers;
+  for (int i = 0; i < body->double_buffer_count; i++)
+    body->slots[buffers[i].next_slot] = locate(body->slots, buffers[i].spare);
   for (int64_t step = 0; step < command->control.steps; step++) {
     TRY(run_procedure(body));
+    swap_buffers(body);
     for (int i = 0; i < call->advancing_count; i++)
       body->slots[call->bindings[i].slot].address += (uintptr_t)call->bindings[i].advance;
   }
+  /* After an odd number of swaps, the state is in the spare buffer. */
+  for (int i = 0; command->control.steps % 2 == 1 && i < body->double_buffer_count; i++)
+    memcpy((void *)body->slots[buffers[i].next_slot].address,
+           (const void *)body->slots[buffers[i].state_slot].address, buffers[i].bytes);
   return TNP_OK;
 }
 

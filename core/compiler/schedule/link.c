@@ -268,20 +268,35 @@ void schedule(Compiler *compiler, Block *block) {
   plan_memory(compiler, block);
 }
 
+/* Gives the next state a slot of its own, so that the run can move it. */
+static void add_double_buffer(const Linker *linker, WriteBack late_copy, int slot) {
+  Procedure *procedure = linker->procedure;
+  DoubleBuffer buffer = {late_copy.input->slot, slot, place_of(linker, late_copy.value, 0),
+                         (size_t)value_bytes(late_copy.value)};
+  APPEND_IN(linker->compiler, &linker->compiler->program->region, procedure->double_buffers,
+            procedure->double_buffer_count, buffer);
+  late_copy.value->slot = slot;
+}
+
 Procedure *link_block(Compiler *compiler, Block *block) {
   Linker linker = {compiler, block, NULL};
   Procedure *procedure = linker.procedure = KEEP(&linker, Procedure, 1);
   procedure->next = compiler->program->procedures;
   compiler->program->procedures = procedure;
-  procedure->slots = KEEP(&linker, Location, 1 + block->port_count + block->arena_count);
+  const int fixed_slots = 1 + block->port_count + block->arena_count;
+  procedure->slots = KEEP(&linker, Location, fixed_slots + block->late_copy_count);
   for (int i = 0; i < block->arena_count; i++)
     provide_arena(&linker, &block->arenas[i], 1 + block->port_count + i);
+  for (int i = 0; i < block->late_copy_count; i++)
+    if (is_double_buffered(block, block->late_copies[i]))
+      add_double_buffer(&linker, block->late_copies[i], fixed_slots + i);
 
   for (int i = 0; i < block->node_count; i++)
     if (block->steps[i])
       link_step(&linker, block->steps[i]);
   for (int i = 0; i < block->late_copy_count; i++)
-    emit_copy(&linker, block->late_copies[i].input, block->late_copies[i].value);
+    if (!is_double_buffered(block, block->late_copies[i]))
+      emit_copy(&linker, block->late_copies[i].input, block->late_copies[i].value);
 
   if (procedure->kernel_count < procedure->kernel_capacity)
     reserve_kernels(&linker, procedure->kernel_count);

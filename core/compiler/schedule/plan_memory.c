@@ -189,6 +189,10 @@ void plan_memory(Compiler *compiler, Block *block) {
       mark_undone(block, step_write(step, k));
     }
   }
+  /* The second buffer holds the state during every other iteration, so nothing may share it. */
+  for (int i = 0; i < block->late_copy_count; i++)
+    if (is_double_buffered(block, block->late_copies[i]))
+      take_memory(compiler, block, block->late_copies[i].value);
   for (int i = 0; i < block->node_count; i++)
     if (block->steps[i])
       lay_out(compiler, block, block->steps[i]);

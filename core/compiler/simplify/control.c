@@ -194,6 +194,7 @@ static void translate_scan(Compiler *compiler, Control *control) {
 
   begin_node(compiler, control, NULL);
   View *inputs = open_body(compiler, control);
+  compiler->block->is_scan_body = true;
   for (int i = 0; i < stack_count; i++)
     inputs[first + i] = add_row_input(compiler, &stacks[i]);
   translate_body(compiler, control, 0, inputs);
