@@ -119,4 +119,36 @@ describe("the derivative", function()
     assert.is_true(has_nan(grad(log_sum)(2 * tnp.eye(2))))
     assert.is_false(tnp.isfinite(select(2, tnp.jvp(log_sum, { 2 * tnp.eye(2) }, { tnp.ones { 2, 2 } }))))
   end)
+
+  it(
+    "is NaN where a factor of 0 hides the vectors of equal values, or rounding parts those values",
+    function()
+      local function by_eigh(a)
+        local values, vectors = linalg.eigh(a)
+        return tnp.matmul(vectors * tnp.log(values), vectors.T)[{ 1, 2 }]
+      end
+      local function by_svd(a)
+        local u, s, vh = linalg.svd(a)
+        return tnp.matmul(u * tnp.log(s), vh)[{ 1, 2 }]
+      end
+      for _, a in ipairs { tnp.eye(2), tnp.diag(A { 3, 3 + 2 ^ -50 }) } do
+        for _, slope in ipairs { grad(by_eigh), grad(by_svd) } do
+          assert.is_true(has_nan(slope(a)) and has_nan(tnp.compile(slope)(a)))
+          assert.is_true(has_nan(tnp.vmap(slope)(tnp.stack { a, a })))
+        end
+      end
+      assert.is_true(
+        has_nan(hessian(function(a) return tnp.square(linalg.eigvalsh(a) - 1):sum() end)(tnp.eye(2)))
+      )
+    end
+  )
+
+  it("of equal values exists, also beside a simple vector", function()
+    check(tnp.eye(2), grad(function(a) return tnp.log((linalg.eigh(a))):sum() end), tnp.eye(2))
+    local function loss(a)
+      local values, vectors = linalg.eigh(a)
+      return values:sum() + tnp.flip(vectors, 2)[{ ":", { 1 } }]:sum() ^ 2 / 2
+    end
+    check(A { { 1, 0, 0.25 }, { 0, 1, 0.25 }, { 0.25, 0.25, 1 } }, grad(loss), tnp.diag(A { 1, 1, 3 }))
+  end)
 end)

@@ -37,15 +37,15 @@ function derivatives.slogdet(g, operands, results)
 end
 
 ---Published rules take complex gradients to be the conjugates of tnp's. This converts on the way in and out.
----@param rule fun(g: (tnp.Array|false)[], a: tnp.Array, results: tnp.Array[]): tnp.Array
+---@param rule fun(g: (tnp.Array|false)[], a: tnp.Array, results: tnp.Array[], reached: any): tnp.Array
 ---@return tnp.VJP
 local function conjugated(rule)
-  return function(g, operands, results)
+  return function(g, operands, results, _, _, reached)
     local conjugates = {}
     for i = 1, #results do
       conjugates[i] = g[i] and matrix.conjugate(g[i])
     end
-    return { matrix.conjugate(rule(conjugates, operands[1], results)) }
+    return { matrix.conjugate(rule(conjugates, operands[1], results, reached)) }
   end
 end
 
@@ -83,13 +83,15 @@ end)
 ---@param x tnp.Array
 local function skew(x) return x - adjoint(x) end
 
----For each eigenvalue or singular value, whether it or its vector has a gradient other than 0.
----@param by_values tnp.Array|false
+---For each column of vectors, whether the result depends on it. One that is read counts even if its gradient is 0:
+---in `V * log(values)`, a value of 1 hides a term that is finite in the limit.
 ---@param by_vectors tnp.Array
+---@param reached tnp.Array|false
 ---@return tnp.Array
-local function is_used(by_values, by_vectors)
-  local used = ops.any(by_vectors, { by_vectors._ndim - 1 })
-  return by_values and ops.bitwise_or(used, ops.not_equal(by_values, 0)) or used
+local function is_used(by_vectors, reached)
+  local down = { by_vectors._ndim - 1 }
+  local used = ops.any(by_vectors, down)
+  return reached and ops.bitwise_or(used, ops.any(reached, down)) or used
 end
 
 ---`x / divisor`. A divisor of 0 means that a vector has no derivative. The result is then NaN if the vector is
@@ -104,25 +106,27 @@ local function over(x, divisor, used)
   return x / where(is_zero, 1, divisor) + ops.weigh(infinity, x) + at_zero
 end
 
+-- Values are equal if they differ by no more than this many roundings of the largest.
+local ROUNDINGS = 8
+
 ---`x[i][j] / (values[j] - values[i])`, and 0 on the diagonal.
 ---@param x tnp.Array
 ---@param values tnp.Array
 ---@param used tnp.Array of each value
 local function over_gaps(x, values, used)
-  local on = matrix.masks(x)
-  return over(
-    where(on, 0, x),
-    where(on, 1, row(values) - column(values)),
-    ops.bitwise_or(row(used), column(used))
-  )
+  if x._size == 0 then return x end
+  local on, gaps = matrix.masks(x), row(values) - column(values)
+  local noise = ROUNDINGS * matrix.epsilon(values) * ops.max(ops.absolute(row(values)), { x._ndim }, true)
+  gaps = where(ops.less_equal(ops.absolute(gaps), noise), 0, gaps)
+  return over(where(on, 0, x), where(on, 1, gaps), ops.bitwise_or(row(used), column(used)))
 end
 
-derivatives.eigh = conjugated(function(g, a, results)
+derivatives.eigh = conjugated(function(g, a, results, reached)
   local values, vectors = results[1], results[2] or select(2, ops.eigh(a, "full"))
   local left = vectors * row(g[1] or ops.zeros_view(values))
   if g[2] then
-    left = left
-      + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values, is_used(g[1], g[2])))
+    local used = is_used(g[2], reached[2])
+    left = left + matmul(vectors, over_gaps(skew(matmul(adjoint(vectors), g[2])) / 2, values, used))
   end
   return matmul(left, adjoint(vectors))
 end)
@@ -140,12 +144,13 @@ local function before_scaling(g, vectors)
   return g - ops.real(along) * ops.conjugate(vectors) + by_phase
 end
 
-function derivatives.eig(g, operands, results)
+function derivatives.eig(g, operands, results, _, _, reached)
   local a, values, vectors = operands[1], results[1], results[2] or select(2, ops.eig(operands[1], "full"))
   local basis = transposed(vectors)
   local inner = where(matrix.masks(a), row(g[1] or ops.zeros_view(values)), 0)
   if g[2] then
-    inner = inner + over_gaps(matmul(basis, before_scaling(g[2], vectors)), values, is_used(g[1], g[2]))
+    local used = is_used(g[2], reached[2])
+    inner = inner + over_gaps(matmul(basis, before_scaling(g[2], vectors)), values, used)
   end
   local total = ops.solve(basis, matmul(inner, basis))
   return { dtypes.of(a).kind == "c" and total or ops.real(total) }
@@ -155,10 +160,10 @@ end
 local function outside(basis, x) return x - matmul(basis, matmul(adjoint(basis), x)) end
 
 ---The part of the matrix's gradient that comes from its singular vectors.
-local function by_singular_vectors(by_s, by_u, by_v, u, s, v)
+local function by_singular_vectors(used, by_u, by_v, u, s, v)
   local turn_u, turn_v = skew(matmul(adjoint(u), by_u)), skew(matmul(adjoint(v), by_v))
   local on, rank = matrix.masks(turn_u), matrix.sides(turn_u)
-  local used, sums = ops.bitwise_or(is_used(by_s, by_u), is_used(false, by_v)), row(s) + column(s)
+  local sums = row(s) + column(s)
   local function over_values(x) return over(x, row(s), row(used)) end
   local inner = over_gaps(turn_u * row(s) + column(s) * turn_v, s, used) / where(ops.equal(sums, 0), 1, sums)
   if dtypes.of(u).kind == "c" then inner = inner + where(on, over_values(turn_u / 2), 0) end
@@ -169,7 +174,7 @@ local function by_singular_vectors(by_s, by_u, by_v, u, s, v)
   return total
 end
 
-derivatives.svd = conjugated(function(g, a, results)
+derivatives.svd = conjugated(function(g, a, results, reached)
   local rank = math.min(matrix.sides(a))
   local s, u, vh = unpack(results)
   if not u then
@@ -181,8 +186,10 @@ derivatives.svd = conjugated(function(g, a, results)
   u, vh = ops.narrow(u, a._ndim, 1, rank), ops.narrow(vh, a._ndim - 1, 1, rank)
   local total = matmul(u * row(g[1] or ops.zeros_view(s)), vh)
   if not (g[2] or g[3]) then return total end
-  local by_u, by_vh = g[2] or ops.zeros_view(u), g[3] or ops.zeros_view(vh)
-  return total + by_singular_vectors(g[1], by_u, adjoint(by_vh), u, s, adjoint(vh))
+  local by_u, by_v = g[2] or ops.zeros_view(u), adjoint(g[3] or ops.zeros_view(vh))
+  local is_v_used = is_used(by_v, reached[3] and transposed(reached[3]))
+  local used = ops.bitwise_or(is_used(by_u, reached[2]), is_v_used)
+  return total + by_singular_vectors(used, by_u, by_v, u, s, adjoint(vh))
 end)
 
 return derivatives

@@ -15,14 +15,10 @@ local M, takes = api.module()
 
 local LAPACK_EPSILON = 2 ^ -53 -- the cutoff that LAPACK uses in place of a negative one
 
----@param a tnp.Array
----@return number
-local function epsilon_of(a) return dtypes.real(dtypes.of(a)) == dtypes.float32 and 2 ^ -23 or 2 ^ -52 end
-
 ---The size of rounding errors in the singular values, relative to the greatest.
 ---@param a tnp.Array
 ---@return number
-local function noise_level(a) return math.max(matrix.sides(a)) * epsilon_of(a) end
+local function noise_level(a) return math.max(matrix.sides(a)) * matrix.epsilon(a) end
 
 ---@param tolerance tnp.ArrayLike one number, or one for each matrix
 ---@return tnp.Array
@@ -98,7 +94,7 @@ takes.pinv = "a, rcond?, hermitian?, *, rtol?"
 function M.pinv(a, rcond, hermitian, rtol)
   if rcond and rtol then errors.raise "give rcond or rtol, not both" end
   a = matrix.parse(a, hermitian)
-  local default = epsilon_of(a) < 1e-15 and 1e-15 or noise_level(a)
+  local default = matrix.epsilon(a) < 1e-15 and 1e-15 or noise_level(a)
   return pseudo_inverse(a, (split_inverse(a, rcond or rtol or default)))
 end
 

@@ -129,4 +129,9 @@ function matrix.identity_like(a)
   return ops.stretch(identities[key], shapes.of(a))
 end
 
+---The spacing of floats at 1, in the precision that `a` is factorised in.
+---@param a tnp.Array
+---@return number
+function matrix.epsilon(a) return dtypes.real(dtypes.of(a)) == dtypes.float32 and 2 ^ -23 or 2 ^ -52 end
+
 return matrix

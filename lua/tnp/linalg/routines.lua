@@ -39,6 +39,7 @@ local function define(name, forms, batch)
       return results
     end,
     vjp = derivatives[name],
+    needs_reach = name == "eigh" or name == "eig" or name == "svd",
     batch = batch or function(operands, _, params) return apply(record, params, operands) end,
   }
   return record

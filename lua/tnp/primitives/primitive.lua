@@ -3,7 +3,7 @@
 local lib = require "tnp.base.ffi"
 
 ---Given the gradient `g` of the result, the gradients of the operands that `wanted` marks. nil is zero.
----@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[]): table
+---@alias tnp.VJP fun(g: any, operands: tnp.Array[], result: any, params: any, wanted: any[], reached?: any): table
 
 ---The result for `size` rows at once, along a new first axis. The operands that `mapped` marks have that
 ---axis too, and there is at least one.
@@ -29,6 +29,7 @@ local lib = require "tnp.base.ffi"
 ---@field describe tnp.Describe?
 ---@field run? fun(operands: tnp.Array[], params: any, device: integer?): any tried before the usual eager path
 ---@field calls_back boolean? its derivative calls a function of the user's
+---@field needs_reach boolean? its derivative gets `reached`: for each result, nonzero where it is read, or false
 ---@field passes_through boolean? its results are its first operands, so a program leaves it out
 
 local primitive = {}

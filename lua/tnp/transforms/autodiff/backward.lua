@@ -19,6 +19,7 @@ local tree = require "tnp.runtime.tree"
 ---@field sums tnp.Sums
 ---@field leads_to_source table<tnp.TapeNode|false, true>
 ---@field is_source table<tnp.TapeNode, true>
+---@field reach table<tnp.TapeNode|false, tnp.Array|true>? see `note_reach`; true until a node is first read
 ---@field later_trace tnp.Trace? the open trace of a compiled function, if the recording is older than it
 ---@field handed_over tnp.Array? a gradient to mark as private once the current step has released it
 local Pass = {}
@@ -38,6 +39,34 @@ function Pass:mark_paths()
       end
     elseif depends then
       leads[entry] = true
+    end
+    if depends and (self.reach or entry.primitive.needs_reach) then self:track_reach(entry) end
+  end
+end
+
+---Has `note_reach` follow the results of a primitive that needs it, and the views and gathers of those.
+---@param entry tnp.TapeEntry
+function Pass:track_reach(entry)
+  local primitive, reach = entry.primitive, self.reach or {}
+  self.reach = reach
+  for _, child in ipairs(primitive.needs_reach and entry.children or {}) do
+    if child then reach[child] = true end
+  end
+  if (primitive.view or primitive.name == "gather") and reach[entry.parents[1]] then reach[entry] = true end
+end
+
+---Counts how often each element of an entry's operands is read. A gradient of 0 does not show that an element
+---is unused, since it may only have been multiplied by 0.
+---@param entry tnp.TapeEntry
+---@param operands tnp.Array[]
+function Pass:note_reach(entry, operands)
+  local reach = assert(self.reach)
+  for i, operand in ipairs(operands) do
+    local before, own = reach[entry.parents[i]], reach[entry]
+    if before then
+      local counts = storage.is_array(own) and self:apply_rule(entry, own, operands, { true, false })[1]
+        or ops.full(shapes.of(operand), 1, dtypes.of(operand), operand._device)
+      reach[entry.parents[i]] = storage.is_array(before) and ops.add(before, counts) or counts
     end
   end
 end
@@ -114,11 +143,15 @@ function Pass:apply_rule(entry, g, operands, wanted)
   if primitive.calls_back and self.later_trace then
     errors.raise "a custom gradient that was recorded before this compiled function cannot run in it; record it inside"
   end
+  local reached = primitive.needs_reach and {} or nil
+  for i, child in ipairs(reached and entry.children or {}) do
+    reached[i] = storage.is_array(self.reach[child]) and self.reach[child]
+  end
   local has_temporaries = not (primitive.linear or primitive.calls_back)
   if has_temporaries and self.sums:manages(entry.children and result[1] or g) then
-    return memory.scope(primitive.vjp, g, operands, result, entry.params, wanted)
+    return memory.scope(primitive.vjp, g, operands, result, entry.params, wanted, reached)
   end
-  return primitive.vjp(g, operands, result, entry.params, wanted)
+  return primitive.vjp(g, operands, result, entry.params, wanted, reached)
 end
 
 ---@param entry tnp.TapeEntry
@@ -131,6 +164,7 @@ function Pass:propagate(entry, g)
   end
   if not any_wanted then return end
   local operands = self:all_as_recorded(entry.operands, entry.versions, 0)
+  if self.reach then self:note_reach(entry, operands) end
   if parts[primitive.name] and parts[primitive.name](self, entry, g, operands) then return end
 
   local gradients = self:apply_rule(entry, g, operands, wanted)
