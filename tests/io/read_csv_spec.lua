@@ -96,6 +96,19 @@ describe("read_csv", function()
     reads({ zip = { "01234" } }, "zip\n01234", { strings = "zip" })
   end)
 
+  it("rounds no integer to a narrower default float", function()
+    tnp.set_default_float "float32"
+    finally(function() tnp.set_default_float "float64" end)
+    local text = "id,time,count,mass\n16777217,1700000001,3,0.5\n2,,4,1\n"
+    local columns = read(text)
+    assert.are.equal("int64", columns.id.dtype.name)
+    same({ 16777217, 2 }, columns.id)
+    same({ 1700000001, NAN }, columns.time)
+    for _, column in ipairs { columns.count, columns.mass, read(text, { dtype = "float32" }).id } do
+      assert.are.equal("float32", column.dtype.name)
+    end
+  end)
+
   it("warns of a column that only a number's spelling makes text", function()
     reads({ x = { "1", "(3)" }, seat = { "2A", "1B" } }, "x,seat\n1,2A\n(3),1B", { strings = "x" })
     assert.stub(warn).was_not_called()

@@ -13,6 +13,7 @@ local ops = require "tnp.primitives"
 local raw_pairs = require "tnp.base.raw_pairs"
 local reading = require "tnp.io.text.reading"
 local sample = require "tnp.io.text.sample"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local text_options = require "tnp.io.text.options"
 local unicode = require "tnp.io.unicode"
@@ -32,9 +33,8 @@ local CELLS_PER_CALL = 4096
 local function type_of_column(contents, dtype)
   if bit.band(contents, lib.TNP_HAS_TEXT) ~= 0 then return nil end
   if dtype then return dtype end
-  local is_long = bit.band(contents, lib.TNP_HAS_LONG_INTEGER + lib.TNP_HAS_NON_INTEGER)
-    == lib.TNP_HAS_LONG_INTEGER
-  if not is_long then return dtypes.default_float end
+  if bit.band(contents, lib.TNP_HAS_NON_INTEGER) ~= 0 then return dtypes.default_float end
+  if bit.band(contents, lib.TNP_HAS_LONG_INTEGER) == 0 then return dtypes.float64 end -- see type_of_integers
   return bit.band(contents, lib.TNP_HAS_NON_INT64) == 0 and dtypes.int64 or nil
 end
 
@@ -63,16 +63,32 @@ local function read_strings(text, measured, wanted, read)
   end
 end
 
+---The type for a column of integers: the default float, unless that would round one.
+---@param x tnp.Array a table of float64
+---@param position integer of the column
+---@param contents integer the core's flags
+---@return tnp.DType
+local function type_of_integers(x, position, contents)
+  local column = ops.select(x, 2, position)
+  local rounded = ops.cast(ops.cast(column, dtypes.default_float), dtypes.float64)
+  local is_rounded = ops.any(ops.greater(ops.absolute(rounded - column), 0), { 1 })
+  if not is_rounded:item() then return dtypes.default_float end
+  return bit.band(contents, lib.TNP_HAS_NON_INT64) == 0 and dtypes.int64 or dtypes.float64
+end
+
 ---@param text ffi.cdata*
 ---@param measured any
 ---@param by_type table<tnp.DType, integer[]>
+---@param contents ffi.cdata*? the flags of each column, if its type may still be chosen
 ---@param read table<integer, tnp.io.Column> where to put each column
 ---@param fail tnp.io.Fail
-local function read_arrays(text, measured, by_type, read, fail)
+local function read_arrays(text, measured, by_type, contents, read, fail)
   for dtype, wanted in raw_pairs(by_type) do
     local x = reading.numbers(text, measured, wanted, { tonumber(measured.rows), #wanted }, dtype, fail)
     for i, column in ipairs(wanted) do
-      read[column] = arrays.deliver(ops.copy(ops.select(x, 2, i), dtype), dtype)
+      local is_open = contents and dtype == dtypes.float64 and dtype ~= dtypes.default_float
+      local final = is_open and scopes.aside(type_of_integers, x, i, contents[column - 1]) or dtype
+      read[column] = arrays.deliver(ops.copy(ops.select(x, 2, i), final), final)
     end
   end
 end
@@ -120,7 +136,7 @@ local function read_table(text, options, strings)
     end
   end
   local measured, read = reading.measure(text, layout, numeric, options), {}
-  read_arrays(text, measured, by_type, read, fail)
+  read_arrays(text, measured, by_type, not options.dtype and contents or nil, read, fail)
   read_strings(text, measured, textual, read)
   for _, column in ipairs(textual) do
     if not is_forced[column] then doubts.warn_of_spoilt_numbers(read[column], column, layout) end
