@@ -1,10 +1,8 @@
 -- Reading and writing `x[index]`.
-local collector = require "tnp.runtime.collector"
 local constants = require "tnp.runtime.constants"
 local convert = require "tnp.primitives.convert"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
-local errors = require "tnp.base.errors"
 local ffi = require "ffi"
 local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
@@ -13,6 +11,7 @@ local raw_pairs = require "tnp.base.raw_pairs"
 local repeats = require "tnp.array.repeats"
 local scopes = require "tnp.runtime.scopes"
 local selection = require "tnp.array.selection"
+local selections = require "tnp.runtime.selections"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
@@ -20,29 +19,6 @@ local weak = require "tnp.runtime.weak"
 local writes = require "tnp.array.writes"
 
 local indexing = {}
-
----Arrays that are copies made by a mask or a list of positions, and anything indexed out of those.
----@type table<tnp.Array, true>
-local selections = setmetatable({}, { __mode = "k" })
-
----@param x tnp.Array
----@return tnp.Array x
-local function as_selection(x)
-  selections[x] = true
-  collector.charge(0)
-  return x
-end
-
----Refuses to update a selection in place, since the array that it came from would not change.
----@param x tnp.Array
-function indexing.check_not_selection(x)
-  if selections[x] then
-    errors.raise(
-      "a mask or a list of positions gives a copy, so the original would not change. "
-        .. "Write x[mask] = ..., or first call :copy() or tnp.copy if you mean to update the copy"
-    )
-  end
-end
 
 ---The elementwise operation that combines an element's old value with the one written.
 ---@alias tnp.Combiner "add"|"multiply"|"minimum"|"maximum"
@@ -163,13 +139,10 @@ end
 function indexing.get(x, index)
   local offset = plain_offset(x, index)
   if offset then return (values.read(x, offset)) end
-  if type(index) == "number" and x._ndim > 1 then
-    local row = row_at(x, index)
-    return selections[x] and as_selection(row) or row
-  end
+  if type(index) == "number" and x._ndim > 1 then return (selections.inherit(row_at(x, index), x)) end
   scopes.leave_fast_path()
   local chosen = selection.of(x, index)
-  local result, is_copy = chosen.view, selections[x]
+  local result, is_copy = chosen.view, selections.has(x)
   if #chosen.picks > 0 then
     selection.thin_out(chosen)
     local joined, positions = selection.join(chosen)
@@ -178,7 +151,7 @@ function indexing.get(x, index)
     is_copy = is_copy or not is_view
   end
   if result._ndim == 0 and not chosen.has_ellipsis then return as_element(result) end
-  return is_copy and as_selection(result) or result
+  return is_copy and selections.mark(result) or result
 end
 
 ---Writes through a single mask with `where`, which needs no data-dependent shape and so works under every

@@ -11,6 +11,7 @@ local ops = require "tnp.primitives"
 local predicates = require "tnp.array.predicates"
 local raw_pairs = require "tnp.base.raw_pairs"
 local scopes = require "tnp.runtime.scopes"
+local selections = require "tnp.runtime.selections"
 local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
 local writes = require "tnp.array.writes"
@@ -86,7 +87,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign(value)
-  indexing.check_not_selection(self)
+  selections.refuse_update(self)
   writes.assign(self, value)
   return self
 end
@@ -99,7 +100,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_add(value)
-  indexing.check_not_selection(self)
+  selections.refuse_update(self)
   writes.accumulate("add", self, value)
   return self
 end
@@ -112,7 +113,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_sub(value)
-  indexing.check_not_selection(self)
+  selections.refuse_update(self)
   writes.accumulate("subtract", self, value)
   return self
 end
@@ -125,7 +126,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_mul(value)
-  indexing.check_not_selection(self)
+  selections.refuse_update(self)
   writes.accumulate("multiply", self, value)
   return self
 end
@@ -138,7 +139,7 @@ end
 ---@param value tnp.ArrayLike
 ---@return tnp.Array
 function Array:assign_div(value)
-  indexing.check_not_selection(self)
+  selections.refuse_update(self)
   local dtype = dtypes.of(self)
   if dtype.kind ~= "f" and dtype.kind ~= "c" then
     errors.raise("%s cannot hold a quotient; use x:assign(tnp.floor_divide(x, value)), or astype", dtype)

@@ -6,8 +6,25 @@ local lib = require "tnp.base.ffi"
 local memory = require "tnp.runtime.memory"
 local ops = require "tnp.primitives"
 local primitive = require "tnp.primitives.primitive"
+local scopes = require "tnp.runtime.scopes"
+local selections = require "tnp.runtime.selections"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
+
+local NO_GRADIENT =
+  "a view as another inexact type has no gradient; use .real and .imag, or view tnp.stop_gradient(x)"
+
+---Whether a tape follows `x`, even if that is also traced or mapped.
+---@param x tnp.Array
+---@return boolean
+local function is_taped(x)
+  dispatch.refresh(x)
+  local stack = scopes.current().stack
+  while stack and (stack.layer.hides_values or not stack.layer:follows(x)) do
+    stack = stack.below
+  end
+  return stack ~= nil
+end
 
 ---@param x tnp.Array
 ---@param dtype tnp.DType
@@ -34,7 +51,8 @@ copy_bytes = primitive.define {
   opcode = "routine",
   encode = function(operation) operation.routine = lib.tnp_copy_bytes_routine() end,
   describe = function(_, params, device) return { storage.placeholder(params.shape, params.dtype, device) } end,
-  vjp = primitive.no_gradient,
+  -- A tape calls this only if both types are inexact.
+  vjp = function() errors.raise(NO_GRADIENT) end,
   batch = function(operands, _, params, size)
     return { retyped(operands[1], params.dtype, shapes.splice(params.shape, 1, 0, { size })) }
   end,
@@ -46,10 +64,8 @@ copy_bytes = primitive.define {
 return function(x, dtype)
   storage.check_usable(x)
   if dtype == dtypes.of(x) then return ops.slice(x, {}) end
-  local is_differentiated = dispatch.is_followed(x) and not dispatch.is_hidden(x)
-  if is_differentiated and not (dtype.integer or dtypes.of(x).integer) then
-    errors.raise "a view as another inexact type has no gradient; use .real and .imag, or view tnp.stop_gradient(x)"
-  end
+  local is_differentiated = is_taped(x)
+  if is_differentiated and not (dtype.integer or dtypes.of(x).integer) then errors.raise(NO_GRADIENT) end
   local view = alias(x, dtype)
   if dispatch.is_tracing() then
     local shape, readonly = shapes.of(view), view._readonly
@@ -59,5 +75,5 @@ return function(x, dtype)
     view._readonly = readonly
   end
   if is_differentiated then view._readonly = 1 end -- The gradient could not follow a write through it.
-  return view
+  return selections.has(x) and selections.mark(view) or view
 end

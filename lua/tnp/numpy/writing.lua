@@ -11,6 +11,7 @@ local positions = require "tnp.array.positions"
 local rearranging = require "tnp.numpy.rearranging"
 local reducing = require "tnp.numpy.reducing"
 local selecting = require "tnp.numpy.selecting"
+local selections = require "tnp.runtime.selections"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local types = require "tnp.numpy.types"
@@ -137,6 +138,7 @@ takes.copyto = "a, source, casting?, where?"
 ---@param where? tnp.ArrayLike
 function M.copyto(a, source, casting, where)
   check_target(a)
+  selections.refuse_update(a)
   types.check_cast(source, dtypes.of(a), casting)
   if casting == "unsafe" then source = ops.cast(convert.asarray(source), dtypes.of(a)) end
   local patch, mask = writes.patch(source, a, shapes.of(a)), reducing.mask(a, where)

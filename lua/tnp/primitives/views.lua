@@ -3,12 +3,13 @@ local dispatch = require "tnp.runtime.dispatch"
 local errors = require "tnp.base.errors"
 local new_list = require "table.new"
 local primitive = require "tnp.primitives.primitive"
+local selections = require "tnp.runtime.selections"
 local shapes = require "tnp.runtime.shapes"
 
 ---@class tnp.Ops
 local ops = require "tnp.primitives.ops"
 
-local apply, splice = dispatch.apply, shapes.splice
+local apply, inherit, splice = dispatch.apply, selections.inherit, shapes.splice
 
 local function encode_shape(operation, shape)
   if #shape > shapes.MAX_DIMS then
@@ -31,7 +32,7 @@ local reshape = primitive.define {
 ---@param x tnp.Array
 ---@param shape tnp.Shape without -1
 ---@return tnp.Array
-function ops.reshape(x, shape) return (apply(reshape, shape, { x })) end
+function ops.reshape(x, shape) return (inherit(apply(reshape, shape, { x }), x)) end
 
 ---`x` with axes of length 1 put before `axis`, until it has `ndim`.
 ---@param x tnp.Array
@@ -136,7 +137,7 @@ function ops.transpose(x, order)
       order[axis] = x._ndim + 1 - axis
     end
   end
-  return (apply(transpose, order, { x }))
+  return (inherit(apply(transpose, order, { x }), x))
 end
 
 ---`x` itself if the axis stays where it is.
@@ -198,7 +199,7 @@ local slice = primitive.define {
 ---@param x tnp.Array
 ---@param spans table<integer, tnp.Span> by axis; an axis without one is kept whole
 ---@return tnp.Array
-function ops.slice(x, spans) return (apply(slice, ops.complete_spans(x, spans), { x })) end
+function ops.slice(x, spans) return (inherit(apply(slice, ops.complete_spans(x, spans), { x }), x)) end
 
 ---`count` elements along one axis, from `first` on.
 ---@param x tnp.Array
