@@ -31,6 +31,13 @@ for name, outer in pairs { plainly = plainly, compiled = tnp.compile } do
       end
     end)
 
+    it("cannot be read by way of a variable that its own function closes over", function()
+      local weight = A { 3 }
+      local layer = { w = weight, forward = function(x) return x * weight end }
+      raises("reads weight", outer(tnp.grad(function(model) return model[1].forward(2) end)), { layer })
+      same({ 2 }, outer(tnp.grad(function(model) return model.w * 2 end))(layer).w)
+    end)
+
     it("leaves a leaf constant by a name of its own, or behind stop_gradient", function()
       local params = { w = A(3), name = "p" }
       local anchor = params.w

@@ -106,13 +106,16 @@ end
 ---@class tnp.TableLookout: tnp.Lookout
 ---@field tables table<table, true>
 ---@field is_used table<tnp.Array, boolean> for each leaf
+---@field functions function[] those that the tables hold
 ---@field has_numbers boolean?
 ---@field has_uses boolean?
 local TableLookout = {}
 TableLookout.__index = TableLookout
 
 ---@return tnp.TableLookout
-function lookouts.for_tables() return setmetatable({ tables = {}, is_used = {} }, TableLookout) end
+function lookouts.for_tables()
+  return setmetatable({ tables = {}, is_used = {}, functions = {} }, TableLookout)
+end
 
 ---@param original table a tree
 function TableLookout:add(original)
@@ -120,6 +123,7 @@ function TableLookout:add(original)
   for _, value in raw_pairs(original) do
     if storage.is_array(value) then self.is_used[value] = false end
     if type(value) == "number" then self.has_numbers = true end
+    if type(value) == "function" then table.insert(self.functions, value) end
     if tree.is_branch(value) and not self.tables[value] then self:add(value) end
   end
 end
@@ -134,11 +138,27 @@ end
 ---@return boolean
 function TableLookout:may_be_lost(value) return type(value) == "number" or self.is_used[value] == true end
 
+---Whether one of the tables' own functions closes over this variable, as in an object made of closures.
+---@param place tnp.Place an upvalue
+---@return boolean
+function TableLookout:is_enclosed(place)
+  local id = debug.upvalueid(place.owner, place.key)
+  for _, fn in ipairs(self.functions) do
+    for i = 1, debug.getinfo(fn, "u").nups do
+      if debug.upvalueid(fn, i) == id then return true end
+    end
+  end
+  return false
+end
+
 ---The name of a place in the snapshot that leads through an original table to a leaf that may have been used.
 ---@param snapshot tnp.Snapshot
 ---@return string?
 function TableLookout:find_route(snapshot)
   for _, place in ipairs(snapshot.places) do
+    if place.kind == "upvalue" and self.is_used[place.value] and self:is_enclosed(place) then
+      return place.name
+    end
     if self.tables[place.owner] and place.kind == "field" and self:may_be_lost(place.value) then
       return place.name
     end
