@@ -135,6 +135,10 @@ describe("weight decay", function()
 end)
 
 describe("clip_by_global_norm", function()
+  it("has the derivative of the identity at 0", function()
+    support.same({ 1, 1 }, tnp.grad(function(x) return tnp.optim.clip_by_global_norm(x, 1) end)(tnp.zeros(2)))
+  end)
+
   it("takes gradients whose squares would overflow, and names a leaf that is not one", function()
     local gradients = { a = tnp.float32 { 3e30 }, b = tnp.float32 { -4e30 } }
     support.close({ a = { 0.6 }, b = { -0.8 } }, tnp.optim.clip_by_global_norm(gradients, 1), 1e-6)

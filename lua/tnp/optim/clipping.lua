@@ -26,7 +26,8 @@ local function global_norm(leaves)
     local x = wide(leaf)
     squares = ops.sum((x / ops.cast(peak, dtypes.of(x))) ^ 2) + squares
   end
-  return ops.sqrt(squares) * peak
+  local is_zero = ops.equal(squares, 0) -- where the root's infinite slope would make a derivative NaN
+  return ops.where(is_zero, 0, ops.sqrt(ops.where(is_zero, 1, squares))) * peak
 end
 
 takes.clip_by_global_norm = "gradients, max_norm"
