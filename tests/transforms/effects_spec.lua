@@ -26,6 +26,37 @@ describe("compile", function()
     end
   end)
 
+  it("sets a member of a C array of structs again whenever the plain function would", function()
+    local units = ffi.new "struct { int is_seen; }[2]"
+    local look = tnp.compile(function() units[1].is_seen = 1 end)
+    for _ = 1, 3 do
+      units[1].is_seen = 0
+      look()
+      same(1, units[1].is_seen)
+    end
+    raises("changed the bytes", tnp.compile(function() units[0].is_seen = units[0].is_seen + 1 end))
+  end)
+
+  it("returns a new struct from each call, unless the struct is from outside", function()
+    local Hit = ffi.typeof "struct { int count; }"
+    local outer = Hit(7)
+    local f = tnp.compile(function() return Hit(1), outer end)
+    for _ = 1, 3 do
+      local hit, other = f()
+      same({ 1, true }, { hit.count, rawequal(other, outer) })
+      hit.count = 5
+    end
+  end)
+
+  it("refuses a function that catches the error from reading a traced value", function()
+    local function guarded(x)
+      local ok, total = pcall(function() return x:sum():item() end)
+      return ok and x * total or x
+    end
+    raises("remove the pcall", tnp.compile(guarded), tnp.ones(2))
+    raises("remove the pcall", tnp.vmap(guarded), tnp.ones { 2, 2 })
+  end)
+
   it("allows a cache, and a change that is put back", function()
     local cache, model = {}, { training = true }
     local f = tnp.compile(function(x)

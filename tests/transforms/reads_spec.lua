@@ -60,6 +60,44 @@ ROUTES["a callee in a table"] = function()
   return function(x) return layers.activation(x) end, change
 end
 
+for _, ctype in ipairs { "float[2]", "double[2]" } do
+  ROUTES["a " .. ctype] = function()
+    local wind = ffi.new(ctype)
+    return function(x) return x + wind[1] end, function(n) wind[1] = n end
+  end
+end
+
+ROUTES["a global with a computed name"] = function()
+  local environment = { RATE1 = 1, package = package }
+  environment._G = environment
+  local fn = setfenv(assert(load "local x = ...; return x * _G['RATE' .. #x]"), environment)
+  return fn, function(n) environment.RATE1 = n end
+end
+
+ROUTES["a __tostring that format calls"] = function()
+  local rate = 1
+  local label = setmetatable({}, { __tostring = function() return tostring(rate) end })
+  return function(x) return x * tonumber(("%s"):format(label)) end, function(n) rate = n end
+end
+
+ROUTES["an __index that gsub calls"] = function()
+  local defaults = { rate = 1 }
+  local settings = setmetatable({}, { __index = defaults })
+  return function(x) return x * tonumber((("rate"):gsub("%a+", settings))) end, function(n) defaults.rate = n end
+end
+
+ROUTES["an operator of strings"] = function()
+  local rates = { slow = 1 }
+  getmetatable("").__mod = function(name) return rates[name] end
+  finally(function() getmetatable("").__mod = nil end)
+  return function(x) return x * ("slow" % {}) end, function(n) rates.slow = n end
+end
+
+ROUTES["an array's strides"] = function()
+  local w = tnp.ones(2)
+  return function(x) return x * w.strides[1] end, function(n) w = tnp.ones(2 * n)["::" .. n] end
+end
+
 ROUTES["a module"] = function()
   package.loaded.reads_spec_settings = { rate = 1 }
   local function change(n) package.loaded.reads_spec_settings.rate = n end

@@ -9,6 +9,7 @@ local indexing = require "tnp.array.indexing"
 local operators = require "tnp.array.operators"
 local ops = require "tnp.primitives"
 local printing = require "tnp.array.printing"
+local scopes = require "tnp.runtime.scopes"
 local shapes = require "tnp.runtime.shapes"
 local storage = require "tnp.runtime.storage"
 local values = require "tnp.array.values"
@@ -36,7 +37,10 @@ end
 ---@param x tnp.Array
 ---@return integer[]
 local function byte_strides(x)
-  local strides = {}
+  local strides, stack = {}, scopes.current().stack
+  while stack do
+    stack.layer.needs_layout, stack = true, stack.below
+  end
   for axis = 1, x._ndim do
     strides[axis] = tonumber(x._strides[axis - 1]) * x._itemsize
   end

@@ -26,7 +26,9 @@ local function kind_of(value)
   if lua_type == "number" then return value % 1 == 0 and "i" or "f" end
   if lua_type == "boolean" then return "b" end
   if istype(Int64, value) or istype(UInt64, value) then return "i" end
-  if istype(Complex128, value) or istype(Complex64, value) then return "c" end
+  -- istype also takes `double[2]` and `float[2]` for complex numbers.
+  local ctype = (istype(Complex128, value) or istype(Complex64, value)) and ffi.typeof(value)
+  if ctype and (ctype == Complex128 or ctype == Complex64) then return "c" end
 end
 constants.kind_of = kind_of
 

@@ -18,7 +18,8 @@ local weak = require "tnp.runtime.weak"
 ---@field aliases tnp.Aliases shared by the whole stack
 ---@field hides_values boolean whether the arrays that it follows have no values to read
 ---@field is_barrier boolean? whether it answers everything, so that those below see nothing
----@field was_asked_for_values boolean? code tried to read a traced or mapped array while this was on top
+---@field was_asked_for_values boolean? code tried to read a traced or mapped array while this was open
+---@field needs_layout boolean? code read an array's strides while this was open
 ---@field predicates tnp.WeakMark[]? those that it hides, which must be used before it closes
 ---@field apply fun(self, below: tnp.Stack?, ...: any): any takes and gives what `issue` does
 ---@field follows fun(self, x: tnp.Array): boolean
@@ -206,13 +207,20 @@ function dispatch.protect(frame, fn, ...)
   return with_remedy(scopes.protect(frame, call_and_leave, fn, ...))
 end
 
----@param filled tnp.Array[]
-local function free_filled(filled, ...)
+---@param layer tnp.Mapping|tnp.Trace
+---@param ok boolean
+local function close_hidden(layer, ok, ...)
   -- Their memory missed the writes, and must not be read as if it had them.
-  for _, x in ipairs(filled) do
+  for _, x in ipairs(layer.filled) do
     memory.free(x)
   end
-  return scopes.unprotect(...)
+  if ok and layer.was_asked_for_values then
+    errors.raise(
+      "the function caught an error that only compile or a map raises, from reading an array's values; "
+        .. "remove the pcall to see where"
+    )
+  end
+  return scopes.unprotect(ok, ...)
 end
 
 ---Calls `fn(...)` under a trace or a map. Ordinary arrays that it wrote traced values into are then freed.
@@ -222,7 +230,7 @@ end
 function dispatch.run_hidden(layer, stream, fn, ...)
   layer.birth = scopes.tick()
   local frame = { layer = layer, stream = stream }
-  return free_filled(layer.filled, weak.check_predicates(layer, dispatch.protect(frame, fn, ...)))
+  return close_hidden(layer, weak.check_predicates(layer, dispatch.protect(frame, fn, ...)))
 end
 
 ---@param x tnp.Array
@@ -264,7 +272,10 @@ end
 ---@param need? string what depends on them
 function dispatch.check_readable(x, need)
   if dispatch.is_hidden(x) then
-    scopes.current().stack.layer.was_asked_for_values = true
+    local stack = scopes.current().stack
+    while stack do
+      stack.layer.was_asked_for_values, stack = true, stack.below
+    end
     errors.raise(
       "%s needs the values of an array, which are not known under compile or a map; "
         .. "keep it an array, and choose with tnp.where or tnp.cond",

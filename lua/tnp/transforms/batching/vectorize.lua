@@ -158,6 +158,7 @@ function M.vmap(fn, in_axes, out_axes)
   end
   if in_axes == nil then in_axes = 1 end
   if out_axes == nil then out_axes = 1 end
+  in_axes, out_axes = tree.copy(in_axes), tree.copy(out_axes) -- A compiled caller would not see a later change.
   local description = { callees = { fn }, walked = mapped_positions(in_axes), converts_lists = true }
   return forwarding.new(
     "tnp.vmap",

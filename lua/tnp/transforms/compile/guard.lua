@@ -86,7 +86,8 @@ function Writer:expect_array(place, x)
   local like, number = storage.placeholder_like(x), self.input_numbers[x]
   like._strides, like._contiguous = x._strides, x._contiguous
   -- Strides decide which reshapes are views, and so where a write ends up.
-  local least = self.trace.has_writes and lib.TNP_SAME_LAYOUT or lib.TNP_SAME_SHAPE
+  local least = (self.trace.has_writes or self.trace.needs_layout) and lib.TNP_SAME_LAYOUT
+    or lib.TNP_SAME_SHAPE
   self:fail_if(place.name, like, "not is_array(x) or likeness(x, %s) < %d", self.source:refer(like), least)
   local slot = self:remember(x)
   if number or self.snapshot.compares_arrays then table.insert(self.arrays, self.known[x]) end

@@ -54,7 +54,7 @@ local function trace_once(fn, device, ...)
   ---@cast variant tnp.Variant
   variant.count, variant.device, variant.default_float = count, device, default_float
   variant.program, variant.ticks = program, stream.ticks
-  variant.run = write_runner(variant.constants, known, returned)
+  variant.run = write_runner(variant.constants, known, snapshot, returned)
   return { variant = variant, inputs = trace.captures.arrays, snapshot = snapshot, changes = changes }
 end
 

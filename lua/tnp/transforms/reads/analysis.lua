@@ -233,14 +233,17 @@ end
 function Analysis:get(objects, keys, to, is_only_counted)
   local site = { arguments = { objects, keys }, results = { to }, depth = 0 }
   self:index("__index", site, function(object, key) self.heap:load(object, key, to, is_only_counted) end)
-  self.flow:follow(keys, function(key) -- A program may have given strings more methods.
-    local method = rawget(string, key)
-    if type(method) == "function" and not self.model_of(method) then
-      self.flow:follow(objects, function(value)
-        if type(value) == "string" or rawequal(value, UNKNOWN) then self.flow:add(to, method) end
-      end)
+  self.flow:follow(
+    keys,
+    function(key) -- A program may have given strings more methods, and two of Lua's call metamethods.
+      local method = rawget(string, key)
+      if type(method) == "function" and (not self.model_of(method) or key == "format" or key == "gsub") then
+        self.flow:follow(objects, function(value)
+          if type(value) == "string" or rawequal(value, UNKNOWN) then self.flow:add(to, method) end
+        end)
+      end
     end
-  end)
+  )
 end
 
 ---@param objects tnp.Set
@@ -254,6 +257,10 @@ end
 -- Every other operator may hand a table to an array's metamethod, as a nested list.
 local SHALLOW_EVENTS = { __eq = true, __len = true, __tostring = true, __pairs = true, __ipairs = true }
 
+---A program may have given strings an operator, such as `%` to format them.
+---@param event string
+local function string_metamethod(event) return rawget(debug.getmetatable "" or {}, event) end
+
 ---Calls the operands' metamethods for an event.
 ---@param site tnp.Site with the operands as its arguments
 ---@param event string
@@ -261,13 +268,15 @@ function Analysis:operate(site, event)
   local methods
   self.flow:gather(site.arguments, function(operand)
     local object = self.heap:object_of(operand)
-    if not object then return end
-    if not SHALLOW_EVENTS[event] then self.flow:add(self.walked, operand) end
-    if event == "__len" then self.heap:note_length(object) end
+    local of_strings = (type(operand) == "string" or rawequal(operand, UNKNOWN)) and string_metamethod(event)
+    if not (object or of_strings) then return end
     if not methods then
       methods = {}
       self:pass_on(site, methods, site.arguments, site.results)
     end
+    if not object then return self.flow:add(methods, of_strings) end
+    if not SHALLOW_EVENTS[event] then self.flow:add(self.walked, operand) end
+    if event == "__len" then self.heap:note_length(object) end
     self.heap:metamethods(object, event, methods)
   end)
 end

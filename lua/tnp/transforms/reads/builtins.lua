@@ -45,7 +45,15 @@ end, rawequal)
 define(function(analysis, site)
   reads_nothing(analysis, site)
   analysis:operate(site, "__tostring")
-end, tostring, print)
+end, tostring, print, string.format)
+
+define(function(analysis, site)
+  reads_all(analysis, site)
+  analysis:get(at(site.arguments, 3), analysis.unknown, {})
+end, string.gsub)
+
+-- LuaJIT writes this in Lua, but with a loop that no other bytecode has.
+define(reads_all, rawget(table, "foreach"))
 
 define(function(analysis, site)
   analysis.flow:deliver(site.arguments, site.results)

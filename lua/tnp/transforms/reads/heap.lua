@@ -253,6 +253,7 @@ function Heap:walked_set()
   self:each_object(set, function(object)
     self:metatables(object)
     local is_leaf = type(object.source) == "table" and not tree.is_branch(object.source)
+    is_leaf = is_leaf or rawequal(object.source, package.loaded) -- It is no tree, and leads to tnp's own state.
     if not is_leaf then self.flow:follow(self:contents(object), set) end
   end)
   return set

@@ -147,7 +147,7 @@ function Snapshot:changes()
       for key in raw_pairs(copy_into(copy_into({}, place.value), place.owner)) do
         compare(place, key, place.value[key], rawget(place.owner, key))
       end
-    elseif place.is_set then
+    elseif place.is_set or place.kind == "bytes" then -- A write to a nested C array is not traced to its owner.
       compare(place, nil, place.value, READERS[place.kind](place.owner, place.key))
     end
   end

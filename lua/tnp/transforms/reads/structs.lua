@@ -47,6 +47,16 @@ function structs.whole(value)
   return { pointer = ffi.cast("uint8_t *", value), size = ffi.sizeof(value) }
 end
 
+---Whether `value` is a struct of fixed size, not a reference into another, and has no finalizer to run twice.
+---@param value ffi.cdata*
+---@return boolean
+function structs.is_copyable(value)
+  local id = id_of(value)
+  local metatable = metatables_by_type[-id]
+  if tonumber(value) or type(metatable) == "table" and metatable.__gc then return false end
+  return kind_of(typeinfo(id)) == STRUCT and ffi.sizeof(ffi.typeof(value)) ~= nil
+end
+
 ---What `value[key]` reads, if that is its own memory.
 ---@param value any a cdata
 ---@param key any
