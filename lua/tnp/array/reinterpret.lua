@@ -52,7 +52,7 @@ copy_bytes = primitive.define {
   encode = function(operation) operation.routine = lib.tnp_copy_bytes_routine() end,
   describe = function(_, params, device) return { storage.placeholder(params.shape, params.dtype, device) } end,
   -- A tape calls this only if both types are inexact.
-  vjp = function() errors.raise(NO_GRADIENT) end,
+  vjp = function() return errors.raise(NO_GRADIENT) end,
   batch = function(operands, _, params, size)
     return { retyped(operands[1], params.dtype, shapes.splice(params.shape, 1, 0, { size })) }
   end,

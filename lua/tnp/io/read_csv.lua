@@ -86,8 +86,10 @@ local function read_arrays(text, measured, by_type, contents, read, fail)
   for dtype, wanted in raw_pairs(by_type) do
     local x = reading.numbers(text, measured, wanted, { tonumber(measured.rows), #wanted }, dtype, fail)
     for i, column in ipairs(wanted) do
-      local is_open = contents and dtype == dtypes.float64 and dtype ~= dtypes.default_float
-      local final = is_open and scopes.aside(type_of_integers, x, i, contents[column - 1]) or dtype
+      local final = dtype
+      if contents and dtype == dtypes.float64 and dtype ~= dtypes.default_float then
+        final = scopes.aside(type_of_integers, x, i, contents[column - 1])
+      end
       read[column] = arrays.deliver(ops.copy(ops.select(x, 2, i), final), final)
     end
   end
