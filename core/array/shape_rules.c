@@ -143,7 +143,9 @@ static tnp_status infer_shape(const tnp_operation *operation, const tnp_array *c
   if (operation->code < ELEMENTWISE_COUNT)
     return broadcast_shapes(operands, count, 0, shape)
                ? TNP_OK
-               : fail_shapes(operands, count, "do not broadcast");
+               : fail_shapes(
+                     operands, count,
+                     "do not broadcast: from the last axis back, lengths must be equal or 1");
 
   switch (operation->code) {
   case OP_IOTA: shape->lengths[shape->ndim++] = operation->values[0]; return TNP_OK;
