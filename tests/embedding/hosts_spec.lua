@@ -125,7 +125,7 @@ describe("tnp in a host", function()
         local funcinfo, recording, compiled = require("jit.util").funcinfo, {}, {}
         jit.attach(function(_, fn)
           local source = funcinfo(fn).source or ""
-          recording[source:find "^@.*lua/tnp/" and "tnp" or "host"] = true
+          recording[source:find "^@.*lua/tnp[/\\]" and "tnp" or "host"] = true
         end, "record")
         jit.attach(function(event)
           for owner in pairs(event == "stop" and recording or {}) do compiled[owner] = true end
