@@ -30,7 +30,8 @@ function(add_instruction_set name vector_bytes)
   add_library(tnp_${name} OBJECT ${simd_sources})
   target_compile_definitions(tnp_${name} PRIVATE TNP_BUILDING ISA=${name}
                                                  VECTOR_BYTES=${vector_bytes})
-  target_compile_options(tnp_${name} PRIVATE ${simd_options} ${ARGN})
+  # Unoptimised, these loops crash GCC 12.
+  target_compile_options(tnp_${name} PRIVATE ${simd_options} ${ARGN} $<$<CONFIG:Debug>:-O1>)
   target_include_directories(tnp_${name} PRIVATE ${PROJECT_SOURCE_DIR}/core/include)
   target_link_libraries(tnp_${name} PRIVATE vector_math)
   target_sources(tnp PRIVATE $<TARGET_OBJECTS:tnp_${name}>)
