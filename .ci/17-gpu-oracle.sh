@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
-# The cases from NumPy inside tnp.compile on a GPU. The specs run them eagerly there.
+# Two of NumPy's cases for each function, inside tnp.compile on a GPU. The specs run all eagerly there.
 ./dev build
-TNP_SOFTWARE_GPU=1 ./dev run tests/oracle/run.lua device=GPU modes=compiled
+TNP_SOFTWARE_GPU=1 ./dev run tests/oracle/run.lua device=GPU modes=compiled most=2

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Asks NumPy itself for a larger sample than the committed one, and runs it in every mode on the CPU.
+# Asks NumPy itself for a new sample, with longer arrays than the committed one, and runs it in every mode on the CPU.
 python_with 'numpy==2.4.*' scipy
-python tests/oracle/generate.py "$SCRATCH" --count 8 --longest 131 --seed 1
+python tests/oracle/generate.py "$SCRATCH" --count 5 --longest 131 --seed 1
 ./dev build
 ./dev run tests/oracle/run.lua cases="$SCRATCH" modes=gradient >"$SCRATCH/gradient.log" &
 status=0

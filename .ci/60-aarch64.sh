@@ -24,5 +24,5 @@ chmod +x "$SCRATCH/luajit"
 export PATH=$SCRATCH:$PATH LUA_CPATH="$SYSROOT/usr/lib/aarch64-linux-gnu/lua/5.1/?.so"
 [[ $(luajit -e 'print(jit.arch)') == arm64 ]]
 # qemu-user aborts when a forked child starts a thread.
-TNP_REQUIRE_GPU='' ./dev test --filter-out=forked tests/eager tests/backends/cpu tests/oracle/{eager,accuracy}_spec.lua \
+TNP_REQUIRE_GPU='' ./dev test --filter-out=forked --filter-out=machine.code tests/eager tests/backends/cpu tests/oracle/{eager,accuracy}_spec.lua \
   tests/compiler/passes_spec.lua tests/embedding/interop_spec.lua

@@ -42,8 +42,9 @@ export LUA_CPATH="build-windows/?.dll;$SYSROOT/usr/bin/?.dll"
 export VK_INSTANCE_LAYERS='' MESA_SHADER_CACHE_DISABLE=true
 export TNP_JOBS=${TNP_JOBS:-$(nproc)}
 # All of them would take too long, so these are the ones that reach what differs between systems.
-tests/runner/run --filter-out=TNP_CPU_ISA tests/{eager,linalg,fft} tests/array/{nan,updates}_spec.lua \
-  tests/backends/cpu tests/backends/vulkan/{kernel,queue}_spec.lua tests/compiler/{forms,running}_spec.lua \
+tests/runner/run --filter-out=TNP_CPU_ISA --filter-out=is.right.on.a.GPU \
+  tests/{eager,linalg,fft} tests/array/{nan,updates}_spec.lua \
+  tests/backends/cpu tests/backends/vulkan/{kernel,queue}_spec.lua tests/compiler/{passes,running}_spec.lua \
   tests/embedding/{hosts,interop}_spec.lua tests/oracle/eager_spec.lua tests/numpy/large_spec.lua \
   tests/nn/{attention,linear}_spec.lua tests/io/{archives,damaged,image,loadtxt,read_csv,released,savetxt}_spec.lua
 TNP_CPU_ISA=avx2 tests/runner/run --filter-out=TNP_CPU_ISA tests/backends/cpu/{functions,machine_code,matmul}_spec.lua

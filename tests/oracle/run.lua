@@ -8,10 +8,12 @@ Usage: ./dev run tests/oracle/run.lua [OPTION=VALUE...] [FUNCTION-OR-TOPIC...]
   modes=eager,mapped   of %s (default: all)
   device=GPU           with TNP_SOFTWARE_GPU=1 for lavapipe (default: CPU)
   cases=FOLDER         as written by generate.py (default: the committed sample)
+  most=N               cases to run for each function (default: all)
   show=N               failures to print for each function and mode (default: 1)
 ]]
 
 local options = { modes = table.concat(modes.NAMES, ","), device = "CPU", cases = cases.SAMPLE, show = 1 }
+options.most = math.huge
 local wanted = {}
 for _, argument in ipairs(arg) do
   local key, value = argument:match "^(%w+)=(.*)$"
@@ -30,6 +32,9 @@ io.stdout:setvbuf "line"
 local checked, failed, summary = 0, 0, {}
 
 local function run_group(group)
+  while #group > tonumber(options.most) do
+    table.remove(group)
+  end
   for mode in options.modes:gmatch "[^,]+" do
     local count, failures = modes.run(group, mode, options.device:upper())
     checked, failed = checked + count, failed + #failures
