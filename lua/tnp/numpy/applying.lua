@@ -40,7 +40,7 @@ local function of_each_row(fn, rows)
   if dispatch.is_hidden(rows) then return (vectorize.vectorized_map(fn, rows)) end
   local results = {}
   for i = 1, arguments.part_count(#rows) do
-    results[i] = fn(ops.select(rows, 1, i))
+    results[i] = fn(rows[i])
   end
   return stacked(results)
 end

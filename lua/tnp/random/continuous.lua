@@ -57,12 +57,6 @@ local function gamma_parts(alpha, given, key, shape)
   return base, fusing.call(shapes.size(shape), exponent)
 end
 
----@return tnp.Array
-local function log_gamma(...)
-  local base, exponent = gamma_parts(...)
-  return exponent and ops.log(base) + exponent or ops.log(base)
-end
-
 takes.gamma = "shape, scale?, size?, dtype?"
 ---Draws from a gamma distribution, whose mean is `shape * scale`. Only `scale` has a gradient.
 ---
@@ -102,9 +96,16 @@ function M.beta(a, b, size, dtype)
   local result, computed = float_types(dtype, a, b)
   local first, second = positive(a, "a", computed), positive(b, "b", computed)
   local key, shape = parameters.next_key(), shape_for(size, first, second)
-  local log_odds = log_gamma(first, a, draws.subkey(key, 1), shape)
-    - log_gamma(second, b, draws.subkey(key, 2), shape)
-  return delivered(ops.cast(1 / (1 + ops.exp(-log_odds)), result), size)
+  local x, x_exponent = gamma_parts(first, a, draws.subkey(key, 1), shape)
+  local y, y_exponent = gamma_parts(second, b, draws.subkey(key, 2), shape)
+  local function share()
+    local odds_against = y / x
+    if x_exponent or y_exponent then
+      odds_against = odds_against * ops.exp((y_exponent or 0) - (x_exponent or 0))
+    end
+    return ops.cast(1 / (1 + odds_against), result)
+  end
+  return delivered(fusing.call(shapes.size(shape), share), size)
 end
 
 takes.dirichlet = "alpha, size?, dtype?"
@@ -120,7 +121,8 @@ function M.dirichlet(alpha, size, dtype)
   local result, computed = float_types(dtype, alpha)
   alpha = arguments.ranked(parameters.not_negative(alpha, "alpha", computed), "alpha", 1)
   local shape, last = parameters.shape_of_vectors(size, alpha)
-  local logs = log_gamma(alpha, nil, parameters.next_key(), shape)
+  local base, exponent = gamma_parts(alpha, nil, parameters.next_key(), shape)
+  local logs = ops.log(base) + exponent
   local weights = ops.exp(logs - ops.max(logs, { last }, true))
   return ops.cast(weights / ops.sum(weights, { last }, true), result)
 end

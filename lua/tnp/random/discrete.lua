@@ -72,21 +72,26 @@ end
 ---@return tnp.Array
 local function binomial(trials, p, key, shape, most, mean)
   local n, rarer = ops.cast(trials, dtypes.of(p)), ops.stop_gradient(ops.minimum(p, 1 - p))
-  local is_small, small, large = ops.less(n * rarer, SMALL_MEAN), nil, nil
+  local is_small, size = ops.less(n * rarer, SMALL_MEAN), shapes.size(shape)
+  local small, mode, offset
   if not mean or mean < SMALL_MEAN then
     local highest = mean or SMALL_MEAN
     local steps = math.min(highest + 7 * math.sqrt(highest) + 10, most or math.huge) -- for all but 1 in 10^13
-    small =
-      ops.cast(fusing.call(shapes.size(shape), binomial_by_inversion, n, rarer, key, shape, steps), int64)
+    small = fusing.call(size, binomial_by_inversion, n, rarer, key, shape, steps)
   end
   if (mean or (most or math.huge) / 2) >= SMALL_MEAN then
-    local mode = ops.floor((n + 1) * rarer)
+    mode = ops.floor((n + 1) * rarer)
     local settled = small and ops.stretch(ops.where(is_small, ops.zeros_view(mode, {}), 0 / 0), shape)
-    local offset = rejection(binomial_attempt, REJECTION_ROUNDS, key, shape, { n, rarer, mode }, settled)
-    large = ops.cast(mode, int64) + ops.cast(ops.where(ops.equal(offset, offset), offset, 0), int64)
+    offset = rejection(binomial_attempt, REJECTION_ROUNDS, key, shape, { n, rarer, mode }, settled)
   end
-  local count = small and large and ops.where(is_small, small, large) or assert(small or large)
-  return ops.where(ops.greater(p, 0.5), trials - count, count)
+  return fusing.call(size, function()
+    local count = offset
+      and ops.cast(mode, int64) + ops.cast(ops.where(ops.equal(offset, offset), offset, 0), int64)
+    if small then
+      count = count and ops.where(is_small, ops.cast(small, int64), count) or ops.cast(small, int64)
+    end
+    return ops.where(ops.greater(p, 0.5), trials - count, count)
+  end)
 end
 
 ---@return tnp.Array

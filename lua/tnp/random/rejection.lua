@@ -55,9 +55,12 @@ return function(attempt, rounds, key, shape, parameters, settled)
   local function for_all(round)
     return candidates(attempt, key, round, ops.reshape(ops.iota(shapes.size(shape), key), shape), parameters)
   end
-  local sample = settled or fusing.call(PASSES * shapes.size(shape), for_all, 1)
+  local function first_round()
+    return settled and ops.where(ops.equal(settled, settled), settled, for_all(1)) or for_all(1)
+  end
+  local sample = fusing.call(PASSES * shapes.size(shape), first_round)
   local can_look = not dispatch.is_tracing() and (scopes.current().device or sample._device) == 0
-  for round = settled and 1 or 2, rounds do
+  for round = 2, rounds do
     if can_look then
       local retried = retry_rejected(attempt, key, round, sample, parameters)
       if not retried then break end
