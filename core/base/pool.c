@@ -19,8 +19,8 @@ enum {
   /* Above this many idle bytes, a request that misses the pool first evicts blocks of other sizes.
    */
   IDLE_ALLOWANCE = 64 << 20,
-  SMALL_CLASSES = 4, /* of 1 to 4 cache lines; from there on, four classes to each doubling */
-  CLASS_COUNT = SMALL_CLASSES + 4 * 20, /* the last holds blocks of IDLE_LIMIT bytes */
+  SMALL_CLASSES = 8, /* of 1 to 8 cache lines; from there on, eight classes to each doubling */
+  CLASS_COUNT = SMALL_CLASSES + 8 * 19, /* the last holds blocks of IDLE_LIMIT bytes */
   UNPOOLED_GRAIN = 2 << 20,
   RANGE_BYTES = 32 << 20
 };
@@ -59,9 +59,9 @@ static SizeClass *classify(size_t *bytes) {
     *bytes = (last | (UNPOOLED_GRAIN - 1)) + 1;
     return NULL;
   }
-  int shift = 61 - __builtin_clzll(last | SMALL_CLASSES * CACHE_LINE_BYTES);
+  int shift = 60 - __builtin_clzll(last | SMALL_CLASSES * CACHE_LINE_BYTES);
   *bytes = ((last >> shift) + 1) << shift;
-  return &classes[4 * (shift - 6) + (last >> shift)];
+  return &classes[8 * (shift - 6) + (last >> shift)];
 }
 
 static void unmap_uncut(void) {
