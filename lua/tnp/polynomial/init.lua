@@ -6,6 +6,7 @@ local convolution = require "tnp.numpy.convolution"
 local dispatch = require "tnp.runtime.dispatch"
 local dtypes = require "tnp.runtime.dtypes"
 local errors = require "tnp.base.errors"
+local fusing = require "tnp.transforms.compile.fusing"
 local least_squares = require "tnp.linalg.least_squares"
 local matrices = require "tnp.numpy.matrices"
 local matrix = require "tnp.linalg.matrix"
@@ -142,6 +143,13 @@ function M.polyder(a, m)
   return m == 0 and ops.copy(a) or a
 end
 
+---@param a tnp.Array
+---@param constant tnp.Array of one element
+---@return tnp.Array
+local function integral(a, constant)
+  return ops.concatenate(convert.promote_all { a / falling(#a, a), constant }, 1)
+end
+
 takes.polyint = "a, m?, k?"
 ---The integral of a polynomial.
 ---
@@ -155,7 +163,7 @@ function M.polyint(a, m, k)
   k = coefficients(k or asarray(0, dtypes.default_float))
   if #k ~= 1 and #k < m then raise("got %d constants for %d integrations", #k, m) end
   for i = 1, m do
-    a = ops.concatenate(convert.promote_all { a / falling(#a, a), narrow(k, 1, math.min(i, #k), 1) }, 1)
+    a = fusing.call(#a, integral, a, narrow(k, 1, math.min(i, #k), 1))
   end
   return m == 0 and ops.copy(a) or a
 end

@@ -34,7 +34,7 @@ local function gamma_attempt(bits, d)
   local growth = step * (3 + step * (3 + step)) -- (1 + step)^3 - 1
   local log_ratio = x * x / 2 + d * (3 * ops.log1p(step) - growth)
   local is_accepted = ops.less(-draws.exponential(bits(), dtypes.of(d)), log_ratio)
-  return ops.where(is_accepted, d * (1 + step) ^ 3, 0 / 0)
+  return ops.where(is_accepted, d * (1 + step) * (1 + step) * (1 + step), 0 / 0)
 end
 
 ---A gamma draw as `base * exp(exponent)`. For a small `alpha` the product may underflow, but the parts do not.
@@ -48,7 +48,10 @@ local function gamma_parts(alpha, given, key, shape)
   local is_small = ops.less(alpha, 1)
   local d = ops.where(is_small, alpha + 1, alpha) - 1 / 3
   local sample = rejection(gamma_attempt, GAMMA_ROUNDS, key, shape, { d })
-  local base = ops.where(ops.equal(sample, sample), sample, d)
+  local base = fusing.call(
+    sample._size,
+    function() return ops.where(ops.equal(sample, sample), sample, d) end
+  )
   if type(given) == "number" and given >= 1 then return base end
   local function exponent()
     local wait = draws.exponential(draws.bits(key, shape), dtypes.of(alpha))
@@ -122,9 +125,11 @@ function M.dirichlet(alpha, size, dtype)
   alpha = arguments.ranked(parameters.not_negative(alpha, "alpha", computed), "alpha", 1)
   local shape, last = parameters.shape_of_vectors(size, alpha)
   local base, exponent = gamma_parts(alpha, nil, parameters.next_key(), shape)
-  local logs = ops.log(base) + exponent
-  local weights = ops.exp(logs - ops.max(logs, { last }, true))
-  return ops.cast(weights / ops.sum(weights, { last }, true), result)
+  return fusing.call(base._size, function()
+    local logs = ops.log(base) + exponent
+    local weights = ops.exp(logs - ops.max(logs, { last }, true))
+    return ops.cast(weights / ops.sum(weights, { last }, true), result)
+  end)
 end
 
 takes.lognormal = "mean?, sigma?, size?, dtype?"
